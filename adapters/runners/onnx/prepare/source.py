@@ -1,0 +1,84 @@
+"""Where a model's files come from: one commit of a hub repository, or a local folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import HfApi, errors, hf_hub_download
+
+
+class PrepareError(Exception):
+    """A failure whose message, one line, is all that the user needs."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    files: frozenset[str]
+    commit: str | None = None
+    folder: Path | None = None
+
+    @property
+    def origin(self) -> str:
+        # A run records this line, so it never names the user's folder.
+        return "a local folder" if self.folder else f"{self.name}@{self.commit}"
+
+    def find(self, *candidates: str) -> str | None:
+        return next((file for file in candidates if file in self.files), None)
+
+    def get(self, file: str) -> Path:
+        if file not in self.files:
+            raise PrepareError(f"{self.name} has no {file}")
+        if self.folder:
+            return self.folder / file
+        with _hub_errors(self.name, self.commit):
+            return Path(hf_hub_download(self.name, file, revision=self.commit))
+
+
+def from_environment() -> Source:
+    if local := os.environ.get("LEAKMETER_MODEL_FOLDER"):
+        folder = Path(local)
+        if not folder.is_dir():
+            raise PrepareError(f"the model folder {folder} does not exist")
+        files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+        return Source(local, frozenset(file.as_posix() for file in files), folder=folder)
+
+    name = os.environ.get("LEAKMETER_MODEL_NAME")
+    if not name:
+        raise PrepareError("neither LEAKMETER_MODEL_NAME nor LEAKMETER_MODEL_FOLDER is set")
+    revision = os.environ.get("LEAKMETER_MODEL_REVISION") or None
+    with _hub_errors(name, revision):
+        info = HfApi().model_info(name, revision=revision, timeout=30)
+    return Source(name, frozenset(file.rfilename for file in info.siblings or ()), info.sha)
+
+
+@contextmanager
+def _hub_errors(name: str, revision: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub's HTTP library, and so its errors, varies by version.
+        raise PrepareError(f"cannot fetch {name}: {_cause(error, name, revision)}") from error
+
+
+def _cause(error: Exception, name: str, revision: str | None) -> str:
+    local = "or use a local copy with --model ENTRY=DIR"
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, errors.GatedRepoError):
+        return f"it is gated; accept its terms at huggingface.co/{name} and set HF_TOKEN"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"it has no revision {revision}; correct [model].revision"
+    if isinstance(error, errors.HFValidationError):
+        return "that is not a repository's name; write OWNER/MODEL, or ./FOLDER for a local model"
+    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+        return f"the hub does not show it; check name and revision, set HF_TOKEN, {local}"
+    if status in (401, 403):
+        return f"the hub refused access (HTTP {status}); set HF_TOKEN, {local}"
+    if status:
+        return f"the hub answered HTTP {status}; try again later, {local}"
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return f"HF_HUB_OFFLINE is set; unset it, {local}"
+    if isinstance(error, OSError) and error.errno:
+        return f"{error.strerror}; check the disk and the network, {local}"
+    return f"the hub cannot be reached ({type(error).__name__}); check the network, {local}"
