@@ -3,13 +3,13 @@ import { createRequire } from "node:module";
 
 import { serve } from "leakmeter-adapter";
 
-const require = createRequire(import.meta.url);
+const requireModule = createRequire(import.meta.url);
 
 /** @param {Record<string, boolean>} config */
 function load(config) {
   // The package's index would also load Google Cloud's client, which this redactor never uses.
-  const { SyncCompositeRedactor } = require("redact-pii/lib/SyncCompositeRedactor.js");
-  const patterns = require("redact-pii/lib/built-ins/simple-regexp-patterns.js");
+  const { SyncCompositeRedactor } = requireModule("redact-pii/lib/SyncCompositeRedactor.js");
+  const patterns = requireModule("redact-pii/lib/built-ins/simple-regexp-patterns.js");
   const known = ["names", ...Object.keys(patterns)];
   const switches = Object.entries(config).map(([name, enabled]) => {
     if (!known.includes(name)) throw new Error(`no redactor "${name}"; try ${known.join(", ")}`);
@@ -19,4 +19,4 @@ function load(config) {
   return (/** @type {string} */ text) => redactor.redact(text);
 }
 
-await serve(load, { version: require("redact-pii/package.json").version });
+await serve(load, { version: requireModule("redact-pii/package.json").version });
