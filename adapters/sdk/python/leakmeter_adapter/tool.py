@@ -50,6 +50,8 @@ class Tool:
         started = perf_counter()
         try:
             output = call(document)
+            if isinstance(output, Exception):
+                raise output
             answer.seconds = spent + perf_counter() - started
             self._write(answer, document, output)
         except (KeyboardInterrupt, SystemExit):

@@ -133,3 +133,9 @@ def test_the_whole_document_brings_draw_and_repair(adapter):
     assert client.answer("a")[0].text == "Document(text='a', lang=None, draw=0, repair=None)"
     [answer] = client.answer("a", draw=2, repair=Repair(previous="p", leaked=["x"]))
     assert answer.text.endswith("draw=2, repair=Repair(previous='p', leaked=('x',)))")
+
+
+def test_an_exception_in_a_batch_fails_its_document_without_a_retry(adapter):
+    source = "serve(lambda config: lambda texts, langs: [MemoryError(), 'kept'], batched=True)"
+    failed, kept = adapter(source).load().answer("a", "b")
+    assert (kind(failed), kept.text) == (Error.KIND_MEMORY, "kept")
