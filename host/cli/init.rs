@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::Status;
+use crate::{console, files, study};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(default_value = "study.toml")]
+    file: PathBuf,
+}
+
+pub fn run(Args { file }: Args) -> Result<Status> {
+    let file = if file.is_dir() { file.join("study.toml") } else { file };
+    ensure!(!file.exists(), "{} is already there. Name another file", file.display());
+    files::write(&file, study::TEMPLATE.as_bytes())?;
+    console::print(format_args!(
+        "Wrote {}\nNext: edit it, then leakmeter run {}",
+        file.display(),
+        console::quoted(file.display())
+    ))?;
+    Ok(Status::Done)
+}

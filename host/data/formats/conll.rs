@@ -1,0 +1,158 @@
+//! CoNLL: one token a line, with a blank line between sentences. Each sentence is a document.
+
+use anyhow::{Context, Result, ensure};
+
+use super::record::{MOST_SPANS, Place, Record, Sink};
+use super::stream::Stream;
+use super::tags::{self, is_outside, prefixed};
+
+struct Layout {
+    tabs: bool,
+    token: usize,
+    tag: usize,
+    /// Other columns that hold entity tags too.
+    rivals: usize,
+}
+
+fn is_tag(field: &str) -> bool {
+    is_outside(field.trim()) || prefixed(field.trim()).is_some()
+}
+
+fn columns(line: &str, tabs: bool) -> Vec<&str> {
+    if tabs && line.contains('\t') {
+        line.split('\t').collect()
+    } else {
+        line.split([' ', '\t']).filter(|field| !field.is_empty()).collect()
+    }
+}
+
+fn layout(head: &str) -> Option<Layout> {
+    let lines: Vec<&str> = head
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("-DOCSTART-"))
+        .collect();
+    let tabs = 2 * lines.iter().filter(|line| line.contains('\t')).count() > lines.len();
+    let rows: Vec<Vec<&str>> = lines.iter().map(|line| columns(line, tabs)).collect();
+    let count = |column: usize, test: &dyn Fn(&str) -> bool| {
+        rows.iter().filter(|row| row.get(column).is_some_and(|field| test(field.trim()))).count()
+    };
+    let is_chunk =
+        |field: &str| prefixed(field).is_some_and(|(_, label)| ["NP", "VP", "PP"].contains(&label));
+    let width = rows.iter().map(Vec::len).max()?.min(32);
+    let most = |found: usize| found > 0 && found + 1 + rows.len() / 10 >= rows.len();
+    let mut found: Vec<usize> =
+        (1..width).filter(|&at| most(count(at, &is_tag)) && count(at, &is_chunk) == 0).collect();
+    if found.is_empty() {
+        // Bare labels, as in `Ida PERSON`, are known only by the O between them.
+        found.extend((1..width).rfind(|&at| 2 * count(at, &is_outside) > rows.len()));
+    }
+    let entities = |column: usize| count(column, &|field| !is_outside(field));
+    let tag = found.iter().copied().rev().max_by_key(|&column| entities(column))?;
+    let numbered =
+        tag > 1 && most(count(0, &|field| field.split(['-', '.']).all(|part| part.parse::<u32>().is_ok())));
+    Some(Layout {
+        tabs,
+        token: numbered.into(),
+        tag,
+        rivals: found.iter().filter(|&&at| at != tag && entities(at) > 0).count(),
+    })
+}
+
+pub fn recognises(head: &str) -> bool {
+    layout(head).is_some()
+}
+
+#[derive(Default)]
+struct Sentence {
+    record: Record,
+    pairs: Vec<(String, String)>,
+}
+
+impl Sentence {
+    fn comment(&mut self, comment: &str, group: &mut Option<String>) {
+        let (key, value) = comment
+            .split_once('=')
+            .filter(|(key, _)| !key.contains('\t'))
+            .or(comment.split_once(' '))
+            .unwrap_or_default();
+        match key.trim() {
+            "text" => self.record.text = Some(value.trim().into()),
+            "sent_id" | "id" => self.record.id = value.split_whitespace().next().map(Into::into),
+            "newdoc id" | "newdoc_id" => *group = Some(value.trim().into()),
+            "lang" | "language" => self.record.lang = Some(value.trim().into()),
+            _ => {}
+        }
+        if let Some((_, domain)) =
+            comment.split_once("\tdomain=").filter(|(_, domain)| domain.trim().len() == 2)
+        {
+            self.record.lang = Some(domain.trim().into());
+        }
+    }
+
+    fn close(&mut self, group: Option<&String>, sink: &mut Sink) -> Result<()> {
+        if self.pairs.is_empty() {
+            return Ok(());
+        }
+        let Self { record, pairs } = std::mem::take(self);
+        let (text, spans) = tags::assemble(&pairs, record.text.as_deref(), &record.place, sink);
+        sink.put(Record { text: Some(text), spans: Some(spans), group: group.cloned(), ..record })
+    }
+}
+
+pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
+    let (head, file) = (stream.head()?, &stream.place);
+    let asked = sink.reading.tags.as_ref().and_then(|column| column.parse::<usize>().ok()?.checked_sub(1));
+    let fallback = asked.map(|tag| Layout { tabs: head.contains('\t'), token: 0, tag, rivals: 0 });
+    let mut layout = layout(&head).or(fallback).with_context(|| {
+        format!("{file}: no column holds tags such as O and B-PER. Give its number with --tags-field")
+    })?;
+    layout.tag = asked.unwrap_or(layout.tag);
+    if layout.rivals > 0 && asked.is_none() {
+        sink.notes.problem(
+            &format!(
+                "file has several columns of tags; column {} is used (see --tags-field)",
+                layout.tag + 1
+            ),
+            file,
+        );
+    }
+    sink.notes.format.insert("CoNLL");
+    sink.notes.fields.extend([
+        ("tokens", format!("column {}", layout.token + 1)),
+        ("tags", format!("column {}", layout.tag + 1)),
+    ]);
+    // One marker at the top of a file says nothing about which sentences belong together.
+    let grouped = head.matches("-DOCSTART-").count() + head.matches("# newdoc").count() > 1;
+
+    let (mut sentence, mut group, mut articles, mut started) = (Sentence::default(), None, 0, false);
+    stream.lines(|line, place: Place| {
+        let fields = columns(line, layout.tabs);
+        let tag = fields.get(layout.tag).map(|tag| tag.trim()).filter(|tag| !tag.is_empty());
+        if line.trim().is_empty() || line.starts_with("-DOCSTART-") {
+            sentence.close(group.as_ref().filter(|_| grouped), sink)?;
+            if !line.trim().is_empty() {
+                articles += 1;
+                group = Some(format!("article-{articles}"));
+            }
+        } else if line.starts_with('#') && (!tag.is_some_and(is_tag) || line.starts_with("# text")) && (sentence.pairs.is_empty() || line.starts_with("# ")) {
+            sentence.comment(line[1..].trim_start(), &mut group);
+        } else if !started && tag.is_none_or(|tag| ["tag", "tags", "label", "ner", "ner_tag"].contains(&tag.to_lowercase().as_str())) {
+            sink.notes.problem("lines above the first token were skipped", &place);
+        } else if layout.token == 0 || !fields[0].contains(['-', '.']) {
+            // Without tabs, a token that is a space leaves only its tag.
+            let (token, tag) = match (tag, &fields[..]) {
+                (None, &[tag]) if line.starts_with(' ') && is_tag(tag) => (" ", tag),
+                _ => fields.get(layout.token).copied().zip(tag).with_context(|| format!("{place}: the line has no tag in column {}. Add one, such as O", layout.tag + 1))?,
+            };
+            ensure!(layout.tabs || is_tag(tag) || !fields.last().is_some_and(|last| is_tag(last)), "{place}: the line has too many columns. If a token holds a space, separate the columns with tabs");
+            ensure!(sentence.pairs.len() < 10 * MOST_SPANS, "{place}: the sentence is over the limit of {} tokens. Put blank lines between sentences", 10 * MOST_SPANS);
+            if sentence.pairs.is_empty() {
+                sentence.record.place = place;
+            }
+            started = true;
+            sentence.pairs.push((if token.trim().is_empty() { token } else { token.trim_matches(' ') }.into(), tag.into()));
+        }
+        Ok(())
+    })?;
+    sentence.close(group.as_ref().filter(|_| grouped), sink)
+}

@@ -1,0 +1,284 @@
+//! Finds the text, spans, id, language and group of a record that has named fields.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use leakmeter_protocol::labels::fold;
+use leakmeter_protocol::splits::Mark;
+use serde_json::{Map, Value};
+
+use super::record::{Place, RawSpan, Reading, Record, Sink};
+use super::spans::{self, scalar};
+use super::tags;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Text,
+    Spans,
+    Id,
+    Lang,
+    Group,
+    Tokens,
+    Tags,
+    Part,
+    Error,
+}
+
+/// For each role, the names that fill it, folded, the likeliest first.
+const ROLES: [(Role, &str, &str); 9] = [
+    (
+        Role::Text,
+        "text",
+        "text fulltext sourcetext generatedtext originaltext rawtext unmaskedtext content sentence document body note message utterance query input",
+    ),
+    (
+        Role::Spans,
+        "spans",
+        "spans entities privacymask piispans pii.suggestion entitymentions annotations ents piientities pii gold labels label annotation",
+    ),
+    (Role::Id, "id", "id docid documentid uid recordid textid noteid uuid sampleid"),
+    (Role::Lang, "lang", "lang language languagecode langcode"),
+    (Role::Group, "group", "group groupid templateid template curid"),
+    (Role::Tokens, "tokens", "tokens words"),
+    (Role::Tags, "tags", "nertags tags ner nerlabels biotags biolabels iob bio"),
+    (Role::Part, "part", "split part datasettype"),
+    (Role::Error, "error", "error"),
+];
+
+pub fn role_of(name: &str) -> Option<(Role, usize)> {
+    let name = fold(name);
+    ROLES.iter().find_map(|(role, _, names)| Some((*role, names.split(' ').position(|known| known == name)?)))
+}
+
+fn named(reading: &Reading, role: Role) -> Option<&str> {
+    let Reading { text, spans, id, lang, group, tokens, tags, .. } = reading;
+    [text, spans, id, lang, group, tokens, tags].get(role as usize)?.as_deref()
+}
+
+/// The field of this name in any letter case or, failing that, the one that its dots lead to.
+fn take(object: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    if let Some(value) = object
+        .get(name)
+        .or_else(|| object.iter().find(|(key, _)| fold(key) == fold(name)).map(|field| field.1))
+    {
+        return Some(value.clone());
+    }
+    let (outer, inner) = name.split_once('.')?;
+    let outer = object.get_mut(outer)?;
+    if let Some(parsed) = outer.as_str().and_then(super::literal::parse) {
+        *outer = parsed;
+    }
+    take(outer.as_object_mut()?, inner)
+}
+
+pub struct Fields {
+    container: &'static str,
+    roles: HashMap<String, Option<(Role, usize)>>,
+    /// In a table with one row a span, the document whose rows may go on.
+    open: Option<Record>,
+}
+
+impl Fields {
+    pub fn new(container: &'static str) -> Self {
+        Self { container, roles: HashMap::new(), open: None }
+    }
+
+    pub fn finish(&mut self, sink: &mut Sink) -> Result<()> {
+        sink.notes.format.insert(self.container);
+        self.open.take().map_or(Ok(()), |record| sink.put(record))
+    }
+
+    pub fn put(&mut self, value: Value, place: Place, sink: &mut Sink) -> Result<()> {
+        let mut object = match value {
+            Value::Object(object) => object,
+            Value::Array(pair)
+                if matches!(pair[..], [Value::String(_), Value::Object(_) | Value::Array(_)]) =>
+            {
+                ["text".to_owned(), "spans".to_owned()].into_iter().zip(pair).collect()
+            }
+            _ => bail!(
+                "{place}: the record is not an object. Write it as {{\"text\": \"...\", \"spans\": [...]}}"
+            ),
+        };
+        if let Some(records) = self.unwrap(&mut object) {
+            return records.into_iter().try_for_each(|record| self.put(record, place.clone(), sink));
+        }
+        for (key, tool) in [("full_text", "Presidio"), ("_input_hash", "Prodigy"), ("Comments", "doccano")] {
+            sink.notes.format.extend(object.contains_key(key).then_some(tool));
+        }
+        if object.get("answer").is_some_and(|answer| answer == "reject" || answer == "ignore") {
+            sink.notes.problem("records that their annotator rejected or ignored were skipped", &place);
+            return Ok(());
+        }
+        if object.get("data").is_some_and(Value::is_object)
+            && !spans::lift_label_studio(&mut object, &place, &mut sink.notes)
+        {
+            return Ok(());
+        }
+        let (mut record, one_span_a_row) =
+            self.record(object, &place, sink).with_context(|| place.to_string())?;
+        match &mut self.open {
+            Some(open) if one_span_a_row && (&open.id, &open.text) == (&record.id, &record.text) => {
+                open.spans.get_or_insert_default().extend(record.spans.take().unwrap_or_default());
+            }
+            open => {
+                open.take().map_or(Ok(()), |open| sink.put(open))?;
+                if one_span_a_row {
+                    *open = Some(record);
+                } else {
+                    sink.put(record)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn role(&mut self, name: &str) -> Option<(Role, usize)> {
+        self.roles
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| *self.roles.entry(name.into()).or_insert(role_of(name)))
+    }
+
+    /// The records inside a wrapper such as `{"data": [...]}`.
+    fn unwrap(&mut self, object: &mut Map<String, Value>) -> Option<Vec<Value>> {
+        let wrappers =
+            ["data", "documents", "records", "examples", "rows", "items", "docs", "samples", "predictions"];
+        if object.contains_key("text")
+            || object.contains_key("spans")
+            || object.keys().any(|key| matches!(self.role(key), Some((Role::Text | Role::Tokens, _))))
+        {
+            return None;
+        }
+        let list = object
+            .iter_mut()
+            .find(|(key, value)| wrappers.contains(&fold(key).as_str()) && value.is_array())?;
+        list.1.as_array_mut().map(std::mem::take)
+    }
+
+    /// Each role's value, taken out of the record.
+    fn assign(&mut self, object: &mut Map<String, Value>, sink: &mut Sink) -> Result<[Option<Value>; 9]> {
+        let mut values: [Option<Value>; 9] = Default::default();
+        let mut best: [Option<(usize, &String, &mut Value)>; 9] = Default::default();
+        for (role, title, _) in ROLES {
+            let (asked, hinted) = (named(sink.reading, role), named(sink.hints, role));
+            let Some(name) = asked.or(hinted) else { continue };
+            values[role as usize] = take(object, name);
+            if values[role as usize].is_some() {
+                sink.notes.fields.entry(title).or_insert_with(|| name.into());
+            } else if asked.is_some()
+                && (sink.needs_text || role != Role::Text)
+                && !sink.notes.fields.contains_key(title)
+            {
+                bail!("there is no field `{name}` for the {title}. The record has: {}", names(object));
+            }
+        }
+        for (key, value) in object.iter_mut() {
+            let Some((role, rank)) = self.role(key) else { continue };
+            // `document` and `note` are as often a number as a text.
+            let fits = role != Role::Text || rank == 0 || value.is_string();
+            let better = best[role as usize].as_ref().is_none_or(|known| rank < known.0);
+            if fits && better && values[role as usize].is_none() && named(sink.reading, role).is_none() {
+                best[role as usize] = Some((rank, key, value));
+            }
+        }
+        for ((role, title, _), found) in ROLES.into_iter().zip(best) {
+            if let Some((_, key, value)) = found {
+                sink.notes.fields.entry(title).or_insert_with(|| key.clone());
+                values[role as usize] = Some(value.take());
+            }
+        }
+        Ok(values)
+    }
+
+    /// The record, and whether it is one row of a table that has a row for each span.
+    fn record(
+        &mut self,
+        mut object: Map<String, Value>,
+        place: &Place,
+        sink: &mut Sink,
+    ) -> Result<(Record, bool)> {
+        let flat = object.keys().any(|key| spans::is_start(key)).then(|| object.clone());
+        let [text, mut found, mut id, lang, group, tokens, mut tags, part, error] =
+            self.assign(&mut object, sink)?;
+        if id.is_none() {
+            id = ["metadata.id", "meta.id", "metadata.doc_id", "metadata.provenance.doc_id"]
+                .iter()
+                .find_map(|name| take(&mut object, name));
+        }
+        let mut text = match text {
+            Some(Value::String(text)) => Some(text),
+            Some(Value::Number(number)) => Some(number.to_string()),
+            Some(_) => bail!("the text is null or not a string. Give it a string, or remove the record"),
+            None if object.len() == 1 && tokens.is_none() && found.is_none() && id.is_none() => {
+                object.keys().for_each(|key| drop(sink.notes.fields.insert("text", key.clone())));
+                object.values().next().and_then(Value::as_str).map(str::to_owned)
+            }
+            None => None,
+        };
+        if found.is_none() && tags.is_none() && named(sink.reading, Role::Spans).is_none() {
+            let unnamed = object.iter_mut().find(|(key, value)| {
+                sink.notes.fields.get("spans") == Some(key) || spans::look_like_spans(value)
+            });
+            if let Some((key, value)) = unnamed {
+                sink.notes.fields.insert("spans", key.clone());
+                found = Some(value.take());
+            }
+        }
+        if tokens.is_some() && tags.is_none() && found.as_ref().is_some_and(tags::look_like_tags) {
+            tags = found.take();
+        } else if tokens.is_none()
+            && found.is_none()
+            && tags.as_ref().is_some_and(|tags| !tags::look_like_tags(tags))
+        {
+            found = tags.take();
+        }
+
+        let flat = flat
+            .filter(|_| found.as_ref().is_none_or(|found| !spans::look_like_spans(found)) && tags.is_none());
+        let one_span_a_row = flat.is_some();
+        let spans: Option<Vec<RawSpan>> = match (flat, found, tokens.zip(tags.clone())) {
+            (Some(row), ..) => Some(spans::of_row(row)?),
+            (_, Some(found), _) if text.is_some() || tags.is_none() => {
+                spans::read(found, text.as_deref(), place, &mut sink.notes)?
+            }
+            (_, _, Some((tokens, tags))) => {
+                let (joined, spans) = tags::of_lists(tokens, tags, text.as_deref(), place, sink)?;
+                text = Some(joined);
+                Some(spans)
+            }
+            _ if tags.as_ref().is_some_and(tags::look_like_tags) => {
+                bail!("there are tags but no tokens. Name their field with --tokens-field")
+            }
+            _ => None,
+        };
+        ensure!(
+            text.is_some() || !sink.needs_text,
+            "no field holds the text. Name it with --text-field. The record has: {}",
+            names(&object)
+        );
+        let word = |value: Option<Value>, what: &str| match value {
+            None | Some(Value::Null) => Ok(None),
+            Some(value) => scalar(value)
+                .map(|word| Some(word.trim().to_owned()).filter(|word| !word.is_empty()))
+                .ok_or_else(|| anyhow!("the {what} is neither a string nor a number")),
+        };
+        let mark = part.and_then(scalar).and_then(|part| match part.trim().to_lowercase().as_str() {
+            "train" | "training" => Some(Mark::Train),
+            "dev" | "validation" | "valid" | "val" => Some(Mark::Dev),
+            "test" => Some(Mark::Test),
+            _ => None,
+        });
+        let error = error
+            .filter(|error| !error.is_null() && error != "" && error != false)
+            .map(|error| scalar(error).unwrap_or_default());
+        let (id, group, lang) = (word(id, "id")?, word(group, "group")?, word(lang, "language")?);
+        Ok((Record { place: place.clone(), id, group, lang, mark, text, spans, error }, one_span_a_row))
+    }
+}
+
+/// A key that is long or has spaces may be a document's text, so it is not quoted.
+pub fn names(object: &Map<String, Value>) -> String {
+    let is_name = |key: &&String| key.len() <= 32 && key.split(' ').count() <= 2;
+    crate::console::list(object.keys().take(30).map(|key| if is_name(&key) { key } else { "(a long name)" }))
+}

@@ -1,0 +1,353 @@
+//! The ways in which files store spans: objects, triples, literals in a string, and bare values.
+
+use anyhow::{Context, Result, bail, ensure};
+use leakmeter_protocol::labels::fold;
+use leakmeter_protocol::text::Text;
+use serde_json::{Map, Value};
+
+use super::literal;
+use super::record::{Identifier, MOST_SPANS, Notes, Place, RawSpan};
+
+const STARTS: [&str; 9] = [
+    "start",
+    "startoffset",
+    "startposition",
+    "startchar",
+    "startindex",
+    "startidx",
+    "startpos",
+    "charstart",
+    "begin",
+];
+const ENDS: [&str; 9] =
+    ["end", "endoffset", "endposition", "endchar", "endindex", "endidx", "endpos", "charend", "stop"];
+const LABELS: [&str; 9] =
+    ["label", "entitytype", "type", "entitygroup", "labels", "types", "tag", "category", "piitype"];
+const TEXTS: [&str; 9] =
+    ["spantext", "entityvalue", "entitystring", "entitytext", "value", "text", "word", "name", "mention"];
+const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}, or name the right field with --spans-field";
+
+/// A string, or a number as the string that it stands for: spreadsheets turn 7 into 7.0.
+pub fn scalar(value: Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").to_owned()),
+        _ => None,
+    }
+}
+
+fn offset(value: &Value) -> Option<i64> {
+    let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
+    value.as_i64().or_else(|| whole(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?))
+}
+
+fn same_name(key: &str, folded: &str) -> bool {
+    key.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase()).eq(folded.bytes())
+}
+
+pub fn is_start(key: &str) -> bool {
+    STARTS.iter().any(|name| same_name(key, name))
+}
+
+fn take(object: &mut Map<String, Value>, names: &[&str]) -> Option<Value> {
+    if object.is_empty() {
+        return None;
+    }
+    let found = object.remove(names[0]).or_else(|| {
+        let key = names.iter().find_map(|name| object.keys().find(|key| same_name(key, name)))?.clone();
+        object.remove(&key)
+    });
+    found.filter(|value| !value.is_null())
+}
+
+/// Whether a field of an unfamiliar name holds spans with offsets.
+pub fn look_like_spans(value: &Value) -> bool {
+    match value {
+        Value::String(text) => {
+            text.trim_start().starts_with('[')
+                && literal::parse(text).is_some_and(|value| look_like_spans(&value))
+        }
+        Value::Array(items) => match items.first() {
+            Some(Value::Object(span)) => {
+                span.keys().any(|key| is_start(key))
+                    && span.keys().any(|key| LABELS.iter().any(|name| same_name(key, name)))
+            }
+            Some(Value::Array(triple)) => {
+                matches!(triple[..], [Value::Number(_), Value::Number(_), Value::String(_)])
+            }
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// `None` for a null field.
+pub fn read(
+    value: Value,
+    text: Option<&str>,
+    place: &Place,
+    notes: &mut Notes,
+) -> Result<Option<Vec<RawSpan>>> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    let mut reader = Reader { text, place, notes, spans: Vec::new() };
+    reader.list(value, "")?;
+    Ok(Some(reader.spans))
+}
+
+/// The span in a row that has its own start, end and label. A row without offsets is a clean document.
+pub fn of_row(mut row: Map<String, Value>) -> Result<Vec<RawSpan>> {
+    row.retain(|key, value| {
+        *value != ""
+            && !value.is_null()
+            && !matches!(super::fields::role_of(key), Some((super::fields::Role::Text, _)))
+    });
+    row.retain(|key, _| !same_name(key, "name"));
+    let mut notes = Notes::default();
+    let mut reader = Reader { text: None, place: &Place::default(), notes: &mut notes, spans: Vec::new() };
+    if row.keys().any(|key| is_start(key) || ENDS.iter().any(|name| same_name(key, name))) {
+        reader.object(row, "")?;
+    }
+    Ok(reader.spans)
+}
+
+struct Reader<'a> {
+    text: Option<&'a str>,
+    place: &'a Place,
+    notes: &'a mut Notes,
+    spans: Vec<RawSpan>,
+}
+
+impl Reader<'_> {
+    fn list(&mut self, value: Value, annotator: &str) -> Result<()> {
+        match value {
+            Value::Null => Ok(()),
+            Value::String(stored) if stored.trim().is_empty() => Ok(()),
+            Value::String(stored) => {
+                let parsed = literal::parse(&stored).filter(|value| value.is_array() || value.is_object());
+                self.list(
+                    parsed.with_context(|| {
+                        format!("the spans are neither JSON nor a Python literal. {SHAPE}")
+                    })?,
+                    annotator,
+                )
+            }
+            Value::Array(items) => {
+                ensure!(
+                    items.len() <= MOST_SPANS,
+                    "the document has {} spans, over the limit of {MOST_SPANS}. Split it",
+                    items.len()
+                );
+                let mut numbered = items.into_iter().enumerate();
+                numbered.try_for_each(|(at, item)| {
+                    self.one(item, annotator).with_context(|| format!("span {}", at + 1))
+                })
+            }
+            Value::Object(object) if object.keys().any(|key| is_start(key)) => self.object(object, annotator),
+            Value::Object(object) => {
+                object.into_iter().try_for_each(|(key, value)| self.keyed(&key, value, annotator))
+            }
+            _ => bail!("the spans are not a list. {SHAPE}"),
+        }
+    }
+
+    /// An object in place of a list is keyed by a wrapper's name, by annotator or by label.
+    fn keyed(&mut self, key: &str, value: Value, annotator: &str) -> Result<()> {
+        match value {
+            _ if ["entities", "spans", "entitymentions"].contains(&fold(key).as_str()) => {
+                self.list(value, annotator)
+            }
+            Value::Object(work) if annotator.is_empty() => {
+                self.notes.format.insert("TAB");
+                self.list(work.into(), key)
+            }
+            Value::Array(items) => items.into_iter().try_for_each(|item| match item {
+                Value::Array(mut pair) if pair.len() == 2 => self.one(
+                    {
+                        pair.push(key.into());
+                        pair.into()
+                    },
+                    annotator,
+                ),
+                value => self.locate(
+                    &scalar(value).with_context(|| format!("the spans are in no known form. {SHAPE}"))?,
+                    key,
+                ),
+            }),
+            value => self.locate(
+                &scalar(value).with_context(|| format!("the spans are in no known form. {SHAPE}"))?,
+                key,
+            ),
+        }
+    }
+
+    fn one(&mut self, item: Value, annotator: &str) -> Result<()> {
+        use Value::{Number, String as Word};
+        let keys: &[&str] = match &item {
+            Value::Array(parts) => match parts[..] {
+                [Word(_), Number(_), Number(_)] => &["label", "start", "end"],
+                [_, _, Word(_)] => &["start", "end", "label"],
+                [_, _, Word(_), Word(_)] => &["start", "end", "label", "text"],
+                [_, _, Word(_), Number(_)] => &["start", "end", "label", "score"],
+                [Word(_), Number(_), Number(_), Word(_)] => &["text", "start", "end", "label"],
+                _ => &[],
+            },
+            _ => &[],
+        };
+        match item {
+            Value::Object(object) => self.object(object, annotator),
+            Value::Array(parts) if !keys.is_empty() => {
+                self.object(keys.iter().map(|&key| key.to_owned()).zip(parts).collect(), annotator)
+            }
+            _ => bail!("it is neither an object nor [start, end, label]. {SHAPE}"),
+        }
+    }
+
+    fn object(&mut self, mut span: Map<String, Value>, annotator: &str) -> Result<()> {
+        let mut range = (take(&mut span, &STARTS), take(&mut span, &ENDS));
+        let mut label = take(&mut span, &LABELS);
+        let score = take(&mut span, &["score", "confidence"]).filter(|score| score != "");
+        let score = score
+            .map(|score| {
+                score.as_f64().or_else(|| score.as_str()?.parse().ok()).context("its score is not a number")
+            })
+            .transpose()?;
+        let mut value = take(&mut span, &TEXTS);
+        if let (None, Some(Value::Array(pair))) = (&range.0, take(&mut span, &["span", "offsets", "offset"]))
+        {
+            range = (pair.first().cloned(), pair.get(1).cloned());
+        }
+        // `entity` is the label in some files and the value in others.
+        let entity = take(&mut span, &["entity"]);
+        *(if label.is_none() { &mut label } else { &mut value }) =
+            if label.is_none() { entity } else { value.take().or(entity) };
+        let labels: Vec<String> = match label {
+            Some(Value::Array(labels)) => labels.into_iter().filter_map(scalar).collect(),
+            label => label.and_then(scalar).into_iter().collect(),
+        };
+        ensure!(
+            !labels.is_empty() && labels.iter().all(|label| !label.trim().is_empty()),
+            "it has no label. {SHAPE}"
+        );
+        let value = value.and_then(scalar);
+        let (start, end) = match (range, &value) {
+            ((Some(start), Some(end)), _) => {
+                offset(&start).zip(offset(&end)).context("its start and end must be whole numbers")?
+            }
+            ((None, None), Some(value)) => {
+                return labels.iter().try_for_each(|label| self.locate(value, label.trim()));
+            }
+            _ => bail!("it lacks a start or an end. {SHAPE}"),
+        };
+        let identifier =
+            match take(&mut span, &["identifiertype"]).and_then(scalar).map(|kind| fold(&kind)).as_deref() {
+                None => None,
+                Some("direct") => Some(Identifier::Direct),
+                Some("quasi") => Some(Identifier::Quasi),
+                Some("nomask") => Some(Identifier::NoMask),
+                Some(_) => bail!("its identifier_type is none of DIRECT, QUASI and NO_MASK"),
+            };
+        let mention = (identifier.is_some() || !annotator.is_empty()).then(|| {
+            let own = take(&mut span, &["annotator"]).and_then(scalar).unwrap_or_else(|| annotator.into());
+            Box::new((
+                own,
+                take(&mut span, &["entityid"]).and_then(scalar).unwrap_or_else(|| format!("{start}-{end}")),
+                identifier,
+            ))
+        });
+        for mut label in labels {
+            if label.trim().len() < label.len() {
+                label = label.trim().into();
+            }
+            self.spans.push(RawSpan {
+                start,
+                end,
+                label,
+                text: value.clone(),
+                score,
+                derived: false,
+                mention: mention.clone(),
+            });
+        }
+        Ok(())
+    }
+
+    /// A value without offsets is a span at each of its exact occurrences.
+    fn locate(&mut self, value: &str, label: &str) -> Result<()> {
+        let text = Text::new(
+            self.text.context("it has no offsets, and the record has no text in which to find its value")?,
+        );
+        let before = self.spans.len();
+        for (byte, _) in
+            text.as_str().match_indices(value).take(if value.is_empty() { 0 } else { MOST_SPANS + 1 })
+        {
+            self.spans.extend(
+                text.at_byte(byte)
+                    .zip(text.at_byte(byte + value.len()))
+                    .map(|(start, end)| RawSpan::derived(start, end, label)),
+            );
+        }
+        ensure!(
+            self.spans.len() <= MOST_SPANS,
+            "the document is over the limit of {MOST_SPANS} spans. Split it"
+        );
+        match self.spans.len() - before {
+            0 => self
+                .notes
+                .problem("values without offsets were not found in their text, and were dropped", self.place),
+            1 => {}
+            _ => self.notes.problem(
+                "values without offsets occur more than once; each occurrence is a span",
+                self.place,
+            ),
+        }
+        Ok(())
+    }
+}
+
+/// Rewrites a Label Studio task as a plain record. False if it must be skipped.
+pub fn lift_label_studio(task: &mut Map<String, Value>, place: &Place, notes: &mut Notes) -> bool {
+    notes.format.insert("Label Studio");
+    let Some(Value::Object(mut data)) = task.remove("data") else { return true };
+    if let Some(Value::Array(mut annotations)) =
+        task.remove("annotations").or_else(|| task.remove("completions"))
+    {
+        annotations.retain(|annotation| annotation["was_cancelled"] != true);
+        if annotations.len() > 1 {
+            notes.problem(
+                "tasks have several annotations; the one marked as ground truth, else the first, is used",
+                place,
+            );
+        }
+        let Some(chosen) =
+            annotations.iter().find(|annotation| annotation["ground_truth"] == true).or(annotations.first())
+        else {
+            notes.problem("tasks that nobody annotated were skipped", place);
+            return false;
+        };
+        let mut spans = Vec::new();
+        for result in chosen["result"].as_array().into_iter().flatten() {
+            if result["value"]["labels"].as_array().is_none_or(Vec::is_empty)
+                || result["value"]["start"].is_null()
+            {
+                notes.problem("results that are not labelled spans were skipped", place);
+                continue;
+            }
+            if let Some(text) = result["to_name"].as_str().and_then(|name| data.get(name)).cloned() {
+                data.insert("text".into(), text);
+            }
+            spans.push(result["value"].clone());
+        }
+        task.retain(|key, _| key == "id");
+        task.insert("spans".into(), spans.into());
+    }
+    if data.len() == 1 && !data.contains_key("text") {
+        task.extend(data.values().map(|text| ("text".to_owned(), text.clone())));
+    }
+    task.insert("data".into(), data.clone().into());
+    for (key, value) in data {
+        task.entry(key).or_insert(value);
+    }
+    true
+}

@@ -1,0 +1,198 @@
+//! Checks a file's spans against their text, finds out how it counts offsets, and converts them.
+
+use anyhow::{Result, bail};
+use leakmeter_protocol::text::{Text, is_unspaced, is_word_char};
+
+use super::formats::{Notes, Offsets, Place, RawSpan, Reading, Record, SpanText};
+use crate::console;
+
+/// The likeliest first, so that it wins a tie.
+const WAYS: [(Offsets, &str, &str); 8] = [
+    (Offsets::CodePoints, "code-points", "code points"),
+    (Offsets::Inclusive, "inclusive", "code points with an inclusive end"),
+    (Offsets::Utf16, "utf16", "UTF-16 units"),
+    (Offsets::Bytes, "bytes", "UTF-8 bytes"),
+    (Offsets::FoldedLineEnds, "folded-line-ends", "code points with CR LF as one"),
+    (Offsets::AfterBom, "after-bom", "code points after the byte-order mark"),
+    (Offsets::Utf16Inclusive, "utf16-inclusive", "UTF-16 units with an inclusive end"),
+    (Offsets::BytesInclusive, "bytes-inclusive", "UTF-8 bytes with an inclusive end"),
+];
+
+/// Above this share of spans that differ from their text, the offsets cannot be trusted.
+const TOLERATED_MISMATCHES: f64 = 0.05;
+
+/// One text's offsets, read in one way.
+struct Ruler {
+    /// The stored offset of each code point and of the end. Empty where the two agree.
+    marks: Vec<i64>,
+    inclusive: bool,
+}
+
+impl Ruler {
+    fn new(text: &str, way: Offsets) -> Self {
+        use Offsets::*;
+        let differs = match way {
+            CodePoints | Inclusive => false,
+            FoldedLineEnds => text.contains('\r'),
+            AfterBom => text.starts_with('\u{feff}'),
+            _ => !text.is_ascii(),
+        };
+        let mut marks = Vec::new();
+        if differs {
+            let mut at = 0;
+            for (byte, c) in text.char_indices() {
+                marks.push(at);
+                at += match way {
+                    Utf16 | Utf16Inclusive => c.len_utf16() as i64,
+                    Bytes | BytesInclusive => c.len_utf8() as i64,
+                    FoldedLineEnds => i64::from(!text[byte..].starts_with("\r\n")),
+                    _ => i64::from(byte > 0),
+                };
+            }
+            marks.push(at);
+        }
+        Self { marks, inclusive: matches!(way, Inclusive | Utf16Inclusive | BytesInclusive) }
+    }
+
+    /// The span in code points, if it lies in the text.
+    fn range(&self, span: &RawSpan, text: &Text) -> Option<(u32, u32)> {
+        let (start, end) = (span.start, span.end.saturating_add((self.inclusive && !span.derived).into()));
+        let (start, end) = if self.marks.is_empty() || span.derived {
+            (start.try_into().ok()?, end.try_into().ok()?)
+        } else {
+            let (first, last) = (
+                self.marks.partition_point(|&mark| mark <= start).checked_sub(1)?,
+                self.marks.partition_point(|&mark| mark < end),
+            );
+            (self.marks[first] == start && self.marks.get(last) == Some(&end))
+                .then_some((first as u32, last as u32))?
+        };
+        (start <= end && end <= text.len()).then_some((start, end))
+    }
+}
+
+/// Files change the case and the white space of a span's text, and neither moves it.
+fn same_value(stored: &str, found: &str) -> bool {
+    let plain = |value: &str| {
+        value
+            .replace("\\n", "")
+            .chars()
+            .filter(|c| !c.is_whitespace())
+            .flat_map(char::to_lowercase)
+            .collect::<String>()
+    };
+    stored == found || plain(stored) == plain(found)
+}
+
+fn cuts_a_word(text: &Text, (start, end): (u32, u32)) -> bool {
+    let spaced_word = |at: u32| text.slice(at, at + 1).starts_with(|c| is_word_char(c) && !is_unspaced(c));
+    [start, end].into_iter().any(|at| at > 0 && spaced_word(at - 1) && spaced_word(at))
+}
+
+/// How well each way of counting fits the spans seen so far.
+#[derive(Default)]
+pub struct Evidence {
+    with_text: u64,
+    mismatches: [u64; WAYS.len()],
+    /// Of the spans without their text, those that cut a word or leave the text.
+    ragged: [u64; WAYS.len()],
+    first_mismatch: Option<Place>,
+    first_ragged: Option<Place>,
+}
+
+impl Evidence {
+    pub fn weigh(&mut self, record: &Record) {
+        let Some((text, spans)) =
+            record.text.as_deref().zip(record.spans.as_deref()).filter(|(_, spans)| !spans.is_empty())
+        else {
+            return;
+        };
+        let (text, rulers) = (Text::new(text), WAYS.map(|way| Ruler::new(text, way.0)));
+        for span in spans.iter().filter(|span| !span.derived) {
+            self.with_text += u64::from(span.text.is_some());
+            let (tally, first) = match span.text {
+                Some(_) => (&mut self.mismatches, &mut self.first_mismatch),
+                None => (&mut self.ragged, &mut self.first_ragged),
+            };
+            let mut misfits = [false; WAYS.len()];
+            for (way, ruler) in rulers.iter().enumerate() {
+                misfits[way] = match (way > 1 && ruler.marks.is_empty(), &span.text) {
+                    (true, _) => misfits[usize::from(ruler.inclusive)],
+                    (_, Some(stored)) => ruler
+                        .range(span, &text)
+                        .is_none_or(|(start, end)| !same_value(stored, text.slice(start, end))),
+                    (_, None) => ruler.range(span, &text).is_none_or(|range| cuts_a_word(&text, range)),
+                };
+                tally[way] += u64::from(misfits[way]);
+            }
+            if misfits[0] {
+                first.get_or_insert_with(|| record.place.clone());
+            }
+        }
+    }
+
+    /// The way to read the file's offsets. Spans that carry their text decide; without them,
+    /// a better fit is only grounds for a warning.
+    pub fn conclude(&self, reading: &Reading, notes: &mut Notes) -> Result<Offsets> {
+        let best = |misfits: &[u64; WAYS.len()]| (0..WAYS.len()).min_by_key(|&way| misfits[way]).unwrap_or(0);
+        let asked = reading.offsets.and_then(|asked| WAYS.iter().position(|way| way.0 == asked));
+        let found = Some(best(&self.mismatches)).filter(|&way| {
+            2 * self.mismatches[way] <= self.mismatches[0] && reading.span_text != Some(SpanText::Ignore)
+        });
+        let way = asked.or(found).unwrap_or(0);
+        let place = self.first_mismatch.clone().unwrap_or_default();
+        if self.mismatches[way] as f64 > self.with_text as f64 * TOLERATED_MISMATCHES
+            && matches!(reading.span_text, None | Some(SpanText::Check))
+        {
+            bail!(
+                "{place}: {} of {} spans differ from the text at their offsets, and no way of counting offsets explains it. \
+                 Mend them, or pass --span-text ignore to trust the offsets or --span-text drop to leave those spans out",
+                console::count(self.mismatches[way]),
+                console::count(self.with_text)
+            );
+        }
+        if way > 0 && asked.is_none() {
+            let what = format!("spans show that the offsets count {}; all were converted", WAYS[way].2);
+            (self.mismatches[way]..self.mismatches[0]).for_each(|_| notes.problem(&what, &place));
+        }
+        let neater = best(&self.ragged);
+        if let Some(place) = self
+            .first_ragged
+            .as_ref()
+            .filter(|_| way == 0 && asked.is_none() && 4 * self.ragged[neater] < self.ragged[0])
+        {
+            let (_, flag, name) = WAYS[neater];
+            let what = format!(
+                "spans cut a word or leave their text, and would fit if the offsets count {name}. If they do, pass --offsets {flag}"
+            );
+            (0..self.ragged[0]).for_each(|_| notes.problem(&what, place));
+        }
+        Ok(WAYS[way].0)
+    }
+}
+
+/// Why a span cannot stand as it is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Misfit {
+    Outside,
+    OtherText,
+}
+
+/// Each span's range in code points, with what is wrong with it.
+pub fn convert<'a>(
+    text: &'a Text,
+    spans: &'a [RawSpan],
+    way: Offsets,
+) -> impl Iterator<Item = ((u32, u32), Option<Misfit>)> {
+    let ruler = Ruler::new(text.as_str(), way);
+    spans.iter().map(move |span| match ruler.range(span, text) {
+        None => ((0, 0), Some(Misfit::Outside)),
+        Some((start, end)) => (
+            (start, end),
+            span.text
+                .as_ref()
+                .filter(|stored| !same_value(stored, text.slice(start, end)))
+                .map(|_| Misfit::OtherText),
+        ),
+    })
+}

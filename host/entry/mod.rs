@@ -1,0 +1,295 @@
+//! Entries: finding one by name or folder, and everything that makes it the configuration it is.
+
+pub mod check;
+pub mod manifest;
+pub mod prepare;
+pub mod scaffold;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use leakmeter_protocol::contamination::Exposure;
+use leakmeter_protocol::measures::Task;
+use leakmeter_protocol::tally::SweepPoint;
+use leakmeter_protocol::tracks::{self, Config, THRESHOLD};
+
+use crate::files::{self, Tree};
+use crate::home::Home;
+use crate::{console, embedded};
+pub use manifest::{Kind, Manifest};
+
+pub const MANIFEST: &str = "entry.toml";
+const MOST_BYTES: u64 = 2 << 30;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub manifest: Manifest,
+    /// The adapter's own files. The tool runs on a copy of exactly these.
+    pub files: Tree,
+    /// `None` for a shipped entry.
+    pub folder: Option<PathBuf>,
+    /// A model that the user already has.
+    pub model_folder: Option<PathBuf>,
+    pub sweep: Option<SweepPoint>,
+    /// A bundle's lock file, in place of the entry's own.
+    pub pinned_lock: Option<prepare::lock::Lock>,
+}
+
+pub fn is_path(name: &str) -> bool {
+    name.starts_with(['.', '/'])
+}
+
+pub fn shipped_names() -> impl Iterator<Item = &'static str> {
+    embedded::under("adapters")
+        .filter_map(|(path, _)| path.strip_suffix("/entry.toml"))
+        .filter(|name| !name.contains('/'))
+}
+
+/// The folders that `adapter add` registered, by name.
+pub fn registered(home: &Home) -> BTreeMap<String, PathBuf> {
+    let links = std::fs::read_dir(home.root().join("entries")).into_iter().flatten().flatten();
+    links
+        .filter_map(|link| Some((link.file_name().into_string().ok()?, link.path().read_link().ok()?)))
+        .collect()
+}
+
+fn shipped_files(name: &str) -> Tree {
+    let mut own = embedded::tree(&format!("adapters/{name}"));
+    let manifest = own
+        .remove(MANIFEST)
+        .and_then(|bytes| toml::from_slice::<toml::Table>(&bytes).ok())
+        .unwrap_or_default();
+    manifest
+        .get("extends")
+        .and_then(toml::Value::as_str)
+        .map(shipped_files)
+        .unwrap_or_default()
+        .into_iter()
+        .chain(own)
+        .collect()
+}
+
+impl Entry {
+    /// `private` are files and folders that must not reach the tool, even from within its own folder.
+    pub fn find(reference: &str, home: &Home, private: &[PathBuf]) -> Result<Self> {
+        if let Some(text) =
+            embedded::text(&format!("adapters/{reference}/{MANIFEST}")).filter(|_| !reference.contains('/'))
+        {
+            let files = shipped_files(reference);
+            let manifest = Manifest::parse(reference, text, |_, file| files.contains_key(file))?;
+            return Ok(Self {
+                manifest,
+                files,
+                folder: None,
+                model_folder: None,
+                sweep: None,
+                pinned_lock: None,
+            });
+        }
+        let known = registered(home);
+        let folder = known.get(reference).map_or(Path::new(reference), PathBuf::as_path);
+        let folder = if folder.ends_with(MANIFEST) { folder.parent().unwrap_or(folder) } else { folder };
+        if folder.join(MANIFEST).is_file() {
+            return Self::read(folder, private);
+        }
+        ensure!(
+            !folder.is_dir(),
+            "{} has no {MANIFEST}. `leakmeter adapter new NAME` writes an entry to start from",
+            folder.display()
+        );
+        ensure!(
+            !known.contains_key(reference),
+            "the entry `{reference}` was registered at {}, which is gone. Add it again",
+            folder.display()
+        );
+        let suggestion = console::suggestion(
+            reference,
+            shipped_names().map(|name| -> &str { name }).chain(known.keys().map(String::as_str)),
+        );
+        bail!(
+            "unknown entry `{reference}`.{suggestion} Give an entry's folder, or a name from `leakmeter adapter list`"
+        )
+    }
+
+    fn read(folder: &Path, private: &[PathBuf]) -> Result<Self> {
+        let path = folder.join(MANIFEST);
+        let inherited =
+            |manifest: &Manifest| manifest.extends.as_deref().map(shipped_files).unwrap_or_default();
+        let has_file = |manifest: &Manifest, file: &str| {
+            folder.join(file).is_file() || inherited(manifest).contains_key(file)
+        };
+        let manifest = Manifest::parse(&path.display().to_string(), &files::read_text(&path)?, has_file)?;
+        let folder = path.canonicalize()?.parent().context("the entry has no folder")?.to_owned();
+        let model_folder = [&manifest.run.onnx, &manifest.model.name]
+            .into_iter()
+            .flatten()
+            .find(|name| is_path(name))
+            .map(|name| folder.join(name));
+        let mut entry = Self {
+            files: inherited(&manifest),
+            manifest,
+            folder: Some(folder.clone()),
+            model_folder,
+            sweep: None,
+            pinned_lock: None,
+        };
+
+        // These are hashed on their own, or are no part of the tool.
+        let apart = entry
+            .local_packages()
+            .into_iter()
+            .chain(entry.model_folder.clone())
+            .chain(prepare::lock::own_path(&entry));
+        let apart: Vec<PathBuf> = apart
+            .chain(private.iter().cloned())
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| *path != folder)
+            .collect();
+        let skip = |path: &Path| {
+            let is_result = ["run.json", "bundle.json"].iter().any(|mark| path.join(mark).exists());
+            let is_paper = [".md", ".frozen.json"].iter().any(|end| path.to_string_lossy().ends_with(end));
+            let is_cargo_lock = entry.manifest.run.rust.is_some() && path.ends_with("Cargo.lock");
+            is_result
+                || is_paper
+                || is_cargo_lock
+                || path == folder.join(MANIFEST)
+                || path.canonicalize().is_ok_and(|real| apart.contains(&real))
+        };
+        let mut names = files::source_files(&folder, &skip)?;
+        // A program or component is often named where it was built, under `target/`.
+        let mut named = entry.manifest.run.words();
+        named.extend(
+            [&entry.manifest.run.wasm, &entry.manifest.run.node, &entry.manifest.run.python]
+                .into_iter()
+                .flatten()
+                .cloned(),
+        );
+        let inside = |name: &String| {
+            !name.starts_with('/')
+                && !name.contains("..")
+                && folder.join(name).is_file()
+                && !skip(&folder.join(name))
+        };
+        names.extend(named.into_iter().filter(inside).map(|name| name.trim_start_matches("./").to_owned()));
+        let size: u64 = names.iter().map(|name| files::size(&folder.join(name))).sum();
+        ensure!(
+            size <= MOST_BYTES,
+            "{} holds over 2 GiB, which is the limit. Keep models elsewhere, and name them in [model] or `reads`",
+            folder.display()
+        );
+        for name in names {
+            entry.files.insert(name.clone(), files::read(&folder.join(name))?);
+        }
+        Ok(entry)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    /// A path as the manifest gives it.
+    pub fn beside(&self, path: &str) -> PathBuf {
+        self.folder.clone().unwrap_or_default().join(path)
+    }
+
+    pub fn local_packages(&self) -> Vec<PathBuf> {
+        self.manifest
+            .run
+            .packages
+            .iter()
+            .filter(|package| prepare::lock::is_local(package))
+            .map(|package| self.beside(package))
+            .collect()
+    }
+
+    /// The entry itself or, if it has a sweep, one entry for each value.
+    pub fn expand(mut self) -> Vec<Self> {
+        let Some(sweep) = self.manifest.sweep.take() else { return vec![self] };
+        let point = |&value: &f64| {
+            let mut point = self.clone();
+            point.manifest.name = format!("{}@{value}", self.name());
+            point.manifest.config.insert(
+                sweep.key.clone(),
+                if value.fract() == 0.0 { (value as i64).into() } else { value.into() },
+            );
+            point.sweep = Some(SweepPoint { family: self.name().into(), key: sweep.key.clone(), value });
+            point
+        };
+        sweep.values.iter().map(point).collect()
+    }
+
+    /// The settings that the tool itself gets. Where a threshold only filters, the tool always gets
+    /// the lowest, so that one pass serves every candidate, both tracks and the curve.
+    pub fn tool_config(&self, config: &Config, task: Task) -> Config {
+        let mut given = config.clone();
+        if self.manifest.run.threshold_filters && task == Task::Detect {
+            let tried = self
+                .manifest
+                .grid
+                .get(THRESHOLD)
+                .into_iter()
+                .flat_map(|axis| &axis.values)
+                .filter_map(|value| value.as_f64());
+            let own = self.manifest.config.get(THRESHOLD).and_then(|value| value.as_f64()).unwrap_or(0.0);
+            given
+                .insert(THRESHOLD.into(), tried.chain(tracks::curve_thresholds()).fold(own, f64::min).into());
+        }
+        given
+    }
+
+    /// The hash of all that decides the tool's answers, apart from its settings and the machine.
+    pub fn substance(&self) -> Result<String> {
+        let run = &self.manifest.run;
+        let program = run.words().first().and_then(|program| prepare::outside_program(self, program));
+        let outside = self.local_packages().into_iter().chain(self.model_folder.clone()).chain(program);
+        let outside = outside.map(|path| files::path_digest(&path)).collect::<Result<Vec<_>>>()?;
+        let how = (
+            run.kind().name(),
+            [
+                &run.python,
+                &run.node,
+                &run.rust,
+                &run.wasm,
+                &run.onnx,
+                &run.noise,
+                &run.endpoint,
+                &run.prepare,
+            ],
+            run.words(),
+        );
+        let model = (&self.manifest.model.name, &self.manifest.model.revision);
+        let endpoint = self.manifest.endpoint.as_ref().map(|endpoint| &endpoint.url);
+        let lock = prepare::lock::read(self)?.map(|lock| lock.text);
+        Ok(files::digest(&(
+            files::tree_digest(&self.files),
+            outside,
+            how,
+            &run.environment,
+            model,
+            endpoint,
+            lock,
+        )))
+    }
+
+    /// The whole configuration, as the ledger and the frozen file know it.
+    pub fn fingerprint(&self, substance: &str, config: &Config) -> String {
+        files::digest(&(substance, &self.manifest.labels, &self.manifest.output.placeholder, config))
+    }
+
+    /// With the marks of the models inside it. `None` when nothing is declared.
+    pub fn exposure(&self) -> Result<Option<Exposure>> {
+        let cards: BTreeMap<String, Exposure> = crate::manifest::parse(
+            "models.toml",
+            embedded::text("adapters/models.toml").unwrap_or_default(),
+        )?;
+        let card = self.manifest.model_name().filter(|name| cards.contains_key(*name));
+        let declared =
+            self.manifest.exposure.clone().or(card
+                .map(|_| Exposure { undisclosed: self.manifest.run.onnx.is_none(), ..Exposure::default() }));
+        Ok(declared.map(|mut exposure| {
+            exposure.models.extend(card.map(Into::into));
+            exposure.inherited(&cards)
+        }))
+    }
+}

@@ -1,0 +1,60 @@
+//! HTTP clients, and the rule on where a user's text may be sent.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ureq::tls::{RootCerts, TlsConfig};
+use url::{Host, Url};
+
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => url.scheme() == "unix",
+    }
+}
+
+/// An address that will receive documents: on this machine, or by TLS with the user's consent.
+pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
+    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "unix"));
+    let url = url.context("the endpoint is not an http://, https:// or unix:// address")?;
+    ensure!(
+        url.username().is_empty() && url.password().is_none() && url.query().is_none(),
+        "the endpoint's address holds a user name, a password or a query. Put a key in an environment variable and name that"
+    );
+    if !is_local(&url) {
+        ensure!(
+            url.scheme() == "https",
+            "{address} is not on this machine, so it needs TLS (https://) and --allow-remote"
+        );
+        ensure!(
+            allow_remote,
+            "{address} is not on this machine, and your text would be sent there. Pass --allow-remote to agree"
+        );
+    }
+    Ok(url)
+}
+
+/// A client that trusts the system's roots and leaves statuses to the caller. One that `carries_text`
+/// follows no redirect, and nothing for this machine goes through a proxy.
+pub fn agent(url: &Url, carries_text: Option<Duration>) -> ureq::Agent {
+    let mut config = ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .http_status_as_error(false)
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_recv_response(carries_text.or(Some(Duration::from_secs(120))))
+        .timeout_global(carries_text);
+    if carries_text.is_some() {
+        config = config.max_redirects(0);
+    }
+    if is_local(url) {
+        config = config.proxy(None);
+    }
+    config.build().into()
+}
+
+/// The key in the named environment variable, if one is named and set.
+pub fn key(variable: Option<&str>) -> Option<String> {
+    std::env::var(variable?).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+}

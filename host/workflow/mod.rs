@@ -1,0 +1,13 @@
+//! The ways through the stages: comparing, tuning and timing, here or on a cluster.
+
+pub mod compare;
+pub mod executor;
+mod looks;
+pub mod plan;
+pub mod rewrites;
+pub mod shards;
+pub mod similarity;
+pub mod slurm;
+pub mod speed;
+pub mod tune;
+mod workload;

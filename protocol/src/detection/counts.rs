@@ -1,0 +1,186 @@
+//! The counts of one document. Gold and predictions are matched once; each view then only adds up.
+
+use super::cleanup::Typed;
+use super::leaks::{Leak, Values, visible_text};
+use super::ranges::{Ranges, overlaps};
+use crate::labels::TypeId;
+use crate::text::{Text, word_chars};
+
+macro_rules! counts {
+    ($($variant:ident $name:literal)*) => {
+        /// A count, as an index into [`Counts`].
+        #[derive(Clone, Copy, Debug)]
+        pub enum Count { $($variant),* }
+        pub const NAMES: [&str; WIDTH] = [$($name),*];
+    };
+}
+
+counts! {
+    Docs "docs" FailedDocs "failed_docs"
+    Gold "gold" CountedPred "counted_pred" TypedPred "typed_pred"
+    StrictHits "strict_hits" PartialGoldHits "partial_gold_hits" PartialPredHits "partial_pred_hits"
+    OneToOneHits "one_to_one_hits" MaskedGold "masked_gold" CountedPredHits "counted_pred_hits"
+    CharGold "char_gold" CharPred "char_pred" CharHits "char_hits"
+    LeakedFull "leaked_full" LeakedPartial "leaked_partial" Exposed "exposed" Untouched "untouched"
+    WordChars "word_chars" WordCharsVisible "word_chars_visible"
+    DocsWithGold "docs_with_gold" DocsExposed "docs_exposed"
+    PlainChars "plain_chars" PlainCharsMasked "plain_chars_masked"
+    CleanDocs "clean_docs" CleanDocsFlagged "clean_docs_flagged"
+}
+
+pub const WIDTH: usize = 26;
+pub type Counts = [u32; WIDTH];
+
+/// One document's gold, of every type and of none, prepared once for all entries.
+pub struct Gold<'a> {
+    pub text: Text<'a>,
+    pub spans: Vec<Typed>,
+    pub values: Values<'a>,
+    any: Ranges,
+    word_chars: Vec<u32>,
+}
+
+impl<'a> Gold<'a> {
+    pub fn new(text: Text<'a>, spans: Vec<Typed>) -> Self {
+        let values = || spans.iter().map(|span| text.slice(span.start, span.end));
+        let (word_chars, values) = (values().map(word_chars).collect(), Values::new(values()));
+        Self { any: Ranges::of(&spans), text, spans, values, word_chars }
+    }
+}
+
+/// What became of a gold span.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fate {
+    pub leak: Leak,
+    pub touched: bool,
+    pub visible_word_chars: u32,
+    pub partial: bool,
+    strict: bool,
+    paired: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Aim {
+    on_any_gold: bool,
+    on_own_type: bool,
+    paired: bool,
+    on_view: bool,
+}
+
+/// Predictions set against gold. One value is reused from document to document, to spare allocation.
+#[derive(Default)]
+pub struct Matching {
+    pub predictions: Vec<Typed>,
+    pub fates: Vec<Fate>,
+    pub mask: Ranges,
+    /// The counts that are the same in every view.
+    pub base: Counts,
+    aims: Vec<Aim>,
+    pairs: Vec<(usize, usize)>,
+    visible: String,
+    gold_chars: Ranges,
+    counted_chars: Ranges,
+}
+
+impl Matching {
+    pub fn set(&mut self, gold: &Gold, predictions: Vec<Typed>, failed: bool) {
+        self.predictions = predictions;
+        self.mask.refill(&self.predictions);
+        self.fates.clear();
+        if !gold.spans.is_empty() {
+            visible_text(&gold.text, &self.mask, &mut self.visible);
+            for ((span, leak), &chars) in
+                gold.spans.iter().zip(gold.values.leaks(&self.visible)).zip(&gold.word_chars)
+            {
+                let mut fate = Fate { leak, visible_word_chars: chars, ..Fate::default() };
+                for (start, end) in self.mask.within(span.start, span.end) {
+                    fate.touched = true;
+                    fate.visible_word_chars -= word_chars(gold.text.slice(start, end));
+                }
+                self.fates.push(fate);
+            }
+        }
+        self.pair_up(&gold.spans);
+
+        self.base = [0; WIDTH];
+        self.base[Count::Docs as usize] = 1;
+        self.base[Count::FailedDocs as usize] = failed.into();
+        self.base[Count::PlainChars as usize] = gold.text.len() - gold.any.size();
+        self.base[Count::PlainCharsMasked as usize] = self.mask.size() - self.mask.shared(&gold.any);
+        self.base[Count::CleanDocs as usize] = gold.spans.is_empty().into();
+        self.base[Count::CleanDocsFlagged as usize] =
+            (gold.spans.is_empty() && !self.predictions.is_empty()).into();
+    }
+
+    fn pair_up(&mut self, gold: &[Typed]) {
+        let found = &self.predictions;
+        self.aims.clear();
+        self.aims.resize(found.len(), Aim::default());
+        overlaps(gold, found, &mut self.pairs);
+        self.pairs.sort_unstable_by_key(|&(g, p)| {
+            let overlap = gold[g].end.min(found[p].end) - gold[g].start.max(found[p].start);
+            (std::cmp::Reverse(overlap), gold[g].start, found[p].start)
+        });
+        for &(g, p) in &self.pairs {
+            let (fate, aim) = (&mut self.fates[g], &mut self.aims[p]);
+            aim.on_any_gold = true;
+            if gold[g].kind == found[p].kind {
+                (fate.partial, aim.on_own_type) = (true, true);
+                fate.strict |= (gold[g].start, gold[g].end) == (found[p].start, found[p].end);
+                if !fate.paired && !aim.paired {
+                    (fate.paired, aim.paired) = (true, true);
+                }
+            }
+        }
+    }
+
+    /// The predictions that overlap no gold of any type.
+    pub fn false_alarms(&self) -> impl Iterator<Item = &Typed> {
+        self.predictions.iter().zip(&self.aims).filter(|(_, aim)| !aim.on_any_gold).map(|(span, _)| span)
+    }
+
+    pub fn counts(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> Counts {
+        use Count::*;
+        let mut counts = self.base;
+        let mut add = |count: Count, amount: u32| counts[count as usize] += amount;
+        let (mut has_gold, mut has_exposed) = (false, false);
+        for ((span, fate), &chars) in gold.spans.iter().zip(&self.fates).zip(&gold.word_chars) {
+            if in_view(span.kind) {
+                has_gold = true;
+                has_exposed |= fate.visible_word_chars > 0;
+                add(Gold, 1);
+                add(StrictHits, fate.strict.into());
+                add(PartialGoldHits, fate.partial.into());
+                add(OneToOneHits, fate.paired.into());
+                add(if fate.touched { MaskedGold } else { Untouched }, 1);
+                add(LeakedFull, (fate.leak == Leak::Full).into());
+                add(LeakedPartial, (fate.leak == Leak::Partial).into());
+                add(Exposed, (fate.visible_word_chars > 0).into());
+                add(WordChars, chars);
+                add(WordCharsVisible, fate.visible_word_chars);
+            }
+        }
+        add(DocsWithGold, has_gold.into());
+        add(DocsExposed, has_exposed.into());
+
+        self.aims.iter_mut().for_each(|aim| aim.on_view = false);
+        for &(g, p) in &self.pairs {
+            self.aims[p].on_view |= in_view(gold.spans[g].kind);
+        }
+        self.counted_chars.refill(self.predictions.iter().zip(&self.aims).filter_map(|(span, aim)| {
+            let scored_type = in_view(span.kind) && annotated[span.kind as usize];
+            let counted = aim.on_view || (scored_type && !aim.on_any_gold);
+            add(CountedPred, counted.into());
+            add(CountedPredHits, aim.on_view.into());
+            add(TypedPred, (counted && scored_type).into());
+            add(PartialPredHits, (scored_type && aim.on_own_type).into());
+            counted.then_some(span)
+        }));
+        self.gold_chars.refill(gold.spans.iter().filter(|span| in_view(span.kind)));
+        let hits = self.counted_chars.shared(&self.gold_chars);
+        add(CharGold, self.gold_chars.size());
+        add(CharHits, hits);
+        add(CharPred, self.counted_chars.size() - self.counted_chars.shared(&gold.any) + hits);
+        counts
+    }
+}

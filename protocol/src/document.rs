@@ -1,0 +1,81 @@
+//! A document with its gold, and a tool's answer for it. Offsets are code points.
+
+use serde::{Deserialize, Serialize};
+
+use crate::failures::Failure;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+    pub label: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+}
+
+impl Span {
+    pub fn new(start: u32, end: u32, label: impl Into<String>) -> Self {
+        Self { start, end, label: label.into(), score: None }
+    }
+}
+
+/// A mention that one annotator marked DIRECT or QUASI.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mention {
+    pub start: u32,
+    pub end: u32,
+    pub annotator: String,
+    /// Links the mentions of one entity within one annotator's work.
+    pub entity: String,
+    pub direct: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub id: String,
+    pub lang: String,
+    pub group: String,
+    pub text: String,
+    pub spans: Vec<Span>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    /// `None` when the tool gave only text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spans: Option<Vec<Span>>,
+    /// The redacted, rewritten or cleaned text, or the language, as the task has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub truncated: bool,
+    /// The spans were recovered from the tool's text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub aligned: bool,
+    /// Placeholders for which the aligner found no place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unplaced: u32,
+}
+
+impl Answer {
+    pub fn found(spans: Vec<Span>) -> Self {
+        Self { spans: Some(spans), ..Self::default() }
+    }
+
+    pub fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    pub fn spans(&self) -> &[Span] {
+        self.spans.as_deref().unwrap_or_default()
+    }
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,245 @@
+//! The scores file. It holds no time, path or text, and the same seed gives it the same bytes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::detection::agreement::Findings;
+use crate::detection::masking::MaskingCounts;
+use crate::document::is_default;
+use crate::failures::{FLAGGED_BELOW, Failure};
+use crate::measures::Task;
+use crate::tally::{Coverage, Kind, Notes, Standing};
+use crate::views::View;
+
+pub const OVERMASK_BUDGET: f64 = 0.10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    pub task: Task,
+    pub seed: u64,
+    pub resamples: usize,
+    pub overmask_budget: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scores {
+    pub format: u32,
+    pub protocol: u32,
+    pub settings: Settings,
+    pub datasets: BTreeMap<String, DatasetScores>,
+    /// Means over languages and datasets, for each kind of dataset and each view.
+    pub tables: Vec<Tables>,
+    /// Datasets without gold. They get no score.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unlabelled: BTreeMap<String, Findings>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DatasetScores {
+    pub kind: Kind,
+    pub documents: usize,
+    pub groups: usize,
+    pub coverage: Coverage,
+    pub types: BTreeMap<View, BTreeSet<String>>,
+    /// The names of the counts, in the order of a tally.
+    pub columns: Vec<String>,
+    pub entries: BTreeMap<String, RowScores>,
+    pub controls: BTreeMap<String, RowScores>,
+    /// In the full view, pooled over the documents.
+    pub pairs: Vec<Pair>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Estimate {
+    pub value: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    /// Too few groups or events: the interval is likely narrower than it should be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub narrow: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Point {
+    pub value: Option<f64>,
+}
+
+/// Counts, and the measures that follow from them, without intervals.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Block {
+    pub counts: BTreeMap<String, u64>,
+    pub metrics: BTreeMap<String, Point>,
+}
+
+impl Block {
+    pub fn value(&self, measure: &str) -> Option<f64> {
+        self.metrics.get(measure)?.value
+    }
+}
+
+/// One view, pooled over the documents.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pooled {
+    pub counts: BTreeMap<String, u64>,
+    pub metrics: BTreeMap<String, Estimate>,
+    pub by_language: BTreeMap<String, Block>,
+}
+
+impl Pooled {
+    pub fn estimate(&self, measure: &str) -> Estimate {
+        self.metrics.get(measure).copied().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RowScores {
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// The full view.
+    #[serde(flatten)]
+    pub full: Pooled,
+    pub failures: BTreeMap<Failure, u64>,
+    pub rank: Option<Rank>,
+    /// The shared and the supported view.
+    pub views: BTreeMap<View, Pooled>,
+    pub completed_only: Block,
+    pub by_type: BTreeMap<String, Block>,
+    pub by_position: Vec<Position>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curve: Vec<CurvePoint>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operating_points: Vec<OperatingPoint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub masking: Option<Masking>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_output: Option<OwnOutput>,
+    #[serde(flatten)]
+    pub notes: Notes,
+    /// For each measure that is a mean of values from 0 to 1, the documents in each tenth.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub distributions: BTreeMap<String, [u64; 10]>,
+}
+
+impl RowScores {
+    pub fn view(&self, view: View) -> Option<&Pooled> {
+        if view == View::Full { Some(&self.full) } else { self.views.get(&view) }
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.full.estimate("completion_rate").value.is_some_and(|rate| rate < FLAGGED_BELOW)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Position {
+    /// The bucket's first code point.
+    pub from: u32,
+    pub gold: u64,
+    pub partial_gold_hits: u64,
+    pub partial_recall: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CurvePoint {
+    pub threshold: f64,
+    #[serde(flatten)]
+    pub block: Block,
+}
+
+/// The threshold that reached a masked recall on dev, and what it gives here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OperatingPoint {
+    pub target: f64,
+    /// `None` when no threshold reached the target.
+    pub threshold: Option<f64>,
+    pub result: Option<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Masking {
+    pub metrics: BTreeMap<String, Point>,
+    /// Annotators are numbered in name order, since a name may be a person's.
+    pub by_annotator: Vec<MaskingCounts>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OwnOutput {
+    pub gold: u64,
+    pub leaked_full: u64,
+    pub leaked_partial: u64,
+    pub leak_rate: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rank {
+    pub place: usize,
+    pub low: Option<usize>,
+    pub high: Option<usize>,
+    pub within_budget: bool,
+}
+
+/// The difference is `a` − `b`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pair {
+    pub a: String,
+    pub b: String,
+    pub metric: String,
+    pub difference: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub p: Option<f64>,
+    pub p_holm: Option<f64>,
+    pub winner: Option<String>,
+    /// For an undecided pair, roughly the further groups that would decide it.
+    pub more_groups: Option<u64>,
+    /// Why the protocol draws no conclusion from this pair, whatever its p-value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<String>,
+    /// Beside `exposure_rate`: the exact test on exposed documents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcnemar: Option<McNemar>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct McNemar {
+    pub only_a: u64,
+    pub only_b: u64,
+    pub p: f64,
+}
+
+/// Languages by dataset.
+pub type Basis = BTreeMap<String, Vec<String>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Average {
+    pub basis: Basis,
+    pub metrics: BTreeMap<String, Estimate>,
+    /// One of its cells is below 99% completion.
+    pub incomplete: bool,
+    pub rank: Option<Rank>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tables {
+    pub kind: Kind,
+    pub view: View,
+    /// Each entry on its clean datasets and claimed languages. Not a ranking.
+    pub own: BTreeMap<String, Average>,
+    /// The same on datasets where its cell is unknown.
+    pub unknown: BTreeMap<String, Average>,
+    /// Datasets clean for all entries, languages that all claim. Empty when there are none.
+    pub same_set: BTreeMap<String, Average>,
+    pub same_set_controls: BTreeMap<String, Average>,
+    pub same_set_pairs: Vec<Pair>,
+    /// For every pair, datasets clean for both and languages that both claim.
+    pub pairwise: Vec<PairOn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PairOn {
+    #[serde(flatten)]
+    pub pair: Pair,
+    pub basis: Basis,
+}

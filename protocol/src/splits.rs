@@ -1,0 +1,177 @@
+//! Groups, the dev and test parts, and samples.
+//!
+//! A [`Census`] keeps a few bytes a document and no text, so a file of any size can be split and
+//! sampled in one pass and its chosen documents fetched in a second.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text::hash64;
+
+pub const SEED: u64 = 13;
+pub const DEV_SHARE: f64 = 0.2;
+pub const TEST_SAMPLE: usize = 300;
+pub const DEV_SAMPLE: usize = 100;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Dev,
+    #[default]
+    Test,
+    All,
+}
+
+impl Part {
+    pub fn name(self) -> &'static str {
+        ["dev", "test", "all"][self as usize]
+    }
+}
+
+/// The part that a dataset itself gives a document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Train,
+    Dev,
+    Test,
+}
+
+pub fn is_dev(seed: u64, dataset: &str, group: &str, dev_share: f64) -> bool {
+    u128::from(hash64(format!("{seed}:{dataset}:{group}"))) < (dev_share * 2f64.powi(64)) as u128
+}
+
+struct Row {
+    text: u64,
+    order: u64,
+    key_end: u32,
+    lang: u16,
+    mark: Option<Mark>,
+}
+
+pub struct Census {
+    seed: u64,
+    rows: Vec<Row>,
+    keys: String,
+    langs: BTreeMap<String, u16>,
+}
+
+impl Census {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, rows: Vec::new(), keys: String::new(), langs: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, id: &str, group: &str, text: &str, lang: &str, mark: Option<Mark>) {
+        let next = self.langs.len() as u16;
+        let lang =
+            self.langs.get(lang).copied().unwrap_or_else(|| *self.langs.entry(lang.into()).or_insert(next));
+        self.keys.push_str(group);
+        let order = hash64(format!("{}:sample:{id}", self.seed));
+        self.rows.push(Row { text: hash64(text), order, key_end: self.keys.len() as u32, lang, mark });
+    }
+
+    fn key(&self, row: u32) -> &str {
+        let start = row.checked_sub(1).map_or(0, |before| self.rows[before as usize].key_end);
+        &self.keys[start as usize..self.rows[row as usize].key_end as usize]
+    }
+
+    fn sorted_by<K: Ord>(&self, key: impl Fn(u32) -> K) -> Vec<u32> {
+        let mut rows: Vec<u32> = (0..self.rows.len() as u32).collect();
+        rows.sort_unstable_by_key(|&row| (key(row), row));
+        rows
+    }
+
+    /// The positions of the earliest document that repeats an id, and of the one that had it first.
+    pub fn repeated_id(&self) -> Option<(usize, usize)> {
+        let order = |row: u32| self.rows[row as usize].order;
+        let rows = self.sorted_by(order);
+        let repeats = rows.windows(2).filter(|pair| order(pair[0]) == order(pair[1]));
+        repeats.map(|pair| (pair[1] as usize, pair[0] as usize)).min()
+    }
+
+    pub fn split(self, dataset: &str, dev_share: f64) -> Split {
+        let text = |row: u32| self.rows[row as usize].text;
+        let mut root: Vec<u32> = (0..self.rows.len() as u32).collect();
+        for same in self.sorted_by(|row| self.key(row)).chunk_by(|&a, &b| self.key(a) == self.key(b)) {
+            same.iter().for_each(|&row| root[row as usize] = same[0]);
+        }
+        let by_text = self.sorted_by(text);
+        let mut duplicates = 0;
+        for pair in by_text.windows(2).filter(|pair| text(pair[0]) == text(pair[1])) {
+            let (a, b) = (find(&mut root, pair[0]), find(&mut root, pair[1]));
+            let (first, second) = if self.key(a) <= self.key(b) { (a, b) } else { (b, a) };
+            root[second as usize] = first;
+            duplicates += 1;
+        }
+        for row in 0..root.len() {
+            root[row] = find(&mut root, row as u32);
+        }
+
+        let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
+        let own_marks = has(Mark::Dev) && has(Mark::Test);
+        let place = |(row, &root): (&Row, &u32)| match row.mark {
+            Some(mark) if own_marks => mark != Mark::Test,
+            _ => is_dev(self.seed, dataset, self.key(root), dev_share),
+        };
+        let mut dev: Vec<bool> = self.rows.iter().zip(&root).map(place).collect();
+        // Whatever its marks say, a text that tuning may see cannot also be a test document.
+        for same in by_text.chunk_by(|&a, &b| text(a) == text(b)) {
+            if same.iter().any(|&row| dev[row as usize]) {
+                same.iter().for_each(|&row| dev[row as usize] = true);
+            }
+        }
+        Split { census: self, root, dev, duplicates, own_marks }
+    }
+}
+
+fn find(parent: &mut [u32], mut row: u32) -> u32 {
+    while parent[row as usize] != row {
+        parent[row as usize] = parent[parent[row as usize] as usize];
+        row = parent[row as usize];
+    }
+    row
+}
+
+pub struct Split {
+    census: Census,
+    root: Vec<u32>,
+    dev: Vec<bool>,
+    /// Documents whose text an earlier one has too.
+    pub duplicates: usize,
+    /// The dataset's own marks decided the parts.
+    pub own_marks: bool,
+}
+
+impl Split {
+    /// The group of the document at this position, after merging those that share a text.
+    pub fn group(&self, position: usize) -> &str {
+        self.census.key(self.root[position])
+    }
+
+    fn members(&self, part: Part) -> impl Iterator<Item = usize> {
+        (0..self.dev.len()).filter(move |&row| part == Part::All || self.dev[row] == (part == Part::Dev))
+    }
+
+    pub fn documents(&self, part: Part) -> usize {
+        self.members(part).count()
+    }
+
+    pub fn groups(&self, part: Part) -> usize {
+        let mut seen = vec![false; self.root.len()];
+        self.members(part).filter(|&row| !std::mem::replace(&mut seen[self.root[row] as usize], true)).count()
+    }
+
+    /// The positions, ascending, of at most `per_language` documents of each language.
+    pub fn sample(&self, part: Part, per_language: Option<usize>) -> Vec<u32> {
+        let mut rows: Vec<u32> = self.members(part).map(|row| row as u32).collect();
+        if let Some(most) = per_language {
+            let row = |position: u32| &self.census.rows[position as usize];
+            rows.sort_unstable_by_key(|&position| (row(position).lang, row(position).order));
+            let languages = rows.chunk_by(|&a, &b| row(a).lang == row(b).lang);
+            rows = languages.flat_map(|same| same.iter().take(most)).copied().collect();
+            rows.sort_unstable();
+        }
+        rows
+    }
+}

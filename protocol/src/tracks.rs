@@ -1,0 +1,186 @@
+//! The default and the tuned track: grids, the objective and the frozen file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::measures::Measure;
+
+pub const MOST_CANDIDATES: usize = 12;
+pub const THRESHOLD: &str = "threshold";
+pub const RECALL_TARGETS: [f64; 2] = [0.90, 0.95];
+pub const GRID_KINDS: [&str; 4] = ["threshold", "language_pack", "detectors", "prompts"];
+
+pub type Config = BTreeMap<String, Value>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Track {
+    #[default]
+    #[serde(alias = "untuned")]
+    Default,
+    Tuned,
+}
+
+impl Track {
+    pub fn name(self) -> &'static str {
+        ["default", "tuned"][self as usize]
+    }
+}
+
+/// 0.05 to 0.95 in steps of 0.05.
+pub fn curve_thresholds() -> Vec<f64> {
+    (1..20).map(|step| f64::from(step) / 20.0).collect()
+}
+
+/// The values that tuning may try for one setting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Axis {
+    /// `threshold`, `language_pack`, `detectors` or `prompts`.
+    pub kind: String,
+    pub values: Vec<Value>,
+}
+
+pub type Grid = BTreeMap<String, Axis>;
+
+/// Each way in which a grid breaks the rules, with the key at fault.
+pub fn grid_faults(grid: &Grid) -> Vec<(Option<&str>, String)> {
+    let mut faults = Vec::new();
+    for (key, Axis { kind, values }) in grid {
+        let is_name = |value: &Value| {
+            value.as_str().is_some_and(|name| {
+                name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+            })
+        };
+        let allowed = |value: &Value| match kind.as_str() {
+            "threshold" => value.is_number(),
+            "prompts" => is_name(value),
+            _ => {
+                value.is_boolean()
+                    || is_name(value)
+                    || value.as_array().is_some_and(|names| names.iter().all(is_name))
+            }
+        };
+        let fault = if !GRID_KINDS.contains(&kind.as_str()) {
+            format!(
+                "the grid key `{key}` has the kind `{kind}`, which is not allowed. A grid may vary only {}; \
+                 word lists, custom patterns and per-dataset settings are refused",
+                GRID_KINDS.join(", ")
+            )
+        } else if values.is_empty() {
+            format!("the grid key `{key}` has no values. List some, or remove the key")
+        } else if !values.iter().all(allowed) {
+            format!(
+                "the grid key `{key}` has a value that its kind `{kind}` does not allow. A threshold is a number, and \
+                 the other kinds choose by name; word lists and custom patterns are refused"
+            )
+        } else {
+            continue;
+        };
+        faults.push((Some(key.as_str()), format!("{fault} (rule: Tracks)")));
+    }
+    let size = grid.values().fold(1usize, |size, axis| size.saturating_mul(axis.values.len()));
+    if size > MOST_CANDIDATES {
+        let fault = format!(
+            "the grid has {size} candidates, and tuning may try at most {MOST_CANDIDATES}. Remove some values (rule: Tracks)"
+        );
+        faults.push((None, fault));
+    }
+    faults
+}
+
+/// The settings that each candidate lays over the entry's own. An empty grid has one, with none.
+pub fn candidates(grid: &Grid) -> Vec<Config> {
+    grid.iter().fold(vec![Config::new()], |partial, (key, axis)| {
+        let with = |config: &Config, value: &Value| {
+            config.clone().into_iter().chain([(key.clone(), value.clone())]).collect()
+        };
+        partial.iter().flat_map(|config| axis.values.iter().map(move |value| with(config, value))).collect()
+    })
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub settings: Config,
+    /// The objective's measure on dev.
+    pub score: Option<f64>,
+    pub overmask_rate: Option<f64>,
+    pub completion_rate: Option<f64>,
+}
+
+/// The best score within the budget or, if none is within it, the least over-masking.
+/// A tie goes to less over-masking, then to the earlier candidate.
+pub fn choose(candidates: &[Candidate], objective: &Measure, budget: f64) -> usize {
+    let key = |candidate: &Candidate| {
+        let overmask = candidate.overmask_rate.unwrap_or(0.0);
+        let loss = candidate
+            .score
+            .map_or(f64::INFINITY, |score| if objective.lower_is_better { score } else { -score });
+        if overmask <= budget { [0.0, loss, overmask] } else { [1.0, overmask, loss] }
+    };
+    (0..candidates.len())
+        .reduce(|best, at| if key(&candidates[at]) < key(&candidates[best]) { at } else { best })
+        .unwrap_or(0)
+}
+
+/// For each target, the highest threshold whose masked recall on dev reaches it.
+pub fn operating_points(recall_by_threshold: &[(f64, Option<f64>)]) -> Vec<(f64, Option<f64>)> {
+    let reaching = |target: f64| {
+        recall_by_threshold.iter().filter(move |point| point.1 >= Some(target)).map(|point| point.0)
+    };
+    RECALL_TARGETS.into_iter().map(|target| (target, reaching(target).reduce(f64::max))).collect()
+}
+
+/// What `tune` chose, and on what. The tuned track runs nothing else.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    pub format: u32,
+    /// What the choice depends on besides the entries and the documents, by name.
+    pub conditions: BTreeMap<String, String>,
+    /// The hash of each dataset's dev sample: its texts, languages and mapped gold.
+    pub dev_samples: BTreeMap<String, String>,
+    /// The hash of each text that tuning saw.
+    pub seen: BTreeSet<String>,
+    pub entries: BTreeMap<String, Tuning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// Of the untuned entry and its grid.
+    pub fingerprint: String,
+    /// The datasets whose dev scores were averaged.
+    pub datasets: Vec<String>,
+    pub candidates: Vec<Candidate>,
+    pub chosen: usize,
+    pub operating_points: Vec<(f64, Option<f64>)>,
+}
+
+impl Frozen {
+    /// What has changed since tuning.
+    pub fn staleness(
+        &self,
+        conditions: &BTreeMap<String, String>,
+        dev_samples: &BTreeMap<String, String>,
+        fingerprints: &BTreeMap<String, String>,
+    ) -> Vec<String> {
+        let mut changes = Vec::new();
+        let changed = conditions.iter().filter(|(name, now)| self.conditions.get(*name) != Some(now));
+        changes.extend(changed.map(|(name, _)| format!("the {name} changed")));
+        let hashes =
+            |samples: &'_ BTreeMap<String, String>| samples.values().cloned().collect::<BTreeSet<_>>();
+        if hashes(dev_samples) != hashes(&self.dev_samples) {
+            changes.push("the dev sample changed".into());
+        }
+        for (name, fingerprint) in fingerprints {
+            match self.entries.get(name) {
+                None => changes.push(format!("{name} was not tuned")),
+                Some(tuning) if tuning.fingerprint != *fingerprint => changes.push(format!("{name} changed")),
+                Some(_) => {}
+            }
+        }
+        changes
+    }
+}
