@@ -161,12 +161,9 @@ impl Source {
                 });
             }
             (Some(path), _) => {
-                let hash =
-                    (named.is_none() && path.is_file()).then(|| files::path_digest(path)).transpose()?;
+                let hashes = if named.is_none() { hashes_within(path)? } else { Vec::new() };
                 match named.or_else(|| {
-                    shipped
-                        .iter()
-                        .find(|manifest| hash.as_ref().is_some_and(|hash| manifest.sha256.contains(hash)))
+                    shipped.iter().find(|manifest| hashes.iter().any(|hash| manifest.sha256.contains(hash)))
                 }) {
                     None => (Origin::Own, None),
                     copied => (if spec.sample { Origin::Sample } else { Origin::Copy }, copied),
@@ -339,6 +336,29 @@ impl Source {
         };
         Ok(std::mem::take(&mut corpus.samples).into_iter().zip(selection.parts).map(dataset).collect())
     }
+}
+
+/// The hashes by which a catalogue dataset could be known here: the file's or, since a folder often
+/// wraps the data with its licence, the folder's and those of the few things in it.
+fn hashes_within(path: &Path) -> Result<Vec<String>> {
+    const FEW: usize = 8;
+    let inside: Vec<PathBuf> = std::fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|item| item.path())
+        .take(FEW + 1)
+        .collect();
+    let inside = inside
+        .iter()
+        .map(PathBuf::as_path)
+        .filter(|item| inside.len() <= FEW && (item.is_file() || item.is_dir()));
+    [path]
+        .into_iter()
+        .filter(|path| path.is_file() || path.is_dir())
+        .chain(inside)
+        .map(files::path_digest)
+        .collect()
 }
 
 fn sample_hash(documents: &[Document]) -> String {

@@ -149,10 +149,13 @@ pub fn is_percent(measure: &str) -> bool {
 }
 
 pub fn shown(measure: &str, value: Option<f64>) -> String {
-    value.map_or(
-        "n/a".into(),
-        |value| if is_percent(measure) { percent(value) + "%" } else { format!("{value:.3}") },
-    )
+    value.map_or("n/a".into(), |value| {
+        if is_percent(measure) {
+            percent(value) + "%"
+        } else {
+            format!("{value:.*}", if measure.ends_with("_f1") { 4 } else { 3 })
+        }
+    })
 }
 
 /// A measure's name for people.

@@ -70,6 +70,21 @@ pub fn print(blocks: impl IntoIterator<Item = Block>) -> Result<()> {
     )
 }
 
+/// A terminal has room for the intervals of the first three measures of each entry, and no more.
+fn narrowed(mut block: Block) -> Block {
+    if let Block::Table(Table { head, rows, .. }) = &mut block {
+        for row in rows {
+            let shown = if row[0].text.starts_with(&tables::control_title("")) { 0 } else { 3 };
+            row.iter_mut()
+                .zip(&*head)
+                .skip(1 + shown)
+                .filter(|(_, name)| *name != "rank")
+                .for_each(|(cell, _)| cell.detail.clear());
+        }
+    }
+    block
+}
+
 /// `account` is `None` for predictions made elsewhere.
 pub fn summary(scores: &Scores, account: Option<&Account>) -> Vec<Block> {
     let (settings, baseline, mut blocks) =
@@ -93,7 +108,13 @@ pub fn summary(scores: &Scores, account: Option<&Account>) -> Vec<Block> {
                 count(data.groups),
                 about(name)
             )),
-            tables::headline("", data, View::Full, &tables::leading_measures(settings.task, data), account),
+            narrowed(tables::headline(
+                "",
+                data,
+                View::Full,
+                &tables::leading_measures(settings.task, data),
+                account,
+            )),
             Block::List(verdict::of_dataset(data, settings, baseline)),
             tables::masking("Mentions and entities wholly masked", data),
             tables::positions("Partial recall by position, in code points", data, 10),

@@ -146,13 +146,14 @@ impl Fields {
             ["data", "documents", "records", "examples", "rows", "items", "docs", "samples", "predictions"];
         if object.contains_key("text")
             || object.contains_key("spans")
+            || object.get("data").is_some_and(Value::is_object)
             || object.keys().any(|key| matches!(self.role(key), Some((Role::Text | Role::Tokens, _))))
         {
             return None;
         }
-        let list = object
-            .iter_mut()
-            .find(|(key, value)| wrappers.contains(&fold(key).as_str()) && value.is_array())?;
+        let list = object.iter_mut().find(|(key, value)| {
+            wrappers.contains(&fold(key).as_str()) && value.as_array().is_some_and(|list| !list.is_empty())
+        })?;
         list.1.as_array_mut().map(std::mem::take)
     }
 

@@ -27,7 +27,7 @@ use stream::Stream;
 
 /// Reads `path`, or the file or folder `member` within it if it is a zip archive.
 pub fn read(path: &Path, member: Option<&str>, sink: &mut Sink) -> Result<()> {
-    read_named(path, &path.display().to_string(), member, sink, true)
+    read_named(path, path.display().to_string().trim_end_matches('/'), member, sink, true)
 }
 
 fn read_named(path: &Path, name: &str, member: Option<&str>, sink: &mut Sink, may_unzip: bool) -> Result<()> {
