@@ -1,1 +1,19 @@
+//! End-to-end tests of the real binary. Those under `real_*` are ignored, because they need the
+//! network, a browser, a server or the public data in `LEAKMETER_TEST_DATA`.
 
+mod bundles;
+mod catalogue;
+mod cluster;
+mod confinement;
+mod faults;
+mod gpu;
+mod judges;
+mod lab;
+mod protocol;
+mod readers;
+mod real_data;
+mod real_services;
+mod real_tools;
+mod running;
+mod scoring;
+mod server;

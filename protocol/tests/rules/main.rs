@@ -1,0 +1,14 @@
+//! The protocol's rules, each against values known from elsewhere or a seeded simulation.
+
+mod alignment;
+mod counts;
+mod recorded;
+mod rewrites;
+mod splits;
+mod uncertainty;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() }
+}

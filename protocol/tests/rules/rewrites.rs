@@ -1,0 +1,74 @@
+use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
+use leakmeter_protocol::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, utility};
+use leakmeter_protocol::rewrite::similarity::{Tokens, bertscore, word_level};
+use leakmeter_protocol::suites::{cleaning, soil};
+
+#[test]
+fn leakage_weighs_sensitivity_by_confidence_and_utility_doubles_critical_units() {
+    let items = [Sensitivity::High, Sensitivity::Medium, Sensitivity::Low]
+        .map(|sensitivity| Item { value: "x".into(), sensitivity });
+    assert_eq!(
+        Leakage::of(&items, &[None, Some(0.5), Some(1.0)]),
+        Leakage { mass: 0.6, rate: 6.0 / 19.0, any_high: false }
+    );
+    assert_eq!(Leakage::of(&[], &[]), Leakage::default());
+    assert_eq!(utility([(true, 1.0), (false, 0.25)]), Some(0.75));
+}
+
+#[test]
+fn each_preset_acts_only_past_its_limits() {
+    let leakage = |mass, any_high| Leakage { mass, rate: 0.0, any_high };
+    for (preset, repair_above, floor, review_above) in
+        [(Minimal, 0.6, 0.6, 1.0), (Low, 1.0, 0.5, 2.0), (Moderate, 1.5, 0.4, 2.5), (High, 2.0, 0.3, 3.0)]
+    {
+        assert!(
+            !preset.needs_repair(leakage(repair_above, false))
+                && preset.needs_repair(leakage(repair_above + 0.01, false))
+        );
+        assert_eq!(preset.needs_repair(leakage(0.1, true)), preset != High);
+        let review = |mass, any_high, utility| {
+            Assessment {
+                leakage: Some(leakage(mass, any_high)),
+                utility: Some(utility),
+                ..Assessment::default()
+            }
+            .needs_human_review(preset)
+            .unwrap()
+        };
+        assert_eq!(
+            [
+                review(review_above, false, floor),
+                review(review_above + 0.01, false, 1.0),
+                review(0.0, false, floor - 0.01),
+                review(0.1, true, 1.0)
+            ],
+            [false, true, true, true]
+        );
+        assert_eq!(Assessment::default().needs_human_review(preset), None);
+    }
+}
+
+#[test]
+fn bertscore_matches_each_token_with_its_nearest() {
+    let (a, b) =
+        (Tokens { words: &[2.0, 0.0, 0.0, 1.0], special: &[] }, Tokens { words: &[1.0, 0.0], special: &[] });
+    assert!((bertscore(&a, &b, 2) - 2.0 / 3.0).abs() < 1e-6);
+}
+
+#[test]
+fn word_level_figures_count_unchanged_and_distinct_words() {
+    let figures = word_level("red fox", &["red dog", "red cat", "Red fox", "tan cat"]);
+    assert_eq!([figures["unchanged_rate"].value(), figures["support_size"].value()], [Some(0.5), Some(2.5)]);
+}
+
+#[test]
+fn cleaning_tells_an_idle_a_perfect_and_a_destructive_cleaner_apart() {
+    let text = "All human beings are born free";
+    for (output, wanted) in
+        [(soil(13, text), [0.0, 1.0]), (text.into(), [1.0, 1.0]), (String::new(), [1.0, 0.0])]
+    {
+        let figures = cleaning(13, text, &Answer { text: Some(output), ..Answer::default() });
+        assert_eq!(["noise_removed", "words_kept"].map(|name| figures[name].value().unwrap()), wanted);
+    }
+}

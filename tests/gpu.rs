@@ -1,0 +1,72 @@
+//! The GPU policy, against `adapters/nvml.c`, which stands in for NVIDIA's library.
+
+use crate::confinement::probed;
+use crate::lab::{Lab, finish, repository};
+
+const RUN: &str = "run --entry a --data notes.jsonl --part all --device cuda";
+const GB: u64 = 1 << 30;
+
+fn with_cards(cards: &str) -> Lab {
+    let lab = Lab::new();
+    finish(lab.program("cc").args([
+        "-shared",
+        "-fPIC",
+        "-o",
+        "libnvidia-ml.so.1",
+        &repository("tests/adapters/nvml.c"),
+    ]))
+    .exits(0);
+    lab.write("cards", cards)
+        .notes(20)
+        .entry("a", "probe = true\ndelay_ms = 10")
+        .entry("b", "probe = true\ndelay_ms = 10");
+    let (folder, cards) = (lab.path(""), lab.path("cards"));
+    lab.with("LD_LIBRARY_PATH", folder.display())
+        .with("NVML_STAND_IN", cards.display())
+        .with("CUDA_VISIBLE_DEVICES", "0,1")
+}
+
+/// Whether the entries `a` and `b` were ever loaded at the same time.
+pub fn ran_together(lab: &Lab) -> bool {
+    let time = |entry, word| lab.logged(entry, word).last().unwrap().parse::<f64>().unwrap();
+    time("a", "LOADED at") < time("b", "ANSWERED at") && time("b", "LOADED at") < time("a", "ANSWERED at")
+}
+
+#[test]
+fn the_freest_card_is_chosen_and_a_run_without_room_is_refused() {
+    let lab = with_cards(&format!("card GPU-small {}\ncard GPU-large {}\n", 3 * GB, 9 * GB));
+    lab.run(&format!("{RUN} --gpu-mem-gb 2")).exits(0);
+    let found = probed(&lab, "a");
+    assert!(
+        found["environment"]["CUDA_VISIBLE_DEVICES"] == "GPU-large"
+            && found["device"] == "cuda"
+            && found["gpu_bytes"] == 2 * GB
+    );
+    lab.run(&format!("{RUN} --gpu-mem-gb 10 --fresh")).exits(2).says("no GPU has room");
+}
+
+#[test]
+fn two_caps_never_add_up_to_more_than_a_card_has_free() {
+    let lab = with_cards(&format!("card GPU-only {}\n", 10 * GB));
+    lab.run(&format!("{RUN} --entry b --gpu-mem-gb 6")).exits(0);
+    assert!(!ran_together(&lab));
+}
+
+#[test]
+fn an_entry_above_its_cap_fails_with_gpu_memory() {
+    let lab = with_cards("");
+    lab.write(
+        "cards",
+        format!("card GPU-only {}\ntool GPU-only {} {}\n", 10 * GB, lab.path("a").display(), 3 * GB),
+    );
+    let entries = &lab.run(&format!("{RUN} --entry b --gpu-mem-gb 2 --json")).says("GPU memory").json()["datasets"]
+        ["notes"]["entries"];
+    assert_eq!([&entries["a"]["failures"]["gpu_memory"], &entries["b"]["counts"]["failed_docs"]], [20, 0]);
+}
+
+#[test]
+fn asking_for_a_gpu_where_there_is_none_is_an_error() {
+    let lab = with_cards("").with("NVML_STAND_IN", "nowhere");
+    lab.run(RUN).exits(2).says("a GPU was asked for");
+    assert!(lab.sent("a").is_empty());
+}

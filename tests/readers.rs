@@ -1,0 +1,190 @@
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+
+/// The text of each document, with the value and the label of each span.
+pub fn converted(lab: &Lab, arguments: &str) -> Vec<(String, Vec<(String, String)>)> {
+    let document = |line: &str| {
+        let record: Value = serde_json::from_str(line).unwrap();
+        let (text, at) = (record["text"].as_str().unwrap(), |span: &Value, key: &str| {
+            span[key].as_u64().unwrap() as usize
+        });
+        let span = |span: &Value| {
+            (
+                text.chars().take(at(span, "end")).skip(at(span, "start")).collect(),
+                span["label"].as_str().unwrap().to_uppercase(),
+            )
+        };
+        (text.to_owned(), record["spans"].as_array().into_iter().flatten().map(span).collect())
+    };
+    lab.run(&format!("data convert {arguments}")).exits(0).out.lines().map(document).collect()
+}
+
+const TEXT: &str = "🎉 é Ida Sand left";
+
+fn assert_reads(lab: &Lab, name: &str) {
+    assert_eq!(
+        converted(lab, name),
+        [(TEXT.to_owned(), vec![("Ida Sand".to_owned(), "PER".to_owned())])],
+        "{name}"
+    );
+}
+
+const SAMPLES: [(&str, &str); 14] = [
+    ("native.jsonl", r#"{"text": "🎉 é Ida Sand left", "spans": [{"start": 4, "end": 12, "label": "PER"}]}"#),
+    (
+        "presidio.json",
+        r#"[{"full_text": "🎉 é Ida Sand left", "spans": [{"entity_type": "PER", "start_position": 4, "end_position": 12}]}]"#,
+    ),
+    ("doccano.jsonl", r#"{"id": 1, "text": "🎉 é Ida Sand left", "label": [[4, 12, "PER"]]}"#),
+    (
+        "prodigy.jsonl",
+        "{\"text\": \"no\", \"spans\": [], \"answer\": \"reject\"}\n{\"text\": \"🎉 é Ida Sand left\", \"spans\": [{\"start\": 4, \"end\": 12, \"label\": \"PER\"}], \"answer\": \"accept\"}",
+    ),
+    (
+        "studio.json",
+        r#"[{"predictions": [], "data": {"story": "🎉 é Ida Sand left"}, "annotations": [{"result": [{"value": {"start": 5, "end": 13, "text": "Ida Sand", "labels": ["PER"]}}]}]}]"#,
+    ),
+    (
+        "bytes.jsonl",
+        r#"{"Text": "🎉 é Ida Sand left", "Entities": [{"Start": 8, "End": 16, "Type": "per", "Value": "Ida Sand"}]}"#,
+    ),
+    (
+        "inclusive.jsonl",
+        r#"{"text": "🎉 é Ida Sand left", "spans": [{"start": 4, "end": 11, "label": "PER", "text": "Ida Sand"}]}"#,
+    ),
+    (
+        "tags.jsonl",
+        r#"{"tokens": ["🎉", "é", "Ida", "Sand", "left"], "ner_tags": ["O", "O", "B-PER", "E-PER", "O"]}"#,
+    ),
+    ("literal.csv", "ID,Text,Spans\n1,🎉 é Ida Sand left,\"[{'entity': 'Ida Sand', 'types': ['PER']}]\""),
+    (
+        "semicolons.csv",
+        "My notes, labelled;;\n;;\nid;text;spans\n1;🎉 é Ida Sand left;\"[[4, 12, \"\"PER\"\"]]\"\n;;",
+    ),
+    ("rows.tsv", "text\tstart\tend\tlabel\n🎉 é Ida Sand left\t4\t12\tPER"),
+    (
+        "iob1.conll",
+        "-DOCSTART- -X- O O\n\n🎉 X B-NP O\né X I-NP O\nIda NNP B-NP I-PER\nSand NNP I-NP I-PER\nleft VB B-VP O",
+    ),
+    (
+        "numbered.txt",
+        "# text = 🎉 é Ida Sand left\n1\t🎉\tO\t-\n2\té\tO\t-\n3\tIda\tB-PER\t-\n4\tSand\tI-PER\t-\n5\tleft\tO\t-",
+    ),
+    ("spacy.json", r#"{"data": [["🎉 é Ida Sand left", {"entities": [[4, 12, "PER"]]}]]}"#),
+];
+
+#[test]
+fn every_format_gives_the_same_document_however_it_was_saved() {
+    let lab = Lab::new();
+    for (name, text) in SAMPLES {
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+            format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+        };
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(text.as_bytes()).unwrap();
+        let windows = format!("\u{feff}\r\n{}\r\n\r\n", text.replace('\n', "\r\n"));
+        for bytes in [
+            text.into(),
+            windows.into_bytes(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+            gzip.finish().unwrap(),
+        ] {
+            assert_reads(lab.write(name, bytes), name);
+        }
+    }
+}
+
+#[test]
+fn a_brat_folder_is_read_as_it_is_and_from_a_zip() {
+    let lab = Lab::new();
+    let files =
+        [("brat/a.txt", TEXT), ("brat/a.ann", "T1\tPER 4 12\tIda Sand\r\n#1\tAnnotatorNotes T1\tx\r\n")];
+    let mut zip = zip::ZipWriter::new(std::fs::File::create(lab.path("brat.zip")).unwrap());
+    for (name, contents) in files {
+        lab.write(name, contents);
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(contents.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap();
+    ["brat", "brat.zip"].into_iter().for_each(|name| assert_reads(&lab, name));
+}
+
+#[test]
+fn what_cannot_be_read_with_certainty_is_named() {
+    let lab = Lab::new();
+    lab.write("a.jsonl", SAMPLES[5].1)
+        .run("data inspect a.jsonl")
+        .exits(0)
+        .says("offsets count UTF-8 bytes; all were converted");
+    lab.write("a.jsonl", SAMPLES[5].1.replace("\"Ida Sand\"", "\"Ove\""))
+        .run("data inspect a.jsonl")
+        .exits(2)
+        .says("differ from the text at their offsets");
+    lab.write("a.jsonl", SAMPLES[2].1.replace("4, 12", "4, 11"))
+        .run("data inspect a.jsonl")
+        .says("--offsets inclusive");
+    lab.write("a.csv", "text,spans\n\"Hi\" she said,[]\n")
+        .run("data inspect a.csv")
+        .exits(2)
+        .says("a.csv:2: a quoted cell");
+    lab.write("a.csv", b"text,spans\nJos\xe9,[]\n")
+        .run("data inspect a.csv")
+        .exits(2)
+        .says("a.csv:2: the file is not UTF-8");
+    assert_eq!(converted(&lab, "a.csv --encoding windows-1252")[0].0, "José");
+}
+
+#[test]
+fn tokens_of_unspaced_scripts_are_joined_without_spaces() {
+    let lab = Lab::new();
+    lab.write("a.conll", "我\tO\n在\tO\n北\tB-LOC\n京\tI-LOC\n\nไป\tO\n \tO\nเลย\tS-LOC\n");
+    assert_eq!(
+        Vec::from_iter(
+            converted(&lab, "a.conll").into_iter().map(|(text, spans)| (text, spans[0].0.clone()))
+        ),
+        [("我在北京".into(), "北京".into()), ("ไป เลย".into(), "เลย".into())]
+    );
+}
+
+#[test]
+fn an_archive_that_unpacks_past_the_limit_is_refused() {
+    let lab = Lab::new();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    gzip.write_all(&[b' '; 1 << 20]).unwrap();
+    let mut start = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    start.write_all(b"{\"text\": \"a\"}").unwrap();
+    lab.write("bomb.jsonl.gz", [start.finish().unwrap(), gzip.finish().unwrap().repeat(300)].concat())
+        .run("data inspect bomb.jsonl.gz")
+        .exits(2)
+        .says("unpacks to over 256 MiB");
+}
+
+#[test]
+fn generated_text_has_every_type_in_every_language_and_new_values_under_a_new_seed() {
+    let lab = Lab::new();
+    let generate = |arguments: &str| lab.run(&format!("data generate {arguments}")).exits(0).out;
+    for lang in ["en", "de", "fr", "es", "nl", "hi", "ar", "th", "ja", "zh"] {
+        let inspected = lab
+            .write("fresh.jsonl", generate(&format!("--lang {lang} --n 360")))
+            .json("data inspect fresh.jsonl");
+        assert_eq!(
+            (inspected["labels"].as_object().unwrap().len(), &inspected["languages"], &inspected["problems"]),
+            (9, &json!({lang: 360}), &json!({}))
+        );
+    }
+    assert_eq!(generate("--n 50 --seed 1"), generate("--n 50 --seed 1"));
+    assert_ne!(generate("--n 50 --seed 1"), generate("--n 50 --seed 2"));
+    assert!(generate("--n 1 --long").len() > 4000);
+    lab.write("mine.txt", "{person} met {person:2}, then {person} left.")
+        .write("own.jsonl", generate("--n 1 --templates mine.txt"));
+    let spans = converted(&lab, "own.jsonl").remove(0).1;
+    assert!(spans[0] == spans[2] && spans[0] != spans[1]);
+    lab.write("mine.txt", "{persn}")
+        .run("data generate --templates mine.txt")
+        .exits(2)
+        .says("template 1: there is no slot `persn`. Did you mean `person`?");
+}

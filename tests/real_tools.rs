@@ -1,0 +1,209 @@
+use serde_json::{Value, json};
+
+use crate::lab::{BINARY, Lab, finish, note, public, repository};
+
+const DETECTORS: [&str; 9] = [
+    "presidio",
+    "scrubadub",
+    "datafog",
+    "commonregex",
+    "regex-pii-rs",
+    "bert-base-ner",
+    "openredaction",
+    "redact-pii",
+    "squeakycleantext-no-ner",
+];
+
+fn flags(entries: &[&str]) -> String {
+    entries.iter().map(|entry| format!("--entry {entry} ")).collect()
+}
+
+fn assert_no_failures(scored: &Value, entries: usize) {
+    for data in scored["datasets"].as_object().unwrap().values() {
+        assert_eq!(
+            Value::from_iter(
+                data["entries"].as_object().unwrap().values().map(|row| row["counts"]["failed_docs"].clone())
+            ),
+            json!(vec![0; entries])
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn the_default_run_compares_four_tools_on_generated_text() {
+    Lab::equipped()
+        .run("run")
+        .exits(0)
+        .says("presidio leaks least")
+        .says("commonregex")
+        .says("model-written")
+        .says("used 300 of 1,000, test part");
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA and the network"]
+fn nine_real_tools_pass_their_checks_and_are_compared_confined() {
+    let lab = Lab::equipped();
+    // The 1 MB probe takes the slower tools minutes, and running out of time is only a warning.
+    DETECTORS.iter().for_each(|entry| {
+        drop(lab.run(&format!("adapter check {entry} --timeout 20")).exits(0).says("offsets ok"))
+    });
+    let scored = lab.json(&format!(
+        "run {} --data {} --part all --n all --strict --fresh",
+        flags(&DETECTORS),
+        public("cases/presidio-synth/gold.jsonl")
+    ));
+    assert_no_failures(&scored, 9);
+    let from_presidio_json = lab.json(&format!(
+        "run {} --data {} --part all --n all",
+        flags(&DETECTORS[..3]),
+        public("data/presidio-synth/synth_dataset_v2.json")
+    ));
+    assert_no_failures(&from_presidio_json, 3);
+    let presidio = &from_presidio_json["datasets"]["synth_dataset_v2"]["entries"]["presidio"];
+    assert_eq!(
+        [&presidio["contamination"], &presidio["counts"]["leaked_full"]],
+        [&json!("excluded"), &json!(880)]
+    );
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA and the network"]
+fn one_study_is_tuned_and_run_on_both_tracks_with_real_tools() {
+    let lab = Lab::equipped();
+    let data = ["presidio-synth/synth_dataset_v2.json", "tab-144/tab_entity_data_144.jsonl"]
+        .map(|file| format!("[[data]]\npath = {:?}\n", public(&format!("data/{file}"))))
+        .concat();
+    lab.write("study.toml", format!("entries = [\"presidio\", \"scrubadub\", \"bert-base-ner\"]\nn = 20\ndev_n = 5\nreason = \"a test\"\n{data}[[data]]\nname = \"generated\"\n"));
+    lab.run("tune study.toml").exits(0);
+    for track in ["untuned", "tuned"] {
+        let scored = lab.json(&format!("run study.toml --track {track} --out {track}"));
+        assert_no_failures(&scored, 3);
+        assert_eq!(scored["tables"][0]["own"]["presidio"]["basis"], json!({"generated": ["en"]}));
+        let on_tab = &scored["datasets"]["tab_entity_data_144"]["entries"]["bert-base-ner"];
+        assert!(
+            on_tab["masking"]["metrics"]["masking_recall_both"]["value"].as_f64().unwrap() > 0.1
+                && on_tab["by_position"][3]["partial_recall"].as_f64().unwrap() > 0.3
+        );
+    }
+    lab.run("publish untuned tuned --out bundle").exits(0);
+    Lab::new().run(&format!("verify {}", lab.path("bundle").display())).exits(0);
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn a_new_entry_of_each_kind_passes_its_check_with_no_edit() {
+    let lab = Lab::equipped();
+    for kind in ["python", "node", "rust", "wasm", "onnx"] {
+        lab.run(&format!("adapter new my-{kind} --kind {kind}")).exits(0);
+        lab.run(&format!("adapter check my-{kind} --timeout 20")).exits(0).says("offsets ok");
+    }
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn prepare_locks_a_short_list_with_a_local_package_whose_changes_count() {
+    let lab = Lab::equipped();
+    lab.write(
+        "mine/pyproject.toml",
+        "[project]\nname = \"mine\"\nversion = \"1\"\ndependencies = [\"six\"]\n",
+    )
+    .write("mine/mine.py", "import six\nLABEL = \"email\"\n");
+    lab.run("adapter new tool").exits(0);
+    lab.edit("tool/entry.toml", "[run]", "[run]\npackages = [\"../mine\"]");
+    lab.write("tool/adapter.py", "import mine, re\nfrom leakmeter_adapter import Span, serve\nserve(lambda config: lambda text, lang: [Span(*m.span(), mine.LABEL) for m in re.finditer(r'\\S+@\\S+', text)])\n");
+    lab.notes(2).run("adapter prepare tool").exits(0);
+    let lock = lab.read("tool/requirements.lock");
+    assert!(lock.contains("six==") && lock.contains("--hash=") && !lock.contains("mine"));
+    let hits = || {
+        lab.json("run --entry ./tool --data notes.jsonl --part all")["datasets"]["notes"]["entries"]["tool"]["counts"]["strict_hits"].clone()
+    };
+    assert_eq!(hits(), 2);
+    lab.edit("mine/mine.py", "email", "phone");
+    assert_eq!(hits(), 0);
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn a_wasm_guest_that_loops_allocates_or_opens_a_file_fails_only_that_document() {
+    let lab = Lab::equipped();
+    lab.records(
+        "notes.jsonl",
+        ["", "LOOP", "", "ALLOCATE", "", "OPENFILE", ""].iter().enumerate().map(|(at, word)| note(at, word)),
+    );
+    let scored = lab.json(&format!(
+        "run --entry {} --data notes.jsonl --part all --timeout 5 --memory-gb 0.6",
+        repository("tests/adapters/wasm-faults")
+    ));
+    let row = &scored["datasets"]["notes"]["entries"]["wasm-faults"];
+    assert_eq!(
+        [
+            &row["failures"]["timeout"],
+            &row["failures"]["memory"],
+            &row["failures"]["crash"],
+            &row["counts"]["strict_hits"]
+        ],
+        [1, 1, 1, 4]
+    );
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA and the network"]
+fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end() {
+    let (lab, gold) = (Lab::equipped(), public("cases/presidio-synth/gold.jsonl"));
+    lab.run("adapter prepare bert-base-ner").exits(0);
+    let environments = std::fs::read_dir(lab.home.join("envs"))
+        .unwrap()
+        .flatten()
+        .map(|item| item.path().join("bin/python"));
+    let python = environments
+        .filter(|python| python.exists())
+        .find(|python| python.to_string_lossy().contains("onnx-export-"))
+        .unwrap();
+    let peer = finish(
+        lab.program(python.to_str().unwrap()).args([&repository("tests/peers/ner_pipeline.py"), &gold]),
+    )
+    .exits(0)
+    .out;
+    // The pipeline's spans become the gold, each sentence a group, so that counts compare them one by one.
+    let texts = std::fs::read_to_string(&gold).unwrap();
+    let parsed = |line| serde_json::from_str::<Value>(line).unwrap();
+    lab.records(
+        "peer.jsonl",
+        texts
+            .lines()
+            .zip(peer.lines())
+            .map(|(text, found)| json!({"text": parsed(text)["text"], "spans": parsed(found)["spans"]})),
+    );
+    let scored = lab.json("run --entry bert-base-ner --data peer.jsonl --part all --n all --labels raw");
+    let counts = &scored["datasets"]["peer"]["entries"]["bert-base-ner"]["counts"];
+    let [documents, wanted, given, same] =
+        ["docs", "gold", "typed_pred", "strict_hits"].map(|count| counts[count].as_u64().unwrap());
+    assert!(documents == 1500 && wanted + given - 2 * same <= 15, "{counts}");
+
+    let text = "The meeting went on for a long time. ".repeat(545) + "It was closed by Angela Fischer.";
+    lab.records(
+        "long.jsonl",
+        [json!({"text": text, "spans": [{"value": "Angela Fischer", "label": "PERSON"}]})],
+    );
+    assert_eq!(
+        lab.json("run --entry bert-base-ner --data long.jsonl --part all")["datasets"]["long"]["entries"]["bert-base-ner"]
+            ["counts"]["strict_hits"],
+        1
+    );
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn the_commands_of_each_walk_run() {
+    for walk in ["own-file", "add-a-tool", "rewriters"] {
+        let (lab, page) =
+            (Lab::equipped(), std::fs::read_to_string(repository(&format!("docs/walks/{walk}.md"))).unwrap());
+        let script: String =
+            page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
+        assert!(script.contains("leakmeter "));
+        let path = format!("{}:{}", BINARY.trim_end_matches("/leakmeter"), std::env::var("PATH").unwrap());
+        finish(lab.program("bash").args(["-ec", &script]).env("PATH", path)).exits(0);
+    }
+}

@@ -1,0 +1,108 @@
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, assert_near, note};
+
+/// Every count exactly, and every measure to the six places recorded.
+pub fn assert_scores(scored: &Value, wanted: &Value) {
+    assert_eq!(scored["counts"], wanted["counts"], "{}", wanted["name"]);
+    for (measure, value) in wanted["metrics"].as_object().unwrap() {
+        match value.as_f64() {
+            Some(value) => assert_near(&scored["metrics"][measure]["value"], value, 1e-6),
+            None => assert!(scored["metrics"][measure]["value"].is_null(), "{measure}: {}", wanted["name"]),
+        }
+    }
+}
+
+#[test]
+fn every_scoring_case_gives_its_counts_and_measures() {
+    let lab = Lab::new();
+    for case in include_str!("fixtures/scoring.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+    {
+        lab.records("gold.jsonl", case["gold"].as_array().unwrap().clone())
+            .records("tool.jsonl", case["predictions"].as_array().unwrap().clone());
+        assert_scores(
+            &lab.json("score --gold gold.jsonl --pred tool=tool.jsonl --resamples 0")["datasets"]["gold"]["entries"]
+                ["tool"],
+            &case,
+        );
+    }
+}
+
+#[test]
+fn nothing_leaves_the_score_unnoticed() {
+    let lab = Lab::new();
+    lab.records(
+        "gold.jsonl",
+        [json!({"text": "Ida 4471 May", "spans": [[0, 3, "per"], [4, 8, "MRN"], [9, 12, "DATE"]]})],
+    );
+    lab.records("tool.jsonl", [json!({"id": 0, "spans": [[0, 3, "who"], [4, 8, "mrn"]]})]);
+    let line = "score --gold gold.jsonl --pred tool.jsonl";
+    lab.run(line)
+        .exits(0)
+        .says("scored 2 of 3 gold spans; left out: DATE 1")
+        .says("label `who`")
+        .says("masked 1 more gold spans")
+        .says("--map who=TYPE");
+    let scored = lab.json(&format!("{line} --map who=PERSON --types PERSON,DATE"));
+    assert_eq!(
+        scored["datasets"]["gold"]["coverage"],
+        json!({"scored": 2, "total": 3, "left_out": {"MRN": 1}})
+    );
+    assert_eq!(scored["datasets"]["gold"]["entries"]["tool"]["counts"]["exposed"], 1);
+}
+
+#[test]
+fn bad_input_exits_2_with_the_place_and_the_fix_and_without_the_text() {
+    let lab = Lab::new();
+    let good = note(0, "").to_string();
+    let cases = [
+        (
+            format!("{good}\n{{\"text\": \"Secret\" \"spans\": []}}\n{good}"),
+            "bad.jsonl:2: broken JSON",
+            "Mend",
+        ),
+        (
+            format!("{good}\n\n{{\"text\": \"Secret\", \"spans\": [[2, 40, \"PERSON\"]]}}"),
+            "bad.jsonl:3: the span 2..40",
+            "Mend the span",
+        ),
+        (format!("{good}\n{good}"), "bad.jsonl:2: the id is repeated from bad.jsonl:1", "Give each record"),
+        (String::new(), "bad.jsonl:1: the file is empty", "Write one JSON object"),
+        (
+            format!("{{\"text\": \"Secret\", \"x\": {}{}}}", "[".repeat(500), "]".repeat(500)),
+            "bad.jsonl:1: the record's nesting",
+            "Flatten",
+        ),
+        (
+            format!("{{\"text\": \"Secret\", \"spans\": [{}[0,1,\"A\"]]}}", "[0,1,\"A\"],".repeat(500_000)),
+            "over the limit of 500000",
+            "Split",
+        ),
+        (format!("{{\"text\": \"{}\"}}", "Secret".repeat(6_000_000)), "over the limit of 32 MiB", "Split"),
+    ];
+    for (contents, fault, fix) in cases {
+        assert!(
+            !lab.write("bad.jsonl", contents)
+                .run("data inspect bad.jsonl")
+                .exits(2)
+                .says(fault)
+                .says(fix)
+                .err
+                .contains("Secret")
+        );
+    }
+    lab.notes(2)
+        .run("run --entry presidoi --data notes.jsonl")
+        .exits(2)
+        .says("unknown entry `presidoi`. Did you mean `presidio`?");
+    for (second, fault) in
+        [("d9", "tool.jsonl:2: gold has no document"), ("d0", "tool.jsonl:2: the id is repeated")]
+    {
+        lab.records("tool.jsonl", ["d0", second].map(|id| json!({"id": id, "spans": []})))
+            .run("score --gold notes.jsonl --pred tool.jsonl")
+            .exits(2)
+            .says(fault);
+    }
+}

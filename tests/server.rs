@@ -1,0 +1,60 @@
+//! A scripted HTTP server on loopback, standing in for a dataset hub or a language model.
+
+use std::sync::{Arc, Mutex};
+
+#[derive(Clone)]
+pub struct Asked {
+    pub path: String,
+    pub authorization: String,
+    pub body: String,
+}
+
+pub struct Server {
+    pub address: String,
+    pub asked: Arc<Mutex<Vec<Asked>>>,
+    server: Arc<tiny_http::Server>,
+}
+
+impl Server {
+    /// `script` gives each request's status and body. Every reply asks for a retry at once.
+    pub fn start(mut script: impl FnMut(&Asked) -> (u16, Vec<u8>) + Send + 'static) -> Self {
+        let (server, asked) =
+            (Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()), Arc::<Mutex<Vec<Asked>>>::default());
+        let (listener, record) = (server.clone(), asked.clone());
+        std::thread::spawn(move || {
+            for mut request in listener.incoming_requests() {
+                let authorization = request
+                    .headers()
+                    .iter()
+                    .filter(|header| header.field.equiv("Authorization"))
+                    .map(|header| header.value.as_str())
+                    .collect();
+                let asked = Asked {
+                    path: request.url().into(),
+                    authorization,
+                    body: std::io::read_to_string(request.as_reader()).unwrap(),
+                };
+                let (status, body) = script(&asked);
+                record.lock().unwrap().push(asked);
+                drop(
+                    request.respond(
+                        tiny_http::Response::from_data(body)
+                            .with_status_code(status)
+                            .with_header("Retry-After: 0".parse::<tiny_http::Header>().unwrap()),
+                    ),
+                );
+            }
+        });
+        Self { address: format!("http://{}", server.server_addr()), asked, server }
+    }
+
+    pub fn requests(&self) -> usize {
+        self.asked.lock().unwrap().len()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
