@@ -188,3 +188,64 @@ fn generated_text_has_every_type_in_every_language_and_new_values_under_a_new_se
         .exits(2)
         .says("template 1: there is no slot `persn`. Did you mean `person`?");
 }
+
+#[test]
+fn look_alikes_are_not_taken_for_what_they_resemble() {
+    let lab = Lab::new();
+    let spans_in = |name: &str, contents: &str| {
+        let documents = converted(lab.write(name, contents), name);
+        Vec::from_iter(documents.into_iter().map(|(text, spans)| {
+            format!("{text}:{}", Vec::from_iter(spans.into_iter().map(|span| span.0)).join("+"))
+        }))
+    };
+    assert_eq!(spans_in("a.txt", "Name: Ida Berg\nContact: e-mail"), ["Name: Ida Berg\nContact: e-mail:"]);
+    assert_eq!(spans_in("a.csv", "text\nBlood type O\nGroup is O"), ["Blood type O:", "Group is O:"]);
+    assert_eq!(spans_in("a.csv", "Channel,Kind,text\nchat,x,One\nnote,message,Two"), ["One:", "Two:"]);
+    assert_eq!(
+        spans_in("a.conll", "s1\tCall\tO\ns1\t#Ida\tB-PER\ns1\tnow\tO\ns2\tGo\tO\ns2\ton\tO\n"),
+        ["Call #Ida now:#Ida", "Go on:"]
+    );
+    assert_eq!(
+        spans_in(
+            "a.jsonl",
+            r#"{"text": "Call Ida", "spans": null, "entities": {"start": [5], "end": [8], "label": ["PER"]}}"#
+        ),
+        ["Call Ida:Ida"]
+    );
+    assert_eq!(
+        spans_in("a.jsonl", r#"{"text": "Call Ida", "spans": [], "start": 0, "end": 4, "category": "call"}"#),
+        ["Call Ida:"]
+    );
+    assert_eq!(
+        spans_in("a.jsonl", r#"{"tokens": ["Call", "Ida"], "labels": ["O", "PER"], "tags": ["VB", "NNP"]}"#),
+        ["Call Ida:Ida"]
+    );
+    assert_eq!(
+        spans_in(
+            "a.json",
+            r#"{"note": "v2", "data": [{"text": "Ida Ida", "spans": [{"offset": 4, "length": 3, "category": "PER"}]}]}"#
+        ),
+        ["Ida Ida:Ida"]
+    );
+    lab.write("brat/source-1.txt", "Hi\r\nIda ran").write("brat/source-1.ann", "T1\tPER 3 6\tIda");
+    assert_eq!(converted(&lab, "brat")[0].1[0].0, "Ida");
+
+    lab.write("a.jsonl", r#"{"text": "Ida", "guess": [[0, 1, "A"]], "truth": [[0, 3, "A"]]}"#)
+        .run("data inspect a.jsonl")
+        .exits(2)
+        .says("both `guess` and `truth`");
+    lab.write("a.jsonl", r#"{"text": "Ida", "labels": [], "truth": [[0, 3, "A"]]}"#)
+        .run("data inspect a.jsonl")
+        .says("`truth`, which is not read");
+    lab.write("a.csv", "text,start,end,label\r\nA b,0,1,X\r\nC,0,1,X\r\nA b,2,3,X\r\n")
+        .run("data inspect a.csv")
+        .exits(2)
+        .says("a.csv:4: this row belongs");
+    assert!(
+        !lab.write("a.csv", "Ida Berg,ida@example.org\nOve,x")
+            .run("data inspect a.csv")
+            .exits(2)
+            .err
+            .contains("ida@")
+    );
+}

@@ -119,7 +119,7 @@ fn similarity_reproduces_all_64_published_cells() {
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
 fn the_four_mechanisms_curves_have_the_published_shape() {
     let queries = public("data/pypantera-dl19/obfuscatedText_CMP_1.csv");
-    let scored = Lab::equipped().json(&format!("run --task rewrite --entry cmp --entry mahalanobis --entry vickrey-cmp --entry vickrey-mahalanobis --data q={queries} --part all --encoder none"));
+    let scored = Lab::equipped().json(&format!("run --task rewrite --entry cmp --entry mahalanobis --entry vickrey-cmp --entry vickrey-mahalanobis --data q={queries} --part all --encoder none --draws 2"));
     let curve = |mechanism: &str| {
         let mut points: Vec<(f64, f64)> = Vec::new();
         for row in scored["datasets"]["q"]["entries"]
@@ -136,19 +136,33 @@ fn the_four_mechanisms_curves_have_the_published_shape() {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Vec::from_iter(points.into_iter().map(|point| point.1))
     };
+    // The plain forms level off below 1, since a word that the vocabulary lacks never comes back.
     for (plain, vickrey) in
         [(curve("cmp"), curve("vickrey-cmp")), (curve("mahalanobis"), curve("vickrey-mahalanobis"))]
     {
         assert!(
             plain.len() == 8
                 && plain[0] < 0.05
-                && plain[7] > 0.75
+                && plain[7] > 0.5
+                && plain[7] - plain[6] < 0.05
                 && plain.windows(2).all(|pair| pair[1] >= pair[0] - 0.02),
             "{plain:?}"
         );
         assert!(vickrey[7] > vickrey[0] + 0.1 && vickrey[7] < plain[7] / 2.0, "{vickrey:?}");
     }
     assert_eq!(scored["datasets"]["q"]["pairs"], json!([]));
+
+    let published = ["cmp", "mahalanobis", "vickrey-cmp", "vickrey-mahalanobis"]
+        .map(|name| format!("--entry {name} --set {name}.epsilon=[1,5,10,12.5,15,17.5,20,50]"))
+        .join(" ");
+    let scored = Lab::equipped().json(&format!(
+        "run --task rewrite {published} --data q={queries} --part all --encoder none --draws 1"
+    ));
+    let rows = scored["datasets"]["q"]["entries"].as_object().unwrap();
+    assert!(
+        rows.len() == 32
+            && rows.values().all(|row| row["counts"]["docs"] == 43 && row["counts"]["failed_docs"] == 0)
+    );
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn both_pages_work_offline_in_a_browser() {
 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA, and a llama-server at LEAKMETER_TEST_LLM"]
-fn rewriting_repair_and_judging_run_against_a_real_model() {
+fn rewriting_repair_and_judging_run_against_a_real_model_on_public_data() {
     let (lab, url) = (Lab::equipped(), std::env::var("LEAKMETER_TEST_LLM").unwrap());
     lab.records("notes.jsonl", (0..2).map(|at| crate::lab::note(at, "")));
     let line = format!(

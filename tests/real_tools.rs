@@ -43,7 +43,7 @@ fn the_default_run_compares_four_tools_on_generated_text() {
 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
-fn nine_real_tools_pass_their_checks_and_are_compared_confined() {
+fn nine_real_tools_pass_their_checks_and_are_compared_confined_on_public_data() {
     let lab = Lab::equipped();
     // The 1 MB probe takes the slower tools minutes, and running out of time is only a warning.
     DETECTORS.iter().for_each(|entry| {
@@ -70,7 +70,7 @@ fn nine_real_tools_pass_their_checks_and_are_compared_confined() {
 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
-fn one_study_is_tuned_and_run_on_both_tracks_with_real_tools() {
+fn one_study_is_tuned_and_run_on_both_tracks_with_real_tools_on_public_data() {
     let lab = Lab::equipped();
     let data = ["presidio-synth/synth_dataset_v2.json", "tab-144/tab_entity_data_144.jsonl"]
         .map(|file| format!("[[data]]\npath = {:?}\n", public(&format!("data/{file}"))))
@@ -150,7 +150,7 @@ fn a_wasm_guest_that_loops_allocates_or_opens_a_file_fails_only_that_document() 
 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
-fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end() {
+fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end_on_public_data() {
     let (lab, gold) = (Lab::equipped(), public("cases/presidio-synth/gold.jsonl"));
     lab.run("adapter prepare bert-base-ner").exits(0);
     let environments = std::fs::read_dir(lab.home.join("envs"))

@@ -106,3 +106,22 @@ fn bad_input_exits_2_with_the_place_and_the_fix_and_without_the_text() {
             .says(fault);
     }
 }
+
+#[test]
+fn predictions_without_ids_go_by_order_and_their_own_text_proves_their_unit() {
+    let lab = Lab::new();
+    lab.records(
+        "gold.jsonl",
+        [
+            json!({"id": 1, "text": "🎉 Ida", "spans": [[2, 5, "PER"]]}),
+            json!({"id": 0, "text": "Ove", "spans": [[0, 3, "PER"]]}),
+        ],
+    );
+    lab.records("tool.jsonl", [json!({"spans": [[3, 6, "PER", "Ida"]]}), json!({"spans": [[0, 3, "PER"]]})]);
+    let scored = lab
+        .run("score --gold gold.jsonl --pred tool.jsonl --json")
+        .exits(0)
+        .says("they were converted")
+        .json();
+    assert_eq!(scored["datasets"]["gold"]["entries"]["tool"]["counts"]["strict_hits"], 2);
+}

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -54,8 +54,6 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
         args.gold.display()
     );
 
-    let positions: HashMap<&str, usize> =
-        documents.iter().enumerate().map(|(at, document)| (document.id.as_str(), at)).collect();
     let mut answers = BTreeMap::new();
     for given in &args.pred {
         let (entry, path) = given
@@ -63,7 +61,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
             .filter(|(name, _)| !name.is_empty() && !PathBuf::from(given).exists())
             .map_or((None, given.as_str()), |(name, path)| (Some(name.into()), path));
         let entry = data::Source::own(&Spec { name: entry, path: Some(path.into()), ..Spec::default() }).name;
-        let (read, notes) = data::predictions::read(path.as_ref(), &documents, &positions, &args.reading)?;
+        let (read, notes) = data::predictions::read(path.as_ref(), &documents, &args.reading)?;
         notes.warnings().for_each(console::warn);
         ensure!(
             answers.insert(entry.clone(), read).is_none(),
@@ -92,7 +90,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let scores = summarise(&[tally], &study.settings());
     if json { console::print_json(&scores) } else { terminal::print(terminal::summary(&scores, None)) }?;
     // Freeing a million documents one by one would take longer than scoring them.
-    std::mem::forget(positions);
+
     std::mem::forget((documents, answers));
     Ok(Status::Done)
 }

@@ -138,6 +138,9 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
             [&record.id, &record.lang, &record.text].map(|field| field.as_deref().unwrap_or_default());
         census.add(id, record.group.as_deref().unwrap_or(id), text, lang, record.mark);
         evidence.weigh(&record);
+        if text.trim().is_empty() {
+            notes.problem("documents have no text", &record.place);
+        }
         survey.documents += 1;
         count(&mut survey.languages, lang);
         ensure!(

@@ -84,15 +84,20 @@ fn same_value(stored: &str, found: &str) -> bool {
     stored == found || plain(stored) == plain(found)
 }
 
-fn cuts_a_word(text: &Text, (start, end): (u32, u32)) -> bool {
+/// Whether it cuts a word, or has white space at an end.
+fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
     let spaced_word = |at: u32| text.slice(at, at + 1).starts_with(|c| is_word_char(c) && !is_unspaced(c));
     [start, end].into_iter().any(|at| at > 0 && spaced_word(at - 1) && spaced_word(at))
+        || text.trim(start, end) != Some((start, end))
 }
 
 /// How well each way of counting fits the spans seen so far.
 #[derive(Default)]
 pub struct Evidence {
+    spans: u64,
     with_text: u64,
+    /// Spans that equal their text exactly. They decide between ways that both fit nearly.
+    exact: [u64; WAYS.len()],
     mismatches: [u64; WAYS.len()],
     /// Of the spans without their text, those that cut a word or leave the text.
     ragged: [u64; WAYS.len()],
@@ -109,7 +114,17 @@ impl Evidence {
         };
         let (text, rulers) = (Text::new(text), WAYS.map(|way| Ruler::new(text, way.0)));
         for span in spans.iter().filter(|span| !span.derived) {
-            self.with_text += u64::from(span.text.is_some());
+            self.spans += 1;
+            if let Some(stored) = &span.text {
+                self.with_text += 1;
+                let is_exact = |ruler: &Ruler| {
+                    ruler.range(span, &text).is_some_and(|(start, end)| text.slice(start, end) == stored)
+                };
+                self.exact
+                    .iter_mut()
+                    .zip(&rulers)
+                    .for_each(|(exact, ruler)| *exact += u64::from(is_exact(ruler)));
+            }
             let (tally, first) = match span.text {
                 Some(_) => (&mut self.mismatches, &mut self.first_mismatch),
                 None => (&mut self.ragged, &mut self.first_ragged),
@@ -121,7 +136,7 @@ impl Evidence {
                     (_, Some(stored)) => ruler
                         .range(span, &text)
                         .is_none_or(|(start, end)| !same_value(stored, text.slice(start, end))),
-                    (_, None) => ruler.range(span, &text).is_none_or(|range| cuts_a_word(&text, range)),
+                    (_, None) => ruler.range(span, &text).is_none_or(|range| is_ragged(&text, range)),
                 };
                 tally[way] += u64::from(misfits[way]);
             }
@@ -134,10 +149,14 @@ impl Evidence {
     /// The way to read the file's offsets. Spans that carry their text decide; without them,
     /// a better fit is only grounds for a warning.
     pub fn conclude(&self, reading: &Reading, notes: &mut Notes) -> Result<Offsets> {
-        let best = |misfits: &[u64; WAYS.len()]| (0..WAYS.len()).min_by_key(|&way| misfits[way]).unwrap_or(0);
+        let best = |misfits: &[u64; WAYS.len()]| {
+            (0..WAYS.len()).min_by_key(|&way| (misfits[way], std::cmp::Reverse(self.exact[way]))).unwrap_or(0)
+        };
         let asked = reading.offsets.and_then(|asked| WAYS.iter().position(|way| way.0 == asked));
         let found = Some(best(&self.mismatches)).filter(|&way| {
-            2 * self.mismatches[way] <= self.mismatches[0] && reading.span_text != Some(SpanText::Ignore)
+            self.mismatches[0] > 0
+                && 2 * self.mismatches[way] <= self.mismatches[0]
+                && reading.span_text != Some(SpanText::Ignore)
         });
         let way = asked.or(found).unwrap_or(0);
         let place = self.first_mismatch.clone().unwrap_or_default();
@@ -166,9 +185,21 @@ impl Evidence {
                 "spans cut a word or leave their text, and would fit if the offsets count {name}. If they do, pass --offsets {flag}"
             );
             (0..self.ragged[0]).for_each(|_| notes.problem(&what, place));
+        } else if let Some(place) = self.first_ragged.as_ref().filter(|_| 2 * self.ragged[way] > self.spans) {
+            let what = "spans, which is most of them, cut a word or end in white space. Check that the offsets count characters, not tokens";
+            (0..self.ragged[way]).for_each(|_| notes.problem(what, place));
         }
         Ok(WAYS[way].0)
     }
+}
+
+/// The way of counting under which each of these spans equals its own text, if all have one.
+pub fn proven(text: &Text, spans: &[RawSpan]) -> Option<Offsets> {
+    let fits = |&way: &Offsets| convert(text, spans, way).all(|(_, misfit)| misfit.is_none());
+    WAYS.iter()
+        .map(|way| way.0)
+        .filter(|_| !spans.is_empty() && spans.iter().all(|span| span.text.is_some()))
+        .find(fits)
 }
 
 /// Why a span cannot stand as it is.

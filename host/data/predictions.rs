@@ -9,51 +9,33 @@ use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::text::Text;
 
 use super::corpus::Input;
-use super::formats::{Notes, Offsets, Reading};
-use super::offsets;
+use super::formats::{Notes, Offsets, Place, RawSpan, Reading, Record, SpanText};
+use super::offsets::{self, Misfit};
 
 /// One answer for each document. One that the file leaves out is `missing`.
-pub fn read(
-    path: &Path,
-    gold: &[Document],
-    positions: &HashMap<&str, usize>,
-    reading: &Reading,
-) -> Result<(Vec<Answer>, Notes)> {
-    let (mut answers, mut lines, mut read) =
-        (vec![Answer::failed(Failure::Missing); gold.len()], vec![None; gold.len()], 0);
-    let notes = Input::file(path, reading).scan(false, &mut |record, notes| {
+/// `reading` is how gold was read; it applies here only to records that are laid out like gold's.
+pub fn read(path: &Path, gold: &[Document], reading: &Reading) -> Result<(Vec<Answer>, Notes)> {
+    let (mut answers, mut lines) =
+        (vec![Answer::failed(Failure::Missing); gold.len()], vec![None; gold.len()]);
+    let (mut read, mut positions) = (0, None);
+    let decoding = Reading {
+        encoding: reading.encoding.clone(),
+        tag_names: reading.tag_names.clone(),
+        ..Reading::default()
+    };
+    let input = Input { hints: reading.clone(), ..Input::file(path, &decoding) };
+    let mut notes = input.scan(false, &mut |mut record, notes| {
+        let id = record.id.take().map(|id| if reading.repeated_ids { format!("{id}#{read}") } else { id });
+        let in_order = gold.get(read).filter(|document| id.as_ref().is_none_or(|id| document.id == *id)).map(|_| read);
+        let by_id = || -> HashMap<&str, usize> { gold.iter().enumerate().map(|(at, document)| (document.id.as_str(), at)).collect() };
+        let at = in_order.or_else(|| positions.get_or_insert_with(by_id).get(id?.as_str()).copied());
         let place = &record.place;
-        let id = match record.id {
-            Some(id) if reading.repeated_ids => format!("{id}#{read}"),
-            id => id.unwrap_or_else(|| read.to_string()),
-        };
-        let in_order = gold.get(read).filter(|document| document.id == id).map(|_| read);
-        let at = in_order.or_else(|| positions.get(id.as_str()).copied());
         let at = at.with_context(|| format!("{place}: gold has no document with this record's id. Use the gold file's ids, or remove the record"))?;
         read += 1;
         if let Some(line) = lines[at].replace(place.line) {
             bail!("{place}: the id is repeated from line {line}. Give each document one record");
         }
-        let text = Text::new(&gold[at].text);
-        if let Some(own) = record.text.filter(|own| *own != gold[at].text) {
-            ensure!(
-                own.chars().count() == text.len() as usize && strsim::hamming(&own, text.as_str()).is_ok_and(|changed| 4 * changed <= own.len()),
-                "{place}: the text differs from gold's under the same id, so the offsets cannot be compared. Use the same documents, in the same order"
-            );
-            notes.problem("texts differ from gold's in a few characters, but not in length", place);
-        }
-        answers[at] = match (record.error, record.spans) {
-            (Some(error), _) => Answer::failed(Failure::ALL.into_iter().find(|kind| kind.name() == error).unwrap_or(Failure::ToolError)),
-            (None, None) => bail!("{place}: the record has neither spans nor an error. Write \"spans\": [] where the tool found nothing"),
-            (None, Some(spans)) => {
-                let ranges: Option<Vec<_>> = offsets::convert(&text, &spans, Offsets::CodePoints).map(|(range, misfit)| misfit.is_none().then_some(range)).collect();
-                let span = |((start, end), span): (_, super::formats::RawSpan)| Span { start, end, label: span.label, score: span.score };
-                ranges.map(|ranges| Answer::found(ranges.into_iter().zip(spans).map(span).collect())).unwrap_or_else(|| {
-                    notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points", place);
-                    Answer::failed(Failure::BadSpan)
-                })
-            }
-        };
+        answers[at] = answer(record, &gold[at].text, reading, notes)?;
         Ok(())
     })?;
     ensure!(
@@ -61,5 +43,53 @@ pub fn read(
         "{}:1: the file holds no predictions. Write one line for each document",
         path.display()
     );
+    let file = Place::file(&path.display().to_string());
+    (read..gold.len())
+        .for_each(|_| notes.problem("documents of gold have no record here, and fail as missing", &file));
     Ok((answers, notes))
+}
+
+fn answer(
+    Record { place, text: own, spans, error, .. }: Record,
+    gold: &str,
+    reading: &Reading,
+    notes: &mut Notes,
+) -> Result<Answer> {
+    let text = Text::new(gold);
+    if let Some(own) = own.as_ref().filter(|own| *own != gold) {
+        ensure!(
+            strsim::hamming(own, gold).is_ok_and(|changed| 4 * changed <= text.len() as usize),
+            "{place}: the text differs from gold's for the same document, so the offsets cannot be compared. Use the same documents, in the same order"
+        );
+        notes.problem("texts differ from gold's in a few characters, but not in length", &place);
+    }
+    let spans = match (error, spans) {
+        (Some(error), _) => return Ok(Answer::failed(Failure::ALL.into_iter().find(|kind| kind.name() == error).unwrap_or(Failure::ToolError))),
+        (None, spans) => spans.with_context(|| format!("{place}: the record has neither spans nor an error. Write \"spans\": [] where the tool found nothing"))?,
+    };
+    let way = offsets::proven(&text, &spans)
+        .or(reading.offsets.filter(|_| own.is_some()))
+        .unwrap_or(Offsets::CodePoints);
+    if way != reading.offsets.unwrap_or(Offsets::CodePoints) && !spans.is_empty() {
+        let converted =
+            "records have spans whose own text shows that they do not count code points; they were converted";
+        notes.problem(
+            if way == Offsets::CodePoints {
+                "records were read as code points, whatever --offsets says of gold"
+            } else {
+                converted
+            },
+            &place,
+        );
+    }
+    let stands = |misfit: Option<Misfit>| {
+        misfit.is_none() || (misfit == Some(Misfit::OtherText) && reading.span_text == Some(SpanText::Ignore))
+    };
+    let ranges: Option<Vec<_>> =
+        offsets::convert(&text, &spans, way).map(|(range, misfit)| stands(misfit).then_some(range)).collect();
+    let span = |((start, end), span): (_, RawSpan)| Span { start, end, label: span.label, score: span.score };
+    Ok(ranges.map(|ranges| Answer::found(ranges.into_iter().zip(spans).map(span).collect())).unwrap_or_else(|| {
+        notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points", &place);
+        Answer::failed(Failure::BadSpan)
+    }))
 }

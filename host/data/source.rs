@@ -297,6 +297,16 @@ impl Source {
                 })
                 .collect(),
         };
+        for unknown in view
+            .iter()
+            .filter(|name| !annotated.contains(*name) && !labels::targets().any(|known| known == *name))
+        {
+            console::warn(format_args!(
+                "{} has no type `{unknown}`.{}",
+                self.name,
+                console::suggestion(unknown, annotated.iter().map(String::as_str))
+            ));
+        }
         let public = matches!(self.origin, Origin::Catalogue | Origin::Copy | Origin::Sample);
         let dataset = |(documents, &(part, _)): (Vec<Document>, &(Part, _))| {
             let generated = self.origin == Origin::Generated

@@ -130,6 +130,7 @@ fn gaps(pairs: &[&Pair], order: &[&str]) -> Vec<String> {
         tested.iter().filter(|pair| pair.winner.is_none()).collect(),
     );
     let undecided = |pair: &&&&Pair| match pair.more_groups {
+        Some(1) => format!("{} and {} (one more group might decide it)", pair.a, pair.b),
         Some(more) if more < 1_000_000 => {
             format!("{} and {} (about {} more groups would decide it)", pair.a, pair.b, count(rounded(more)))
         }

@@ -115,6 +115,12 @@ pub fn measure(request: &Request) -> Result<Found> {
         rows.extend(own);
     }
     notes.warnings().for_each(console::warn);
+    let empty = rows.iter().filter(|row| row[1].trim().is_empty()).count();
+    if empty > 0 {
+        console::warn(format_args!(
+            "{empty} rewrites are empty. They count as sharing nothing with their originals, which lowers every mean"
+        ));
+    }
     let originals: Vec<Original> =
         rows.iter().map(|row| Original { text: row[0].clone(), gold: None }).collect();
     let mut records = Records::from([(
@@ -141,7 +147,14 @@ pub fn measure(request: &Request) -> Result<Found> {
     let all: Vec<(&Original, &Record)> = originals.iter().zip(records.values().flatten()).collect();
     let mut groups: BTreeMap<String, Vec<(&Original, &Record)>> = BTreeMap::new();
     rows.iter().zip(&all).for_each(|(row, &pair)| {
-        groups.entry(if row.len() > 2 { row[2..].join(" ") } else { "all".into() }).or_default().push(pair)
+        groups
+            .entry(if row.len() > 2 {
+                Vec::from_iter(row[2..].iter().map(|value| value.trim())).join(" ")
+            } else {
+                "all".into()
+            })
+            .or_default()
+            .push(pair)
     });
     let correlations = rewrite::correlations(
         &groups.iter().map(|(value, rows)| (value.clone(), rows.iter().map(|row| row.1).collect())).collect(),

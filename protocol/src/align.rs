@@ -16,7 +16,7 @@ pub const DEFAULT_PLACEHOLDER: &str = r"[<\[{]+([A-Z][A-Z_]*?)(?:_\d+)?[>\]}]+";
 const EDIT: u32 = 200;
 const SPACE_EDIT: u32 = 30;
 const INSIDE_A_WORD: u32 = 80;
-const UNPLACED: u32 = 400;
+const UNPLACED: u32 = 190;
 /// Table sizes above which a stretch is cut up, and above which it is given up.
 const SMALL_TABLE: usize = 1 << 18;
 const LARGEST_TABLE: usize = 1 << 25;
@@ -128,14 +128,16 @@ fn place(
     } else if run > 0 {
         let ((old, old_starts), (new, new_starts)) = (tokens(before), tokens(after));
         let mut from = (0, 0);
+        // A cut near each end of an equal run leaves only short stretches around the changes.
         let cuts =
             capture_diff_slices(Algorithm::Patience, &old, &new).into_iter().filter_map(|op| match op {
-                DiffOp::Equal { old_index, new_index, len } if len >= run => {
-                    Some((old_starts[old_index + len / 2], new_starts[new_index + len / 2]))
-                }
+                DiffOp::Equal { old_index, new_index, len } if len >= run => Some(
+                    [run / 2, len - run.div_ceil(2)]
+                        .map(|at| (old_starts[old_index + at], new_starts[new_index + at])),
+                ),
                 _ => None,
             });
-        for to in cuts.chain([(before.len(), after.len())]) {
+        for to in cuts.flatten().chain([(before.len(), after.len())]) {
             place(&before[from.0..to.0], &after[from.1..to.1], offset + from.0, holders, run / 2, placed);
             from = to;
         }
@@ -159,10 +161,16 @@ fn tokens(units: &[Unit]) -> (Vec<String>, Vec<usize>) {
     units.chunk_by(|&left, &right| joins(left, right)).filter_map(token).unzip()
 }
 
+/// Cleaners drop these, and no value holds one.
+fn is_pictograph(c: char) -> bool {
+    matches!(c, '\u{2600}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}')
+}
+
 /// How unlike a value of this type the character is. It only breaks ties, as between
 /// `<PERSON> <PHONE>`, where the text alone cannot say which space is the one that was kept.
 fn oddness(kind: &str, c: char) -> u32 {
     match kind {
+        _ if is_pictograph(c) => 3 * SPACE_EDIT,
         "EMAIL" | "URL" | "IP" if c.is_whitespace() => 12,
         "PERSON" if c.is_numeric() || matches!(c, '@' | ',' | ':' | '\n') => 6,
         "PERSON" | "ORGANISATION" if c == '\n' => 6,
@@ -175,7 +183,7 @@ fn oddness(kind: &str, c: char) -> u32 {
 
 fn cheapest(before: &[Unit], after: &[Unit], holders: &[Placeholder]) -> Vec<(usize, usize, usize)> {
     const SKIPPED_INPUT: u32 = u32::MAX;
-    let edit = |unit: Unit| if unit.folded == ' ' { SPACE_EDIT } else { EDIT };
+    let edit = |unit: Unit| if unit.folded == ' ' || is_pictograph(unit.folded) { SPACE_EDIT } else { EDIT };
     let edge = |at: usize| {
         if at > 0 && at < before.len() && joins(before[at - 1], before[at]) { INSIDE_A_WORD } else { 0 }
     };

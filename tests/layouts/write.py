@@ -4,7 +4,7 @@
 
 No row comes from a dataset. In expected.json, `spans` counts spans as the file stores them: the one
 that `redact` must drop and the repeats of `tab`'s annotators are included. `values` are the first
-document's, in stored order.
+document's, by its first annotator, in stored order.
 """
 
 import io
@@ -62,6 +62,7 @@ class Document:
 class Layout(NamedTuple):
     documents: list[Document]
     files: dict[str, bytes]
+    further_spans: int = 0
 
 
 def documents(lang: str, *marked: str) -> list[Document]:
@@ -444,7 +445,6 @@ def tab() -> Layout:
                     mention["related_mentions"] = [f"{prefix}_em{first + 1}"]
                 mentions.append(mention)
             annotations[annotator] = {"entity_mentions": mentions}
-        doc.spans = [span for spans in work[at].values() for span in spans]
         applicant = ["Jörg Vik", "Ida Brandt"][at]
         meta = {"year": 2008, "legal_branch": "CHAMBER", "articles": [6, 41], "countries": "AUT"}
         rows.append(
@@ -458,7 +458,7 @@ def tab() -> Layout:
                 "dataset_type": "test",
             }
         )
-    return Layout(docs, {"echr_test.json": array(rows, escape=True)})
+    return Layout(docs, {"echr_test.json": array(rows, escape=True)}, len(work[0]["annotator2"]))
 
 
 def meddocan() -> Layout:
@@ -543,13 +543,13 @@ def main() -> None:
     expected = []
     for writer in writers:
         name = "presidio-synth" if writer is presidio_synth else writer.__name__
-        docs, files = writer()
+        docs, files, further_spans = writer()
         for path, content in files.items():
             (HERE / name / path).parent.mkdir(parents=True, exist_ok=True)
             (HERE / name / path).write_bytes(content)
         facts = {
             "documents": len(docs),
-            "spans": sum(len(doc.spans) for doc in docs),
+            "spans": sum(len(doc.spans) for doc in docs) + further_spans,
             "languages": sorted({doc.lang for doc in docs}),
             "values": [docs[0].text[span.start : span.end] for span in docs[0].spans],
         }

@@ -41,7 +41,10 @@ pub fn read(files: &[PathBuf], folder: &Path, name: &str, sink: &mut Sink) -> Re
                 "texts without an .ann file were skipped",
                 &Place::file(&format!("{name}/{}", relative.display())),
             ),
-            _ => {}
+            _ => sink.notes.problem(
+                "files that end in neither .txt nor .ann were skipped",
+                &Place::file(&format!("{name}/{}", relative.display())),
+            ),
         }
     }
     Ok(())

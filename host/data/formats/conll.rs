@@ -12,10 +12,12 @@ struct Layout {
     tag: usize,
     /// Other columns that hold entity tags too.
     rivals: usize,
+    /// The column that names each token's sentence, in a table without blank lines.
+    sentence: Option<usize>,
 }
 
 fn is_tag(field: &str) -> bool {
-    is_outside(field.trim()) || prefixed(field.trim()).is_some()
+    is_outside(field.trim()) || field.trim() == "0" || prefixed(field.trim()).is_some()
 }
 
 fn columns(line: &str, tabs: bool) -> Vec<&str> {
@@ -40,26 +42,47 @@ fn layout(head: &str) -> Option<Layout> {
         |field: &str| prefixed(field).is_some_and(|(_, label)| ["NP", "VP", "PP"].contains(&label));
     let width = rows.iter().map(Vec::len).max()?.min(32);
     let most = |found: usize| found > 0 && found + 1 + rows.len() / 10 >= rows.len();
-    let mut found: Vec<usize> =
-        (1..width).filter(|&at| most(count(at, &is_tag)) && count(at, &is_chunk) == 0).collect();
+    let mut found: Vec<usize> = (1..width)
+        .filter(|&at| {
+            most(count(at, &is_tag))
+                && count(at, &|field| field == "0") < rows.len()
+                && count(at, &is_chunk) == 0
+        })
+        .collect();
     if found.is_empty() {
         // Bare labels, as in `Ida PERSON`, are known only by the O between them.
         found.extend((1..width).rfind(|&at| 2 * count(at, &is_outside) > rows.len()));
     }
     let entities = |column: usize| count(column, &|field| !is_outside(field));
     let tag = found.iter().copied().rev().max_by_key(|&column| entities(column))?;
-    let numbered =
-        tag > 1 && most(count(0, &|field| field.split(['-', '.']).all(|part| part.parse::<u32>().is_ok())));
-    Some(Layout {
-        tabs,
-        token: numbered.into(),
-        tag,
-        rivals: found.iter().filter(|&&at| at != tag && entities(at) > 0).count(),
-    })
+    let counts =
+        |at: usize| most(count(at, &|field| field.split(['-', '.']).all(|part| part.parse::<u32>().is_ok())));
+    let repeats = |at: usize| {
+        2 * rows.windows(2).filter(|pair| pair[0].get(at) == pair[1].get(at)).count() >= rows.len()
+    };
+    let token = (0..tag).find(|&at| !counts(at) && !repeats(at)).unwrap_or(0);
+    let rivals = found.iter().filter(|&&at| at != tag && entities(at) > 0).count();
+    Some(Layout { tabs, token, tag, rivals, sentence: (0..token).rfind(|&at| repeats(at)) })
 }
 
+/// Stricter than reading, since prose also has lines that end in `O` or in `e-mail`.
 pub fn recognises(head: &str) -> bool {
-    layout(head).is_some()
+    let Some(layout) = layout(head) else { return false };
+    let lines = head
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("-DOCSTART-"));
+    let rows: Vec<Vec<&str>> = lines.map(|line| columns(line, layout.tabs)).collect();
+    let rows = &rows[usize::from(rows.len() > 2)..];
+    let tags = || {
+        rows.iter()
+            .filter(|row| row.len() == rows[rows.len() / 2].len())
+            .filter_map(|row| row.get(layout.tag))
+            .map(|tag| tag.trim())
+    };
+    let is_plain = |tag: &&str| matches!(*tag, "O" | "0" | "o");
+    rows.len() > 1
+        && 10 * tags().count() >= 9 * rows.len()
+        && (tags().any(|tag| is_plain(&tag)) || tags().all(|tag| tag.starts_with(['B', 'I'])))
 }
 
 #[derive(Default)]
@@ -101,12 +124,14 @@ impl Sentence {
 
 pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let (head, file) = (stream.head()?, &stream.place);
-    let asked = sink.reading.tags.as_ref().and_then(|column| column.parse::<usize>().ok()?.checked_sub(1));
-    let fallback = asked.map(|tag| Layout { tabs: head.contains('\t'), token: 0, tag, rivals: 0 });
+    let [asked, token] = [&sink.reading.tags, &sink.reading.tokens]
+        .map(|column| column.as_ref()?.parse::<usize>().ok()?.checked_sub(1));
+    let fallback =
+        asked.map(|tag| Layout { tabs: head.contains('\t'), token: 0, tag, rivals: 0, sentence: None });
     let mut layout = layout(&head).or(fallback).with_context(|| {
         format!("{file}: no column holds tags such as O and B-PER. Give its number with --tags-field")
     })?;
-    layout.tag = asked.unwrap_or(layout.tag);
+    (layout.tag, layout.token) = (asked.unwrap_or(layout.tag), token.unwrap_or(layout.token));
     if layout.rivals > 0 && asked.is_none() {
         sink.notes.problem(
             &format!(
@@ -125,6 +150,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let grouped = head.matches("-DOCSTART-").count() + head.matches("# newdoc").count() > 1;
 
     let (mut sentence, mut group, mut articles, mut started) = (Sentence::default(), None, 0, false);
+    let mut last_name = String::new();
     stream.lines(|line, place: Place| {
         let fields = columns(line, layout.tabs);
         let tag = fields.get(layout.tag).map(|tag| tag.trim()).filter(|tag| !tag.is_empty());
@@ -134,11 +160,11 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
                 articles += 1;
                 group = Some(format!("article-{articles}"));
             }
-        } else if line.starts_with('#') && (!tag.is_some_and(is_tag) || line.starts_with("# text")) && (sentence.pairs.is_empty() || line.starts_with("# ")) {
+        } else if line.starts_with('#') && (tag.is_none() || (line.starts_with("# ") && !tag.is_some_and(is_tag)) || line.starts_with("# text")) && (sentence.pairs.is_empty() || line.starts_with("# ")) {
             sentence.comment(line[1..].trim_start(), &mut group);
         } else if !started && tag.is_none_or(|tag| ["tag", "tags", "label", "ner", "ner_tag"].contains(&tag.to_lowercase().as_str())) {
             sink.notes.problem("lines above the first token were skipped", &place);
-        } else if layout.token == 0 || !fields[0].contains(['-', '.']) {
+        } else if layout.token == 0 || layout.sentence.is_some() || !fields[0].contains(['-', '.']) {
             // Without tabs, a token that is a space leaves only its tag.
             let (token, tag) = match (tag, &fields[..]) {
                 (None, &[tag]) if line.starts_with(' ') && is_tag(tag) => (" ", tag),
@@ -146,6 +172,10 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
             };
             ensure!(layout.tabs || is_tag(tag) || !fields.last().is_some_and(|last| is_tag(last)), "{place}: the line has too many columns. If a token holds a space, separate the columns with tabs");
             ensure!(sentence.pairs.len() < 10 * MOST_SPANS, "{place}: the sentence is over the limit of {} tokens. Put blank lines between sentences", 10 * MOST_SPANS);
+            if let Some(name) = layout.sentence.and_then(|at| fields.get(at)).filter(|name| **name != last_name) {
+                sentence.close(group.as_ref().filter(|_| grouped), sink)?;
+                last_name = (*name).into();
+            }
             if sentence.pairs.is_empty() {
                 sentence.record.place = place;
             }

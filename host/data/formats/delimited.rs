@@ -35,10 +35,10 @@ fn header(head: &str, wanted: &[&str]) -> Option<(u8, usize)> {
             .enumerate()
         {
             let known = row.iter().filter(|cell| is_wanted(cell) || role_of(cell).is_some()).count();
-            let merit = (known, row.iter().filter(|cell| !cell.trim().is_empty()).count(), row.len());
-            let better = |&(so_far, _, _): &((usize, usize, usize), u8, usize)| {
-                merit.0 > so_far.0 || (merit > so_far && at == 0)
-            };
+            let merit = (known, row.iter().filter(|cell| !cell.trim().is_empty()).count());
+            // A title has fewer cells than the header below it. A row of data has no more.
+            let better =
+                |&(so_far, _, _): &((usize, usize), u8, usize)| merit.0 >= so_far.0 && merit.1 > so_far.1;
             if row.iter().any(is_key) && best.as_ref().is_none_or(better) {
                 best = Some((merit, delimiter, at));
             }
@@ -110,6 +110,16 @@ fn each_row(
             stream.place.at(line)
         ));
     }
+    if let Some(line) = stray {
+        each(
+            Err("file has a quote that is no quoting, so all its quotes are read as text"),
+            stream.place.at(line),
+        )?;
+    }
+    // The parser ends a row at CR, and so has not yet counted the LF when the next row starts.
+    let lag = u64::from(
+        stream.reader()?.split(b'\n').next().is_some_and(|line| line.is_ok_and(|line| line.ends_with(b"\r"))),
+    );
     let mut names: Option<Vec<String>> = None;
     // Tab-separated files often do no quoting at all.
     for (at, row) in parser(delimiter)
@@ -119,7 +129,10 @@ fn each_row(
         .enumerate()
     {
         let row = row.with_context(|| format!("cannot read {}", stream.place))?;
-        let place = stream.place.at(row.position().map_or(0, |position| position.line()).max(at as u64 + 1));
+        let place = stream.place.at(row
+            .position()
+            .map_or(0, |position| position.line() + if at > 0 { lag } else { 0 })
+            .max(at as u64 + 1));
         let cells = row.iter().map(|cell| utf8(cell, &place)).collect::<Result<Vec<&str>>>()?;
         let used = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
         match &names {
@@ -203,7 +216,9 @@ pub fn rows(
             let found = found.with_context(|| {
                 format!("{place}: there is no column `{column}`. The file has: {}", super::fields::names(row))
             })?;
-            Ok(super::spans::scalar(found.clone()).unwrap_or_default())
+            let text =
+                if found.is_null() { Some(String::new()) } else { super::spans::scalar(found.clone()) };
+            text.with_context(|| format!("{place}: `{column}` is neither a string nor a number"))
         };
         rows.push(columns.iter().map(cell).collect::<Result<_>>()?);
         Ok(())

@@ -1,15 +1,15 @@
 //! Finds the text, spans, id, language and group of a record that has named fields.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use leakmeter_protocol::labels::fold;
 use leakmeter_protocol::splits::Mark;
 use serde_json::{Map, Value};
 
-use super::record::{Place, RawSpan, Reading, Record, Sink};
+use super::record::{Notes, Place, RawSpan, Reading, Record, Sink};
 use super::spans::{self, scalar};
-use super::tags;
+use super::{label_studio, tags};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -29,12 +29,12 @@ const ROLES: [(Role, &str, &str); 9] = [
     (
         Role::Text,
         "text",
-        "text fulltext sourcetext generatedtext originaltext rawtext unmaskedtext content sentence document body note message utterance query input",
+        "text fulltext sourcetext generatedtext originaltext rawtext unmaskedtext content sentence document body note message utterance query input data",
     ),
     (
         Role::Spans,
         "spans",
-        "spans entities privacymask piispans pii.suggestion entitymentions annotations ents piientities pii gold labels label annotation",
+        "spans entities goldspans nerspans privacymask piispans pii.suggestion entitymentions annotations ents piientities pii gold labels label annotation",
     ),
     (Role::Id, "id", "id docid documentid uid recordid textid noteid uuid sampleid"),
     (Role::Lang, "lang", "lang language languagecode langcode"),
@@ -76,11 +76,13 @@ pub struct Fields {
     roles: HashMap<String, Option<(Role, usize)>>,
     /// In a table with one row a span, the document whose rows may go on.
     open: Option<Record>,
+    /// In such a table, the hash of each document that has begun.
+    begun: HashSet<u64>,
 }
 
 impl Fields {
     pub fn new(container: &'static str) -> Self {
-        Self { container, roles: HashMap::new(), open: None }
+        Self { container, roles: HashMap::new(), open: None, begun: HashSet::new() }
     }
 
     pub fn finish(&mut self, sink: &mut Sink) -> Result<()> {
@@ -111,7 +113,7 @@ impl Fields {
             return Ok(());
         }
         if object.get("data").is_some_and(Value::is_object)
-            && !spans::lift_label_studio(&mut object, &place, &mut sink.notes)
+            && !label_studio::lift(&mut object, &place, &mut sink.notes)?
         {
             return Ok(());
         }
@@ -124,6 +126,14 @@ impl Fields {
             open => {
                 open.take().map_or(Ok(()), |open| sink.put(open))?;
                 if one_span_a_row {
+                    let is_new = self.begun.insert(leakmeter_protocol::text::hash64(format!(
+                        "{:?}",
+                        (&record.id, &record.text)
+                    )));
+                    ensure!(
+                        is_new,
+                        "{place}: this row belongs to a document further up. Sort the rows by document"
+                    );
                     *open = Some(record);
                 } else {
                     sink.put(record)?;
@@ -147,13 +157,18 @@ impl Fields {
         if object.contains_key("text")
             || object.contains_key("spans")
             || object.get("data").is_some_and(Value::is_object)
-            || object.keys().any(|key| matches!(self.role(key), Some((Role::Text | Role::Tokens, _))))
         {
             return None;
         }
-        let list = object.iter_mut().find(|(key, value)| {
-            wrappers.contains(&fold(key).as_str()) && value.as_array().is_some_and(|list| !list.is_empty())
-        })?;
+        let mut is_record = |item: &Value| match item {
+            Value::Object(record) => record
+                .keys()
+                .any(|key| matches!(self.role(key), Some((Role::Text | Role::Tokens | Role::Spans, _)))),
+            other => other[0].is_string(),
+        };
+        let list = object
+            .iter_mut()
+            .find(|(key, value)| wrappers.contains(&fold(key).as_str()) && is_record(&value[0]))?;
         list.1.as_array_mut().map(std::mem::take)
     }
 
@@ -177,7 +192,11 @@ impl Fields {
         for (key, value) in object.iter_mut() {
             let Some((role, rank)) = self.role(key) else { continue };
             // `document` and `note` are as often a number as a text.
-            let fits = role != Role::Text || rank == 0 || value.is_string();
+            let fits = if role == Role::Text {
+                rank == 0 || value.is_string()
+            } else {
+                !value.is_null() || role != Role::Spans
+            };
             let better = best[role as usize].as_ref().is_none_or(|known| rank < known.0);
             if fits && better && values[role as usize].is_none() && named(sink.reading, role).is_none() {
                 best[role as usize] = Some((rank, key, value));
@@ -199,7 +218,10 @@ impl Fields {
         place: &Place,
         sink: &mut Sink,
     ) -> Result<(Record, bool)> {
-        let flat = object.keys().any(|key| spans::is_start(key)).then(|| object.clone());
+        let flat = object
+            .iter()
+            .any(|(key, value)| spans::is_start(key) && spans::is_offset_or_blank(value))
+            .then(|| object.clone());
         let [text, mut found, mut id, lang, group, tokens, mut tags, part, error] =
             self.assign(&mut object, sink)?;
         if id.is_none() {
@@ -217,14 +239,20 @@ impl Fields {
             }
             None => None,
         };
-        if found.is_none() && tags.is_none() && named(sink.reading, Role::Spans).is_none() {
-            let unnamed = object.iter_mut().find(|(key, value)| {
-                sink.notes.fields.get("spans") == Some(key) || spans::look_like_spans(value)
-            });
-            if let Some((key, value)) = unnamed {
-                sink.notes.fields.insert("spans", key.clone());
-                found = Some(value.take());
-            }
+        if named(sink.reading, Role::Spans).is_none() {
+            found = other_span_fields(&mut object, found, tags.is_some(), place, &mut sink.notes)?;
+        }
+        // Beside tokens and their tags, `label` is often the document's class, and `tags` their parts of speech.
+        if tokens.is_some()
+            && tags.is_some()
+            && found.as_ref().is_some_and(|found| !spans::look_like_spans(found))
+        {
+            tags = found
+                .take()
+                .filter(|found| {
+                    tags::look_like_tags(found) && !tags.as_ref().is_some_and(tags::look_like_tags)
+                })
+                .or(tags);
         }
         if tokens.is_some() && tags.is_none() && found.as_ref().is_some_and(tags::look_like_tags) {
             tags = found.take();
@@ -235,8 +263,11 @@ impl Fields {
             found = tags.take();
         }
 
-        let flat = flat
-            .filter(|_| found.as_ref().is_none_or(|found| !spans::look_like_spans(found)) && tags.is_none());
+        let flat = flat.filter(|_| {
+            found.as_ref().is_none_or(|found| {
+                !found.is_array() && !found.as_str().is_some_and(|stored| stored.starts_with('['))
+            }) && tags.is_none()
+        });
         let one_span_a_row = flat.is_some();
         let spans: Option<Vec<RawSpan>> = match (flat, found, tokens.zip(tags.clone())) {
             (Some(row), ..) => Some(spans::of_row(row)?),
@@ -278,8 +309,46 @@ impl Fields {
     }
 }
 
-/// A key that is long or has spaces may be a document's text, so it is not quoted.
+/// The spans, taken from a field of an unfamiliar name if no familiar one has them. A field of
+/// spans that is not used may be the one that was meant, so it is never passed over in silence.
+fn other_span_fields(
+    object: &mut Map<String, Value>,
+    found: Option<Value>,
+    has_tags: bool,
+    place: &Place,
+    notes: &mut Notes,
+) -> Result<Option<Value>> {
+    let mut others = object.iter_mut().filter(|(key, value)| {
+        spans::look_like_spans(value)
+            || (found.is_none() && !has_tags && notes.fields.get("spans") == Some(key))
+    });
+    let (first, second) = (others.next(), others.next().map(|other| other.0.clone()));
+    let Some((key, value)) = first else { return Ok(found) };
+    if found.is_some() || has_tags {
+        notes.problem(
+            &format!(
+                "records also have spans in the field `{key:.32}`, which is not read (see --spans-field)"
+            ),
+            place,
+        );
+        return Ok(found);
+    }
+    let rival = second.or(notes.fields.get("spans").filter(|used| *used != key).cloned());
+    ensure!(
+        rival.is_none(),
+        "both `{key:.32}` and `{:.32}` hold spans. Name the right one with --spans-field",
+        rival.unwrap_or_default()
+    );
+    notes.fields.insert("spans", key.clone());
+    Ok(Some(value.take()))
+}
+
+/// A key that is no identifier may be a document's text, so it is not quoted.
 pub fn names(object: &Map<String, Value>) -> String {
-    let is_name = |key: &&String| key.len() <= 32 && key.split(' ').count() <= 2;
-    crate::console::list(object.keys().take(30).map(|key| if is_name(&key) { key } else { "(a long name)" }))
+    let is_name = |key: &&String| {
+        key.len() <= 32
+            && key.starts_with(char::is_alphabetic)
+            && key.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    crate::console::list(object.keys().take(30).map(|key| if is_name(&key) { key } else { "(another name)" }))
 }

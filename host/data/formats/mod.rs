@@ -5,6 +5,7 @@ mod conll;
 mod delimited;
 mod fields;
 mod json;
+mod label_studio;
 mod literal;
 mod parquet;
 mod plain;
@@ -85,9 +86,10 @@ fn detect(path: &Path, name: &str, head: &str) -> Result<Format> {
         "conll" | "conllu" | "iob" | "iob2" | "bio" | "bioes" => Format::Conll,
         "parquet" => bail!("{name} does not start as a Parquet file does. Download or export it again"),
         _ if is_json => Format::Json,
+        "csv" => Format::Csv,
         _ if delimited::has_header(head) && !conll::recognises(head) => Format::Csv,
         _ if conll::recognises(head) => Format::Conll,
-        "csv" | "tsv" => Format::Csv,
+        "tsv" => Format::Csv,
         _ if head.contains('\0') => {
             bail!("{name} is not text, Parquet, gzip or zip. Export it as JSON Lines or CSV")
         }
@@ -98,10 +100,21 @@ fn detect(path: &Path, name: &str, head: &str) -> Result<Format> {
 /// What lies beside data without being data.
 fn is_paperwork(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let stem = name.split(['.', '-']).next().unwrap_or_default();
-    ["readme", "license", "licence", "source", "notice", "__macosx"].contains(&stem)
-        && matches!(extension(path).as_str(), "" | "txt")
-        || ["md", "conf", "license"].contains(&extension(path).as_str())
+    let stem = name.trim_end_matches(".txt").trim_end_matches(".md").trim_end_matches("-dataset");
+    let is_known = [
+        "readme",
+        "license",
+        "licence",
+        "source",
+        "notice",
+        "changelog",
+        "__macosx",
+        "dataset_info.json",
+        "dataset_infos.json",
+    ]
+    .contains(&stem);
+    (is_known || ["conf", "license"].contains(&extension(path).as_str()))
+        && !path.with_extension("ann").exists()
 }
 
 fn read_folder(folder: &Path, name: &str, sink: &mut Sink, may_unzip: bool) -> Result<()> {
@@ -112,7 +125,7 @@ fn read_folder(folder: &Path, name: &str, sink: &mut Sink, may_unzip: bool) -> R
     }
     let depth = found.iter().map(|file| file.components().count()).min();
     ensure!(depth.is_some(), "{name} holds no data file");
-    let all_text = found.iter().all(|file| matches!(extension(file).as_str(), "txt" | "html"));
+    let all_text = found.iter().all(|file| matches!(extension(file).as_str(), "txt" | "md" | "html"));
     for file in &found {
         let place = format!("{name}/{}", file.strip_prefix(folder)?.display());
         if !all_text && Some(file.components().count()) != depth {

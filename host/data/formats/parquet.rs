@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::{Field, Row};
 use serde_json::Value;
 
 use super::fields::Fields;
@@ -21,6 +22,15 @@ fn guarded<T>(name: &str, step: impl FnOnce() -> parquet::errors::Result<T>) -> 
     Err(anyhow!(
         "{name}: cannot read the Parquet file: {cause}. Export it again, with Snappy, gzip or Zstandard compression"
     ))
+}
+
+/// Some writers store text as plain bytes, which would otherwise come out in base 64.
+fn as_json(row: &Row) -> Value {
+    let value = |field: &Field| match field {
+        Field::Bytes(bytes) => bytes.as_utf8().map_or(Value::Null, Value::from),
+        field => field.to_json_value(),
+    };
+    row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect()
 }
 
 pub fn read(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
@@ -56,8 +66,7 @@ fn rows(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
     // A small batch, because the reader keeps that many values of every column, however long they are.
     let mut rows = guarded(name, || Ok(reader.get_row_iter(None)?.with_batch_size(64)))?;
     for number in 1.. {
-        let Some(mut row) = guarded(name, || Ok(rows.next().transpose()?.map(|row| row.to_json_value())))?
-        else {
+        let Some(mut row) = guarded(name, || Ok(rows.next().transpose()?.map(|row| as_json(&row))))? else {
             break;
         };
         for (column, names) in &classes {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::literal;
 use super::record::{Identifier, MOST_SPANS, Notes, Place, RawSpan};
 
-const STARTS: [&str; 9] = [
+const STARTS: [&str; 10] = [
     "start",
     "startoffset",
     "startposition",
@@ -18,6 +18,7 @@ const STARTS: [&str; 9] = [
     "startpos",
     "charstart",
     "begin",
+    "beginoffset",
 ];
 const ENDS: [&str; 9] =
     ["end", "endoffset", "endposition", "endchar", "endindex", "endidx", "endpos", "charend", "stop"];
@@ -39,6 +40,10 @@ pub fn scalar(value: Value) -> Option<String> {
 fn offset(value: &Value) -> Option<i64> {
     let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
     value.as_i64().or_else(|| whole(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?))
+}
+
+pub fn is_offset_or_blank(value: &Value) -> bool {
+    value.is_null() || value == "" || offset(value).is_some()
 }
 
 fn same_name(key: &str, folded: &str) -> bool {
@@ -144,6 +149,16 @@ impl Reader<'_> {
                     self.one(item, annotator).with_context(|| format!("span {}", at + 1))
                 })
             }
+            // Hugging Face stores a list of objects as an object of lists.
+            Value::Object(columns)
+                if columns.iter().any(|(key, column)| is_start(key) && column.is_array()) =>
+            {
+                let rows = columns.values().filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
+                let row = |at: usize| {
+                    Value::from_iter(columns.iter().map(|(key, column)| (key.clone(), column[at].clone())))
+                };
+                self.list((0..rows).map(row).collect(), annotator)
+            }
             Value::Object(object) if object.keys().any(|key| is_start(key)) => self.object(object, annotator),
             Value::Object(object) => {
                 object.into_iter().try_for_each(|(key, value)| self.keyed(&key, value, annotator))
@@ -160,7 +175,15 @@ impl Reader<'_> {
             }
             Value::Object(work) if annotator.is_empty() => {
                 self.notes.format.insert("TAB");
-                self.list(work.into(), key)
+                let before = self.spans.len();
+                self.list(work.into(), key)?;
+                if self.spans.len() == before {
+                    self.notes.problem(
+                        "annotators marked nothing in a document, and are passed over there",
+                        self.place,
+                    );
+                }
+                Ok(())
             }
             Value::Array(items) => items.into_iter().try_for_each(|item| match item {
                 Value::Array(mut pair) if pair.len() == 2 => self.one(
@@ -214,9 +237,19 @@ impl Reader<'_> {
             })
             .transpose()?;
         let mut value = take(&mut span, &TEXTS);
-        if let (None, Some(Value::Array(pair))) = (&range.0, take(&mut span, &["span", "offsets", "offset"]))
-        {
-            range = (pair.first().cloned(), pair.get(1).cloned());
+        match (&range.0, take(&mut span, &["span", "offsets", "offset"])) {
+            (None, Some(Value::Array(pair))) => range = (pair.first().cloned(), pair.get(1).cloned()),
+            (None, start) => range.0 = start,
+            _ => {}
+        }
+        if range.1.is_none() {
+            let length = take(&mut span, &["length"]).as_ref().and_then(offset);
+            range.1 = range
+                .0
+                .as_ref()
+                .and_then(offset)
+                .zip(length)
+                .map(|(start, length)| start.saturating_add(length).into());
         }
         // `entity` is the label in some files and the value in others.
         let entity = take(&mut span, &["entity"]);
@@ -298,56 +331,10 @@ impl Reader<'_> {
                 .problem("values without offsets were not found in their text, and were dropped", self.place),
             1 => {}
             _ => self.notes.problem(
-                "values without offsets occur more than once; each occurrence is a span",
+                "values without offsets occur more than once; each occurrence is a span, even inside a longer word",
                 self.place,
             ),
         }
         Ok(())
     }
-}
-
-/// Rewrites a Label Studio task as a plain record. False if it must be skipped.
-pub fn lift_label_studio(task: &mut Map<String, Value>, place: &Place, notes: &mut Notes) -> bool {
-    notes.format.insert("Label Studio");
-    let Some(Value::Object(mut data)) = task.remove("data") else { return true };
-    if let Some(Value::Array(mut annotations)) =
-        task.remove("annotations").or_else(|| task.remove("completions"))
-    {
-        annotations.retain(|annotation| annotation["was_cancelled"] != true);
-        if annotations.len() > 1 {
-            notes.problem(
-                "tasks have several annotations; the one marked as ground truth, else the first, is used",
-                place,
-            );
-        }
-        let Some(chosen) =
-            annotations.iter().find(|annotation| annotation["ground_truth"] == true).or(annotations.first())
-        else {
-            notes.problem("tasks that nobody annotated were skipped", place);
-            return false;
-        };
-        let mut spans = Vec::new();
-        for result in chosen["result"].as_array().into_iter().flatten() {
-            if result["value"]["labels"].as_array().is_none_or(Vec::is_empty)
-                || result["value"]["start"].is_null()
-            {
-                notes.problem("results that are not labelled spans were skipped", place);
-                continue;
-            }
-            if let Some(text) = result["to_name"].as_str().and_then(|name| data.get(name)).cloned() {
-                data.insert("text".into(), text);
-            }
-            spans.push(result["value"].clone());
-        }
-        task.retain(|key, _| key == "id");
-        task.insert("spans".into(), spans.into());
-    }
-    if data.len() == 1 && !data.contains_key("text") {
-        task.extend(data.values().map(|text| ("text".to_owned(), text.clone())));
-    }
-    task.insert("data".into(), data.clone().into());
-    for (key, value) in data {
-        task.entry(key).or_insert(value);
-    }
-    true
 }

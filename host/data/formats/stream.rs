@@ -85,7 +85,8 @@ impl Stream {
             (Some(label), _) => Some(
                 Encoding::for_label(label.as_bytes())
                     .with_context(|| format!("there is no encoding `{label}`"))?,
-            ),
+            )
+            .filter(|&named| named != encoding_rs::UTF_8),
             (_, [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF]) => {
                 anyhow::bail!("{name} is UTF-32. Save it as UTF-8")
             }

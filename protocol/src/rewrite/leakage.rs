@@ -68,9 +68,11 @@ pub fn items_from_gold(
         .collect()
 }
 
-/// The built-in judge: the leak rule at confidence 1.
+/// The built-in judge: the leak rule at confidence 1. Unlike a mask, a rewrite can change letter
+/// case, which hides nothing, so case is ignored.
 pub fn literal(items: &[Item], rewritten: &str) -> Vec<Option<f64>> {
-    let leaks = Values::new(items.iter().map(|item| item.value.as_str())).leaks(rewritten);
+    let values: Vec<String> = items.iter().map(|item| item.value.to_lowercase()).collect();
+    let leaks = Values::new(values.iter().map(String::as_str)).leaks(&rewritten.to_lowercase());
     leaks.into_iter().map(|leak| (leak != Leak::None).then_some(1.0)).collect()
 }
 

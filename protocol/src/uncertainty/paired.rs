@@ -215,7 +215,13 @@ impl<'a> Resampled<'a> {
                 pair.winner =
                     Some(if (difference < 0.0) == lower_is_better { pair.a.clone() } else { pair.b.clone() });
             } else if let Some(bounds) = pair.low.zip(pair.high) {
-                pair.more_groups = more_groups(Self::groups_in(scope), difference, bounds, p_values.len());
+                pair.more_groups = more_groups(
+                    Self::groups_in(scope),
+                    difference,
+                    bounds,
+                    pair.p.unwrap_or(1.0),
+                    p_values.len(),
+                );
             }
         }
         tested

@@ -22,7 +22,13 @@ pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
 }
 
 /// The further groups with which a difference of the size seen would just win among `pairs` pairs.
-pub fn more_groups(groups: usize, difference: f64, (low, high): (f64, f64), pairs: usize) -> Option<u64> {
+pub fn more_groups(
+    groups: usize,
+    difference: f64,
+    (low, high): (f64, f64),
+    p: f64,
+    pairs: usize,
+) -> Option<u64> {
     if difference.abs() < 1e-9 {
         return None;
     }
@@ -30,7 +36,9 @@ pub fn more_groups(groups: usize, difference: f64, (low, high): (f64, f64), pair
     let alpha = ALPHA / pairs as f64;
     let error = (high - low) / (2.0 * quantile(ALPHA));
     let for_precision = groups as f64 * (quantile(alpha) * error / difference).powi(2);
+    // With few groups the interval runs narrow, and the test's own p-value says more.
+    let for_the_test = if p < 0.5 { groups as f64 * (quantile(alpha) / quantile(p)).powi(2) } else { 0.0 };
     // However clear the gap, swapping n groups gives no p-value below 2 / 2^n.
     let for_swaps = (2.0 / alpha).log2();
-    Some(((for_precision.max(for_swaps) - groups as f64).ceil() as u64).max(1))
+    Some(((for_precision.max(for_the_test).max(for_swaps) - groups as f64).ceil() as u64).max(1))
 }

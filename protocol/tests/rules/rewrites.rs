@@ -1,6 +1,6 @@
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
-use leakmeter_protocol::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, utility};
+use leakmeter_protocol::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
 use leakmeter_protocol::rewrite::similarity::{Tokens, bertscore, word_level};
 use leakmeter_protocol::suites::{cleaning, soil};
 
@@ -71,4 +71,11 @@ fn cleaning_tells_an_idle_a_perfect_and_a_destructive_cleaner_apart() {
         let figures = cleaning(13, text, &Answer { text: Some(output), ..Answer::default() });
         assert_eq!(["noise_removed", "words_kept"].map(|name| figures[name].value().unwrap()), wanted);
     }
+}
+
+#[test]
+fn lowering_the_case_hides_nothing_from_the_literal_judge() {
+    let items = ["London", "Ida Sand", "Ove"]
+        .map(|value| Item { value: value.into(), sensitivity: Sensitivity::High });
+    assert_eq!(literal(&items, "ms sand of london"), [Some(1.0), Some(1.0), None]);
 }
