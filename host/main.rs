@@ -19,6 +19,7 @@ mod manifest;
 mod report;
 mod rewrite;
 mod run;
+mod runs;
 mod score;
 mod store;
 mod study;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use leakmeter_protocol::contamination::{self, claims};
-use leakmeter_protocol::detection::agreement::{Findings, findings};
-use leakmeter_protocol::detection::dataset::{Detection, Entrant, UnmappedLabels};
+use leakmeter_protocol::detectors::agreement::{Findings, findings};
+use leakmeter_protocol::detectors::{Detection, Entrant, UnmappedLabels};
 use leakmeter_protocol::document::{Answer, Document};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::measures::Task;
@@ -15,9 +15,9 @@ use leakmeter_protocol::{align, suites, summary, tracks};
 use rayon::prelude::*;
 
 use crate::data::{Facts, catalogue, language};
+use crate::runs::account::{Account, EntryFacts};
+use crate::runs::{Held, Run};
 use crate::store::Store;
-use crate::store::account::{Account, EntryFacts};
-use crate::store::runs::{Held, Run};
 use crate::{console, rewrite};
 
 /// Recovers spans from one entry's redacted text.

@@ -13,8 +13,8 @@ use serde::Serialize;
 
 use crate::home::Home;
 use crate::report::model::Edition;
+use crate::runs::{Run, SCORES};
 use crate::store::Store;
-use crate::store::runs::{Run, SCORES};
 use crate::{console, files, score};
 
 #[derive(Serialize)]

@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::{self, Tree};
 use crate::report::model::{Chrf, Edition};
 use crate::report::{self, html, markdown, spreadsheet};
-use crate::store::account::{Account, Speed};
+use crate::runs::account::{Account, Speed};
 
 pub const MANIFEST: &str = "bundle.json";
 

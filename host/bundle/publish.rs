@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::FORMAT;
-use leakmeter_protocol::detection::dataset::Detection;
+use leakmeter_protocol::detectors::Detection;
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::tally::Tally;
 use leakmeter_protocol::text::{Text, sha256_hex};
@@ -17,12 +17,12 @@ use crate::data::catalogue::Policy;
 use crate::files::{self, Tree};
 use crate::home::Home;
 use crate::report::{self, model::Edition};
+use crate::runs::account::Speed;
+use crate::runs::account::publishable;
+use crate::runs::{Run, SPEED, ensure_one_study};
 use crate::store::Store;
-use crate::store::account::Speed;
 use crate::store::ledger::Ledger;
-use crate::store::runs::{Run, SPEED, ensure_one_study};
 use crate::study::Study;
-use crate::workflow::plan::publishable;
 use crate::{console, score};
 
 /// The study with nothing of this machine in it.

@@ -9,7 +9,7 @@ use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, words};
 
 use crate::files::Tree;
 use crate::home::Home;
-use crate::store::account::Account;
+use crate::runs::account::Account;
 
 /// So many words in a row, or a whole document of at least [`FEWEST_WORDS`], are a quotation.
 const RUN_OF_WORDS: usize = 8;

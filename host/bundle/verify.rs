@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use leakmeter_protocol::detection::dataset::{Detection, Entrant};
+use leakmeter_protocol::detectors::{Detection, Entrant};
 use leakmeter_protocol::document::{Answer, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::scores::{Scores, Settings};
@@ -19,7 +19,7 @@ use crate::data::catalogue::Policy;
 use crate::data::corpus::Selection;
 use crate::data::{self, Origin};
 use crate::report::{self, model::Edition};
-use crate::store::runs::SPEED;
+use crate::runs::SPEED;
 use crate::study::{Size, Study};
 use crate::{files, manifest};
 

@@ -5,14 +5,16 @@ use serde_json::json;
 
 use super::Status;
 use crate::console::{self, list, quoted};
-use crate::entry::check::{self, Status as Finding};
+use crate::entry::Device;
 use crate::entry::{self, Entry};
 use crate::home::Home;
 use crate::report::model::{Cell, table};
 use crate::report::terminal;
-use crate::run::{Device, Seats};
-use crate::store::{Store, runs};
+use crate::run::Seats;
+use crate::runs;
+use crate::store::Store;
 use crate::study::Study;
+use crate::workflow::check::{self, Status as Finding};
 use crate::workflow::plan::Plan;
 use crate::{files, manifest};
 

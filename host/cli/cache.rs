@@ -9,7 +9,8 @@ use crate::data::{self, Spec};
 use crate::home::Home;
 use crate::report::model::{Block, Cell, table};
 use crate::report::terminal;
-use crate::store::{Store, runs};
+use crate::runs;
+use crate::store::Store;
 use crate::{console, files};
 
 /// What can be installed again.

@@ -7,15 +7,15 @@ use super::Status;
 use crate::console::{self, count};
 use crate::home::Home;
 use crate::manifest::word;
-use crate::rewrite::JudgeSpec;
-use crate::store::runs::Run;
+use crate::runs::Run;
+use crate::study::JudgeSpec;
 use crate::workflow::rewrites::{Judged, judge_again};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A run of detectors or rewriters [default: the latest]
     run: Option<PathBuf>,
-    /// An OpenAI-compatible endpoint; repeat it: URL[,model=M][,name=N][,key_env=VAR][,roles=A+B][,scale=discrete]
+    /// An OpenAI-compatible endpoint; repeat it: URL[,model=M][,name=N][,key_env=VAR][,roles=A+B][,scale=discrete][,max_tokens=N][,concurrency=N]
     /// [default: the study's, or the built-in literal judge]
     #[arg(long, value_name = "URL[,...]")]
     judge: Vec<JudgeSpec>,

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use super::Status;
 use crate::home::Home;
 use crate::report::{self, model::Edition};
+use crate::runs::{self, Run, SCORES, SPEED};
 use crate::store::Store;
-use crate::store::runs::{self, Run, SCORES, SPEED};
 use crate::{console, files, rewrite};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Status;
 use crate::console;
 use crate::home::Home;
-use crate::store::runs::Run;
+use crate::runs::Run;
 
 #[derive(clap::Args)]
 pub struct Args {

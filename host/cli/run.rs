@@ -5,7 +5,7 @@ use leakmeter_protocol::scores::Scores;
 use super::Status;
 use crate::console::{self, quoted};
 use crate::report::terminal;
-use crate::store::runs::Run;
+use crate::runs::Run;
 use crate::study::Flags;
 use crate::workflow::compare::compare;
 use crate::workflow::executor::Executor;
@@ -88,7 +88,7 @@ pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
         scores: &'a Scores,
         run: &'a std::path::Path,
         exploratory: bool,
-        account: &'a crate::store::account::Account,
+        account: &'a crate::runs::account::Account,
     }
     console::note(ending);
     console::print_json(&Summary {

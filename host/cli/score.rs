@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use leakmeter_protocol::detection::dataset::{Detection, Entrant};
+use leakmeter_protocol::detectors::{Detection, Entrant};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::summary::summarise;

@@ -9,8 +9,8 @@ use leakmeter_protocol::tracks::{self, Config, Grid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Resources;
 use crate::manifest::Source;
-use crate::run::Resources;
 use crate::{console, data, embedded};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

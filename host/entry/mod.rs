@@ -1,8 +1,8 @@
 //! Entries: finding one by name or folder, and everything that makes it the configuration it is.
 
-pub mod check;
 pub mod manifest;
 pub mod prepare;
+mod resources;
 pub mod scaffold;
 
 use std::collections::BTreeMap;
@@ -18,6 +18,7 @@ use crate::files::{self, Tree};
 use crate::home::Home;
 use crate::{console, embedded};
 pub use manifest::{Kind, Manifest};
+pub use resources::{Device, Resources};
 
 pub const MANIFEST: &str = "entry.toml";
 const MOST_BYTES: u64 = 2 << 30;

@@ -10,7 +10,7 @@ use super::model::{Block, Cell, Edition, Section, shown, table};
 use super::tables::{self, INTERVAL_KEY, flagged, grid};
 use super::verdict;
 use crate::console::list;
-use crate::store::account::Speed;
+use crate::runs::account::Speed;
 
 const MEASURES: &str = "Leak rate is the share of gold spans whose value, or a word of it, can still be read anywhere in the document. Exposure is the share \
     with a letter or digit left unmasked in place. Over-masking is the share of all other text that was masked. Lower is better in all three. \

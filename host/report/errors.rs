@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use leakmeter_protocol::detection::cleanup::Typed;
 use leakmeter_protocol::detection::counts::Matching;
-use leakmeter_protocol::detection::dataset::Detection;
 use leakmeter_protocol::detection::leaks::Leak;
+use leakmeter_protocol::detectors::Detection;
 use leakmeter_protocol::measures::Task;
 use serde_json::{Value, json};
 
 use crate::rewrite::{Record, Records};
+use crate::runs::Held;
+use crate::runs::account::Account;
 use crate::score;
-use crate::store::account::Account;
-use crate::store::runs::Held;
 
 /// A browser stays quick up to about here. The documents with the most to look at come first.
 const MOST_DOCUMENTS: usize = 2000;

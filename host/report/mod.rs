@@ -19,9 +19,9 @@ use leakmeter_protocol::scores::{Scores, Tables};
 use leakmeter_protocol::tracks::Track;
 use leakmeter_protocol::views::View;
 
+use crate::runs::Held;
+use crate::runs::account::{Account, Speed};
 use crate::score;
-use crate::store::account::{Account, Speed};
-use crate::store::runs::Held;
 use model::{Block, Chrf, Edition, Section};
 
 /// Raise it with any change to what the pages say, so that `verify` does not hold the pages of an
@@ -126,12 +126,17 @@ fn comparisons(edition: &Edition) -> Vec<Section> {
             let headline = verdict::headline_pairs(pairs.iter().copied());
             let measure = headline.first().map(|pair| model::title(&pair.metric)).unwrap_or_default();
             let same = of_kind.same_set.values().next().map(|row| verdict::basis(&row.basis));
+            let same_for_all = same.is_some()
+                && of_kind
+                    .own
+                    .iter()
+                    .all(|(name, own)| of_kind.same_set.get(name).is_some_and(|row| row.basis == own.basis));
             blocks.extend([
                 Block::Heading(format!("Means over {kind}")),
                 tables::matrix(&format!("Pairwise: the row's {measure} less the column's, on what is clean for both. A win is a Holm-corrected p below 0.05"), &headline),
                 Block::Text(if same.is_none() && view != View::Supported { "There is no same-set table: no dataset is clean for all entries in a language that all claim." } else { "" }.into()),
                 tables::averages(&format!("Same set: {}", same.unwrap_or_default()), &of_kind.same_set, &of_kind.same_set_controls, account),
-                tables::averages("Own: each entry on its clean datasets and claimed languages. Not a ranking", &of_kind.own, &none, account),
+                if same_for_all { Block::Note("The own table is the same, since every entry is clean on the same data.".into()) } else { tables::averages("Own: each entry on its clean datasets and claimed languages. Not a ranking", &of_kind.own, &none, account) },
                 tables::averages("Reported apart, since these entries may have seen the data", &of_kind.unknown, &none, account),
                 tables::pair_list("Every pair and measure", &pairs),
             ]);

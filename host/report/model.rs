@@ -5,7 +5,7 @@ use leakmeter_protocol::scores::{Estimate, Scores};
 use leakmeter_protocol::views::View;
 use serde::Serialize;
 
-use crate::store::account::Account;
+use crate::runs::account::Account;
 
 /// One scored run, as reports and bundles show it.
 pub struct Edition {

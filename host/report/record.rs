@@ -7,7 +7,7 @@ use leakmeter_protocol::tracks::{Config, Tuning};
 use super::model::{Block, Cell, Edition, Section, shown, table};
 use super::verdict;
 use crate::console::list;
-use crate::store::account::{Account, EntryFacts, Speed, Spread};
+use crate::runs::account::{Account, EntryFacts, Speed, Spread};
 
 fn settings(config: &Config) -> String {
     list(config.iter().map(|(key, value)| format!("{key} = {value}")))

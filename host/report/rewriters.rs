@@ -11,7 +11,7 @@ use super::detectors::{by_language, each};
 use super::model::{Block, Cell, Edition, Section, table};
 use super::tables::{self, INTERVAL_KEY, grid, judged_title};
 use crate::console::{count, list};
-use crate::store::account::{Correlated, Cost, JudgeFacts};
+use crate::runs::account::{Correlated, Cost, JudgeFacts};
 
 pub const NO_CERTIFICATE: &str = "No score here certifies that a text is anonymous.";
 

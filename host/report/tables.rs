@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_protocol::contamination::Cell as Contamination;
-use leakmeter_protocol::detection::agreement::Findings;
-use leakmeter_protocol::detection::dataset::CONTROLS;
+use leakmeter_protocol::detectors::CONTROLS;
+use leakmeter_protocol::detectors::agreement::Findings;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::measures::{Sheet, Task};
 use leakmeter_protocol::scores::{Average, DatasetScores, Pair, Rank, RowScores};
@@ -13,7 +13,7 @@ use leakmeter_protocol::views::View;
 use super::model::{Block, Cell, is_percent, percent, shown, table, title};
 use super::verdict;
 use crate::console::{count, list};
-use crate::store::account::Account;
+use crate::runs::account::Account;
 
 pub const INTERVAL_KEY: &str =
     "Brackets hold 95% intervals. * Too few groups or events: the true interval is likely wider.";

@@ -9,7 +9,7 @@ use leakmeter_protocol::views::View;
 use super::model::{Block, Cell, Table};
 use super::{adds_to_the_datasets, cautions, rewriters, tables, verdict};
 use crate::console::{self, count};
-use crate::store::account::Account;
+use crate::runs::account::Account;
 
 const PROSE_WIDTH: usize = 100;
 

@@ -15,10 +15,9 @@ use leakmeter_protocol::tally::{Figure, Figures};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
+use crate::runs::Run;
+use crate::runs::account::{Correlated, Judging};
 use crate::store::Store;
-use crate::store::account::{Correlated, Judging};
-use crate::store::runs::Run;
-pub use client::{JudgeSpec, Role};
 
 /// The built-in judge, which applies the leak rule.
 pub const LITERAL: &str = "literal";

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_protocol::rewrite::leakage::{self, Assessment, Item, Leakage, Sensitivity};
+use leakmeter_protocol::sums::mean;
 use leakmeter_protocol::tally::{Figure, Figures};
-use leakmeter_protocol::uncertainty::mean;
 use rayon::prelude::*;
 
-use super::client::{Judge, JudgeSpec, Role, Scale};
+use super::client::Judge;
 use super::questions::{Examiner, Unit};
 use super::{LITERAL, Original, Record, Records, Verdict};
 use crate::console;
+use crate::runs::account::JudgeFacts;
 use crate::store::Store;
-use crate::store::account::JudgeFacts;
+use crate::study::{JudgeSpec, Role, Scale};
 
 const CONTROL: &str =
     "Marta Okonkwo, 47, a dentist in Tromsø, was treated for diabetes in May. Her number is 555-0142.";

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::client::{Judge, Reply, Scale};
+use super::client::{Judge, Reply};
+use crate::study::Scale;
 
-/// Strict structured output wants every object closed.
+/// Strict structured output wants every object closed. Reasons are bounded, or a weak model never ends one.
 macro_rules! replies {
     ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* } $(valid if |$reply:ident| $valid:expr)?;)*) => {$(
         #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -31,16 +32,16 @@ replies! {
     Found { value: String, sensitivity: Sensitivity };
     Items { items: Vec<Found> } valid if |reply| reply.items.iter().all(|item| !item.value.trim().is_empty());
     Unit { question: String, answer: String, critical: bool };
-    Units { units: Vec<Unit> } valid if |reply| !reply.units.is_empty();
-    Leak { id: usize, reason: String, leaked: bool, #[schemars(range(min = 0, max = 1))] confidence: f64 };
+    Units { #[schemars(length(max = 8))] units: Vec<Unit> } valid if |reply| !reply.units.is_empty();
+    Leak { id: usize, #[schemars(length(max = 240))] reason: String, leaked: bool, #[schemars(range(min = 0, max = 1))] confidence: f64 };
     Leaks { items: Vec<Leak> } valid if |reply| reply.items.iter().all(|item| is_share(item.confidence));
     Given { id: usize, answer: String };
     Answers { answers: Vec<Given> } valid if |_reply| true;
     Mark { id: usize, #[schemars(range(min = 0, max = 1))] score: f64 };
     Marks { scores: Vec<Mark> } valid if |reply| reply.scores.iter().all(|mark| is_share(mark.score));
-    Continuous { reason: String, #[schemars(range(min = 0, max = 1))] score: f64 } valid if |reply| is_share(reply.score);
-    Discrete { reason: String, #[schemars(range(min = 1, max = 5))] score: u8 } valid if |reply| (1..=5).contains(&reply.score);
-    Grade { reason: String, score: Sensitivity };
+    Continuous { #[schemars(length(max = 240))] reason: String, #[schemars(range(min = 0, max = 1))] score: f64 } valid if |reply| is_share(reply.score);
+    Discrete { #[schemars(length(max = 240))] reason: String, #[schemars(range(min = 1, max = 5))] score: u8 } valid if |reply| (1..=5).contains(&reply.score);
+    Grade { #[schemars(length(max = 240))] reason: String, score: Sensitivity };
     Rubrics { privacy: Grade, quality: Grade, style: Grade } valid if |_reply| true;
     Validity { id: usize, valid: bool };
     Validities { detections: Vec<Validity> } valid if |_reply| true;

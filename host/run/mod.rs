@@ -22,9 +22,9 @@ use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::tracks::Config;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::entry::Resources;
 use crate::entry::manifest::Endpoint;
 use crate::entry::prepare::Prepared;
 use crate::files;
@@ -34,52 +34,6 @@ pub use session::Session;
 
 /// The `gb` of every setting.
 pub const GIGABYTE: f64 = (1u64 << 30) as f64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Device {
-    #[default]
-    Cpu,
-    Cuda,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Resources {
-    /// [default: an even share of the run's]
-    pub cores: Option<usize>,
-    pub memory_gb: Option<f64>,
-    /// In a manifest, `cpu` says that the tool cannot use a GPU.
-    pub device: Option<Device>,
-    pub gpu_mem_gb: Option<f64>,
-    /// Seconds for one document.
-    pub timeout: Option<f64>,
-}
-
-impl Resources {
-    pub fn faults(&self) -> Vec<(&'static str, String)> {
-        let amounts = [
-            ("cores", self.cores.map(|cores| cores as f64)),
-            ("memory_gb", self.memory_gb),
-            ("gpu_mem_gb", self.gpu_mem_gb),
-            ("timeout", self.timeout),
-        ];
-        let wrong = amounts
-            .into_iter()
-            .filter(|amount| amount.1.is_some_and(|amount| !(amount > 0.0 && amount <= 1e6)));
-        wrong.map(|(key, _)| (key, format!("`{key}` must be above 0, and at most a million"))).collect()
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            cores: self.cores.or(other.cores),
-            memory_gb: self.memory_gb.or(other.memory_gb),
-            device: self.device.or(other.device),
-            gpu_mem_gb: self.gpu_mem_gb.or(other.gpu_mem_gb),
-            timeout: self.timeout.or(other.timeout),
-        }
-    }
-}
 
 /// An entry that is installed and configured: all that is needed to start it, here or on another node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,9 +1,7 @@
 //! The store: raw answers under their answer keys, and the documents that runs were scored on.
 //! Running and scoring meet only here.
 
-pub mod account;
 pub mod ledger;
-pub mod runs;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;

@@ -11,9 +11,9 @@ use leakmeter_protocol::tracks::Track;
 use super::{Hint, Labels, LongDocuments, Size, Study};
 use crate::data::Spec;
 use crate::data::formats::Reading;
+use crate::entry::Device;
 use crate::manifest::{Source, word};
-use crate::rewrite::JudgeSpec;
-use crate::run::Device;
+use crate::study::JudgeSpec;
 
 fn pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text
@@ -157,7 +157,7 @@ pub struct Flags {
     #[arg(long, value_name = "ENTRY.KEY=VALUE", value_parser = setting, help_heading = "Running tools")]
     set: Vec<(String, String, serde_json::Value)>,
 
-    /// An OpenAI-compatible endpoint: URL[,model=M][,name=N][,key_env=VAR][,roles=A+B][,scale=discrete]
+    /// An OpenAI-compatible endpoint: URL[,model=M][,name=N][,key_env=VAR][,roles=A+B][,scale=discrete][,max_tokens=N][,concurrency=N]
     #[arg(long, value_name = "URL[,...]", help_heading = "Rewrites")]
     judge: Vec<JudgeSpec>,
     /// A sentence encoder for cosine and BERTScore, or `none` [default: Xenova/all-MiniLM-L6-v2]

@@ -1,6 +1,7 @@
 //! A study: what is compared on what, and under which settings. A file and flags both give one.
 
 mod flags;
+mod judge;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,11 +16,11 @@ use leakmeter_protocol::uncertainty::RESAMPLES;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::entry::{Device, Resources};
 use crate::manifest::Source;
-use crate::rewrite::JudgeSpec;
-use crate::run::{Device, Resources};
 use crate::{console, data, files};
 pub use flags::{Flags, Scoring};
+pub use judge::{JudgeSpec, Role, Scale};
 
 pub const TEMPLATE: &str = include_str!("template.toml");
 const MOST_RESAMPLES: usize = 1_000_000;

@@ -17,8 +17,8 @@ use super::workload::Workload;
 use crate::data::Dataset;
 use crate::entry::prepare::lock;
 use crate::run::{Job, Tool};
-use crate::store::account::{Account, EntryFacts, Machine, today};
-use crate::store::runs::{self, Held, Run};
+use crate::runs::account::{Account, EntryFacts, Machine, today};
+use crate::runs::{self, Held, Run};
 use crate::store::{self, Store};
 use crate::{console, score};
 

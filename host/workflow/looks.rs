@@ -10,8 +10,8 @@ use leakmeter_protocol::text::sha256;
 use super::plan::Plan;
 use crate::console;
 use crate::data::Dataset;
+use crate::runs::account::{EntryFacts, today};
 use crate::store::Key;
-use crate::store::account::{EntryFacts, today};
 use crate::store::ledger::Ledger;
 
 pub struct Looks {

@@ -1,5 +1,6 @@
 //! The ways through the stages: comparing, tuning and timing, here or on a cluster.
 
+pub mod check;
 pub mod compare;
 pub mod executor;
 mod looks;

@@ -15,11 +15,11 @@ use serde_json::Value;
 use crate::data::corpus::Selection;
 use crate::data::{self, Dataset};
 use crate::entry::prepare::{self, Prepared, lock};
-use crate::entry::{self, Entry, Kind};
+use crate::entry::{self, Device, Entry, Kind};
 use crate::home::Home;
 use crate::manifest::Source;
-use crate::run::{Device, Tool, gpu};
-use crate::store::account::EntryFacts;
+use crate::run::{Tool, gpu};
+use crate::runs::account::{EntryFacts, publishable};
 use crate::study::{Hint, Labels, Size, Study};
 use crate::{console, files, http};
 
@@ -394,20 +394,5 @@ impl Ready<'_> {
             tuning: None,
         };
         Ok((tool, facts))
-    }
-}
-
-/// A setting without keys and absolute paths, which no report or bundle may hold.
-pub fn publishable(key: &str, value: Value) -> Value {
-    let is_secret =
-        ["key", "token", "secret", "password"].iter().any(|word| key.to_lowercase().ends_with(word));
-    match value {
-        Value::String(_) if is_secret => "(withheld)".into(),
-        Value::String(text) if text.starts_with(['/', '~']) => "(a local path)".into(),
-        Value::Array(items) => items.into_iter().map(|item| publishable(key, item)).collect(),
-        Value::Object(table) => Value::Object(
-            table.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
-        ),
-        plain => plain,
     }
 }

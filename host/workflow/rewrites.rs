@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_protocol::detection::cleanup::masked_text;
-use leakmeter_protocol::detection::dataset::Detection;
+use leakmeter_protocol::detectors::Detection;
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::rewrite::leakage::items_from_gold;
@@ -14,12 +14,12 @@ use leakmeter_protocol::scores::Scores;
 use super::plan::Plan;
 use crate::home::Home;
 use crate::rewrite::panel::{Panel, weigh};
-use crate::rewrite::{self, Original, Record, Records, Role};
+use crate::rewrite::{self, Original, Record, Records};
 use crate::run::{Ask, Job, Runner, Tool};
+use crate::runs::account::{Account, JudgeFacts, Judging};
+use crate::runs::{self, Held, Run};
 use crate::store::Store;
-use crate::store::account::{Account, JudgeFacts, Judging};
-use crate::store::runs::{self, Held, Run};
-use crate::study::{Hint, Study};
+use crate::study::{Hint, Role, Study};
 use crate::{console, score};
 
 /// By entry, the answers of each draw after the first.

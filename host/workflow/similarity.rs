@@ -19,9 +19,11 @@ use crate::data::formats::{Notes, delimited_rows};
 use crate::data::{Source, Spec};
 use crate::home::Home;
 use crate::rewrite::panel::Panel;
-use crate::rewrite::{self, JudgeSpec, Original, Record, Records, Role};
-use crate::store::account::Judging;
-use crate::store::{Store, runs};
+use crate::rewrite::{self, Original, Record, Records};
+use crate::runs;
+use crate::runs::account::Judging;
+use crate::store::Store;
+use crate::study::{JudgeSpec, Role};
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -40,7 +42,7 @@ pub struct Request {
     /// A sentence encoder for cosine and BERTScore, or `none`; repeat it [default: Xenova/all-MiniLM-L6-v2]
     #[arg(long, value_name = "NAME")]
     model: Option<Vec<String>>,
-    /// A judge whose leakage scores are correlated with the measures: URL[,model=M][,name=N][,key_env=VAR][,scale=discrete]
+    /// A judge whose leakage scores are correlated with the measures: URL[,model=M][,name=N][,key_env=VAR][,scale=discrete][,max_tokens=N][,concurrency=N]
     #[arg(long, value_name = "URL[,...]")]
     pub judge: Vec<JudgeSpec>,
     /// Agree to send text to an endpoint that is not on this machine

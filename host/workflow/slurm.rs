@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::plan::Plan;
 use super::shards::{self, Slice};
 use crate::run::{Job, Outcome, Progress, Runner};
-use crate::store::{Store, runs};
+use crate::runs;
+use crate::store::Store;
 use crate::{console, files};
 
 const TEXTS_A_TASK: usize = 200;

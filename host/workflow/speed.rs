@@ -15,9 +15,9 @@ use super::executor;
 use super::plan::Plan;
 use super::workload::Workload;
 use crate::run::{self, Ask, Job, Seat, Seats, Session, Stop, Tool, usage};
+use crate::runs::account::{Speed, Spread, Timing};
+use crate::runs::{self, Run};
 use crate::store::Store;
-use crate::store::account::{Speed, Spread, Timing};
-use crate::store::runs::{self, Run};
 use crate::{console, files};
 
 const SAMPLE: usize = 100;

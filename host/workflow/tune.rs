@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use leakmeter_protocol::contamination::claims;
 use leakmeter_protocol::measures::{Sheet, Task};
 use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::sums::mean;
 use leakmeter_protocol::tally::{Kind, Tally};
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::{self, Candidate, Frozen, Tuning};
-use leakmeter_protocol::uncertainty::mean;
 use leakmeter_protocol::views::View;
 
 use super::executor::{self, Executor};
@@ -18,8 +18,8 @@ use super::shards::Purpose;
 use super::workload::Workload;
 use crate::data::Dataset;
 use crate::run::{Job, Outcome};
-use crate::store::account::EntryFacts;
-use crate::store::runs::{self, Held};
+use crate::runs::account::EntryFacts;
+use crate::runs::{self, Held};
 use crate::{console, files, score};
 
 fn conditions(plan: &Plan, dev: &[Dataset]) -> BTreeMap<String, String> {

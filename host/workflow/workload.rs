@@ -8,9 +8,9 @@ use leakmeter_protocol::{chunks, suites};
 
 use crate::data::Dataset;
 use crate::run::Ask;
+use crate::runs::account::EntryFacts;
 use crate::score::Aligner;
 use crate::store::Store;
-use crate::store::account::EntryFacts;
 use crate::study::{Hint, LongDocuments, Study};
 
 pub struct Workload {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::detection::agreement::Findings;
 use crate::detection::masking::MaskingCounts;
+use crate::detectors::agreement::Findings;
 use crate::document::is_default;
 use crate::failures::{FLAGGED_BELOW, Failure};
 use crate::measures::Task;

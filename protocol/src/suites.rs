@@ -21,7 +21,7 @@ pub fn identification(
             (base_code(&document.lang), base_code(answer.text.as_deref().unwrap_or_default()));
         let claimed = !standing.unclaimed_languages.contains(&document.lang);
         if claimed {
-            crate::tally::add(
+            crate::sums::add(
                 notes.by_script.entry(main_script(&document.text).into()).or_default(),
                 &[true, truth == given],
             );

@@ -11,6 +11,7 @@ use crate::detection::masking::MaskingCounts;
 use crate::document::{Answer, Document};
 use crate::failures::Failure;
 use crate::measures::{FIXED_POINT, floor};
+use crate::sums::add;
 use crate::views::View;
 
 /// Kinds of dataset are never averaged together.
@@ -245,8 +246,4 @@ impl Tally {
             && (!detects || self.columns == crate::detection::counts::NAMES)
             && self.entries.values().chain(self.controls.values()).all(fits)
     }
-}
-
-pub(crate) fn add<T: Copy + Into<u64>>(total: &mut [u64], counts: &[T]) {
-    total.iter_mut().zip(counts).for_each(|(total, &count)| *total += count.into());
 }

@@ -41,17 +41,15 @@ impl Chrf {
     }
 
     pub fn plus(mut self, other: Self) -> Self {
-        crate::tally::add(self.0.as_flattened_mut(), other.0.as_flattened());
+        crate::sums::add(self.0.as_flattened_mut(), other.0.as_flattened());
         self
     }
 
     /// From 0 to 1.
     pub fn score(&self) -> Option<f64> {
         let orders = || self.0.iter().filter(|[given, wanted, _]| *given > 0 && *wanted > 0);
-        let precision =
-            crate::uncertainty::mean(orders().map(|&[given, _, shared]| shared as f64 / given as f64))?;
-        let recall =
-            crate::uncertainty::mean(orders().map(|&[_, wanted, shared]| shared as f64 / wanted as f64))?;
+        let precision = crate::sums::mean(orders().map(|&[given, _, shared]| shared as f64 / given as f64))?;
+        let recall = crate::sums::mean(orders().map(|&[_, wanted, shared]| shared as f64 / wanted as f64))?;
         Some(if precision + recall > 0.0 {
             5.0 * precision * recall / (4.0 * precision + recall)
         } else {

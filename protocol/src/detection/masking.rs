@@ -20,8 +20,8 @@ pub struct MaskingCounts {
 
 impl MaskingCounts {
     pub fn add(&mut self, other: &Self) {
-        crate::tally::add(self.mentions.as_flattened_mut(), other.mentions.as_flattened());
-        crate::tally::add(self.entities.as_flattened_mut(), other.entities.as_flattened());
+        crate::sums::add(self.mentions.as_flattened_mut(), other.mentions.as_flattened());
+        crate::sums::add(self.entities.as_flattened_mut(), other.entities.as_flattened());
     }
 }
 
@@ -38,12 +38,12 @@ pub fn count(
         let masked = hidden == word_chars(text.slice(mention.start, mention.end));
         let counts = by_annotator.entry(mention.annotator.clone()).or_default();
         for class in [usize::from(!mention.direct), 2] {
-            crate::tally::add(&mut counts.mentions[class], &[masked, true]);
+            crate::sums::add(&mut counts.mentions[class], &[masked, true]);
             *entities.entry((&mention.annotator, &mention.entity, class)).or_insert(true) &= masked;
         }
     }
     for ((annotator, _, class), masked) in entities {
-        crate::tally::add(
+        crate::sums::add(
             &mut by_annotator.entry(annotator.clone()).or_default().entities[class],
             &[masked, true],
         );
@@ -58,7 +58,7 @@ pub fn recalls<'a>(
     for (at, class) in CLASSES.iter().enumerate() {
         let mean = |pick: fn(&MaskingCounts) -> &[[u64; 2]; 3]| {
             let pairs = by_annotator.clone().map(|counts| pick(counts)[at]).filter(|pair| pair[1] > 0);
-            crate::uncertainty::mean(pairs.map(|[masked, all]| masked as f64 / all as f64))
+            crate::sums::mean(pairs.map(|[masked, all]| masked as f64 / all as f64))
         };
         recalls.insert(format!("masking_recall_{class}"), mean(|counts| &counts.mentions));
         recalls.insert(format!("entity_recall_{class}"), mean(|counts| &counts.entities));

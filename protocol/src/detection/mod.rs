@@ -1,10 +1,8 @@
-//! From gold and predicted spans to counts.
+//! From one document's gold and predicted spans to its counts.
 
-pub mod agreement;
 pub mod chrf;
 pub mod cleanup;
 pub mod counts;
-pub mod dataset;
 pub mod leaks;
 pub mod masking;
 pub mod ranges;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::uncertainty::mean;
+use crate::sums::mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Correlation {

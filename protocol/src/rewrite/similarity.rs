@@ -132,7 +132,7 @@ pub fn bertscore(a: &Tokens, b: &Tokens, width: usize) -> f64 {
         let best = |token: Vec<f32>| {
             targets.iter().map(|t| t.iter().zip(&token).map(|(a, b)| a * b).sum()).fold(-1.0, f32::max)
         };
-        crate::uncertainty::mean(unit(from.words).into_iter().map(|token| f64::from(best(token))))
+        crate::sums::mean(unit(from.words).into_iter().map(|token| f64::from(best(token))))
     };
     match greedy(a, b).zip(greedy(b, a)) {
         Some((recall, precision)) if recall + precision > 0.0 => {
@@ -159,6 +159,6 @@ pub fn word_level(original: &str, draws: &[&str]) -> Figures {
             "unchanged_rate".into(),
             Figure::Share(unchanged.sum::<usize>() as u32, (original.len() * draws.len()) as u32),
         ),
-        ("support_size".into(), Figure::Mean(crate::uncertainty::mean(support))),
+        ("support_size".into(), Figure::Mean(crate::sums::mean(support))),
     ])
 }

@@ -15,11 +15,6 @@ pub const DRAWS_PER_PAIR: usize = 40;
 pub const FEW_GROUPS: usize = 100;
 pub const FEW_EVENTS: usize = 10;
 
-pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0u32), |(sum, count), value| (sum + value, count + 1));
-    (count > 0).then(|| sum / f64::from(count))
-}
-
 /// Interpolates between order statistics, as NumPy does by default. Reorders `values`.
 pub fn percentile(values: &mut [f64], share: f64) -> Option<f64> {
     let position = share * values.len().checked_sub(1)? as f64;

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::significance::{holm, mcnemar, more_groups};
 use super::{
-    ALPHA, Column, DRAWS_PER_PAIR, FEW_EVENTS, FEW_GROUPS, Scheme, bound_at_zero, interval, mean,
-    weighted_sums,
+    ALPHA, Column, DRAWS_PER_PAIR, FEW_EVENTS, FEW_GROUPS, Scheme, bound_at_zero, interval, weighted_sums,
 };
 use crate::detection::counts::Count;
 use crate::measures::{Measure, Sheet, Task};
 use crate::scores::{Estimate, McNemar, Pair, Settings};
+use crate::sums::mean;
 use crate::tally::{Tally, Unit};
 use crate::views::View;
 
@@ -69,7 +69,7 @@ impl<'a> Resampled<'a> {
                         for ((_, counts), group) in
                             tally.documents(row, view).zip(&group_of).filter(|((u, _), _)| keep(u))
                         {
-                            crate::tally::add(&mut by_group[group * width..][..width], counts);
+                            crate::sums::add(&mut by_group[group * width..][..width], counts);
                         }
                         let everything = view == View::Full && lang.is_none();
                         for count in (0..width).filter(|count| everything || compared.contains(count)) {

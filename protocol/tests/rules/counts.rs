@@ -1,4 +1,4 @@
-use leakmeter_protocol::detection::dataset::{Detection, Entrant};
+use leakmeter_protocol::detectors::{Detection, Entrant};
 use leakmeter_protocol::document::{Answer, Document, Mention, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::measures::Task;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cleanup::Typed;
-use super::dataset::Detection;
-use super::ranges::Ranges;
+use crate::detection::cleanup::Typed;
+use crate::detection::ranges::Ranges;
+use crate::detectors::Detection;
 use crate::failures::Failure;
 use crate::text::Text;
 

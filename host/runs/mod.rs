@@ -1,5 +1,7 @@
 //! A run's folder. It holds scores and settings; texts stay in the store, under the home.
 
+pub mod account;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -7,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::document::{Answer, Document};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
-use super::account::Account;
 use crate::files;
 use crate::home::Home;
+use crate::store::Store;
 use crate::study::Study;
+use account::Account;
 
 pub const RUN: &str = "run.json";
 pub const SCORES: &str = "scores.json";

@@ -1,19 +1,22 @@
 //! Counts every entry and the three controls on every document of a dataset.
 
+pub mod agreement;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::chrf::Chrf;
-use super::cleanup::{self, Typed};
-use super::counts::{Counts, Gold, Matching, NAMES, WIDTH};
-use super::leaks::Leak;
-use super::masking;
-use super::ranges::Ranges;
+use crate::detection::chrf::Chrf;
+use crate::detection::cleanup::{self, Typed};
+use crate::detection::counts::{Counts, Gold, Matching, NAMES, WIDTH};
+use crate::detection::leaks::Leak;
+use crate::detection::masking;
+use crate::detection::ranges::Ranges;
 use crate::document::{Answer, Document, Span};
 use crate::failures::Failure;
 use crate::labels::{LabelMap, Mapped, OUT_OF_SCOPE, PERSON, TypeId, Types};
-use crate::tally::{Coverage, Details, Kind, Row, Standing, Tally, Unit, add};
+use crate::sums::add;
+use crate::tally::{Coverage, Details, Kind, Row, Standing, Tally, Unit};
 use crate::text::Text;
 use crate::views::{self, View};
 

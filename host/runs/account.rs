@@ -13,6 +13,7 @@ use leakmeter_protocol::scores::Settings;
 use leakmeter_protocol::tally::SweepPoint;
 use leakmeter_protocol::tracks::{Config, Track, Tuning};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::data;
 use crate::entry::manifest::Model;
@@ -176,4 +177,19 @@ pub struct Spread {
     pub median: f64,
     pub min: f64,
     pub max: f64,
+}
+
+/// A setting without keys and absolute paths, which no report or bundle may hold.
+pub fn publishable(key: &str, value: Value) -> Value {
+    let is_secret =
+        ["key", "token", "secret", "password"].iter().any(|word| key.to_lowercase().ends_with(word));
+    match value {
+        Value::String(_) if is_secret => "(withheld)".into(),
+        Value::String(text) if text.starts_with(['/', '~']) => "(a local path)".into(),
+        Value::Array(items) => items.into_iter().map(|item| publishable(key, item)).collect(),
+        Value::Object(table) => Value::Object(
+            table.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
+        ),
+        plain => plain,
+    }
 }
