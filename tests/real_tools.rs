@@ -207,3 +207,28 @@ fn the_commands_of_each_walk_run() {
         finish(lab.program("bash").args(["-ec", &script]).env("PATH", path)).exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs the network"]
+fn every_shipped_entry_that_runs_here_runs_confined_as_an_ordinary_user() {
+    let lab = Lab::equipped();
+    let others = [
+        ("rewrite", &["presidio-anonymizer", "cmp --set cmp.epsilon=100"][..]),
+        ("language", &["lingua"]),
+        ("clean", &["clean-text"]),
+    ];
+    for (task, entries) in [("detect", &DETECTORS[..])].into_iter().chain(others) {
+        let line = format!(
+            "run --task {task} {} --data generated --part dev --n 3 --encoder none --json",
+            flags(entries)
+        );
+        lab.run(&line).exits(0);
+        // In a user namespace of its own the test is user 1000, with no capability, and can still read its home.
+        let mut unprivileged = lab.program("unshare");
+        unprivileged
+            .args(["--map-user=1000", "--map-group=1000", BINARY])
+            .args(line.split_whitespace())
+            .args(["--strict", "--fresh"]);
+        assert_no_failures(&finish(&mut unprivileged).exits(0).json(), entries.len());
+    }
+}
