@@ -49,7 +49,8 @@ pub fn agent(url: &Url, carries_text: Option<Duration>) -> ureq::Agent {
         config = config.max_redirects(0);
     }
     if is_local(url) {
-        config = config.proxy(None);
+        // Reconnecting costs nothing here, and small servers stall on connections that are left open.
+        config = config.proxy(None).max_idle_connections(0).max_idle_connections_per_host(0);
     }
     config.build().into()
 }

@@ -249,3 +249,14 @@ fn look_alikes_are_not_taken_for_what_they_resemble() {
             .contains("ida@")
     );
 }
+
+#[test]
+fn native_records_read_the_same_with_and_without_the_short_cut() {
+    let lab = Lab::new();
+    lab.write("a.jsonl", lab.run("data generate --lang all --n 20").out);
+    assert_eq!(
+        lab.run("data convert a.jsonl").out,
+        lab.run("data convert a.jsonl --text-field text").exits(0).out
+    );
+    assert_eq!(lab.json("data inspect a.jsonl"), lab.json("data inspect a.jsonl --text-field text"));
+}

@@ -174,13 +174,14 @@ impl Fields {
 
     /// Each role's value, taken out of the record.
     fn assign(&mut self, object: &mut Map<String, Value>, sink: &mut Sink) -> Result<[Option<Value>; 9]> {
-        let mut values: [Option<Value>; 9] = Default::default();
+        let (mut values, mut claimed): ([Option<Value>; 9], Vec<&str>) = Default::default();
         let mut best: [Option<(usize, &String, &mut Value)>; 9] = Default::default();
         for (role, title, _) in ROLES {
             let (asked, hinted) = (named(sink.reading, role), named(sink.hints, role));
             let Some(name) = asked.or(hinted) else { continue };
             values[role as usize] = take(object, name);
             if values[role as usize].is_some() {
+                claimed.push(name);
                 sink.notes.fields.entry(title).or_insert_with(|| name.into());
             } else if asked.is_some()
                 && (sink.needs_text || role != Role::Text)
@@ -190,7 +191,12 @@ impl Fields {
             }
         }
         for (key, value) in object.iter_mut() {
-            let Some((role, rank)) = self.role(key) else { continue };
+            // A field that was named for one role fills no other: `label` may be the language.
+            let Some((role, rank)) =
+                self.role(key).filter(|_| !claimed.iter().any(|name| name.eq_ignore_ascii_case(key)))
+            else {
+                continue;
+            };
             // `document` and `note` are as often a number as a text.
             let fits = if role == Role::Text {
                 rank == 0 || value.is_string()

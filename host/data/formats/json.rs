@@ -6,17 +6,30 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::record::{MOST_RECORD_BYTES, Place, Sink};
+use super::native;
+use super::record::{MOST_RECORD_BYTES, Place, Reading, Sink};
 use super::stream::{Stream, utf8};
 
 pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let mut fields =
         Fields::new(if stream.head()?.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
-    values(stream, &mut |value, place| fields.put(value, place, sink))?;
+    let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
+    records(stream, &mut |splitter| {
+        let place = splitter.start();
+        if is_native && let Some(record) = native::record(utf8(&splitter.record, &place)?, &place, sink) {
+            return sink.put(record);
+        }
+        is_native = false;
+        fields.put(splitter.parse()?, place, sink)
+    })?;
     fields.finish(sink)
 }
 
 pub fn values(stream: &Stream, each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
+    records(stream, &mut |splitter| each(splitter.parse()?, splitter.start()))
+}
+
+fn records(stream: &Stream, each: &mut dyn FnMut(&Splitter) -> Result<()>) -> Result<()> {
     let start: String = stream.head()?.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     // `["text", {...}]` is a record of its own; any other array holds the records.
     let in_array = start.starts_with('[') && start != "[\"";
@@ -48,7 +61,7 @@ struct Splitter {
 }
 
 impl Splitter {
-    fn feed(&mut self, bytes: &[u8], each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
+    fn feed(&mut self, bytes: &[u8], each: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
         let (mut from, mut at) = (0, 0);
         while at < bytes.len() {
             if self.in_string && !self.escaped {
@@ -87,7 +100,7 @@ impl Splitter {
             at += 1;
             if ended {
                 self.record.extend_from_slice(&bytes[from..at]);
-                each(self.parse()?, self.place.at(self.first_line))?;
+                each(self)?;
                 self.record.clear();
             }
         }
@@ -109,8 +122,13 @@ impl Splitter {
         Ok(())
     }
 
+    /// Where the current record starts.
+    fn start(&self) -> Place {
+        self.place.at(self.first_line)
+    }
+
     fn parse(&self) -> Result<Value> {
-        let place = self.place.at(self.first_line);
+        let place = self.start();
         serde_json::from_str(utf8(&self.record, &place)?).map_err(|error| {
             let whole = error.to_string();
             let cause = whole.split(" at line ").next().unwrap_or_default();

@@ -7,6 +7,7 @@ mod fields;
 mod json;
 mod label_studio;
 mod literal;
+mod native;
 mod parquet;
 mod plain;
 mod record;
