@@ -8,8 +8,8 @@ use super::model::{is_percent, percent, shown, title};
 use crate::console::{count, list};
 use crate::data::{Facts, Origin};
 
-/// Above this many, undecided pairs are counted rather than named.
-const MOST_NAMED: usize = 6;
+/// Above this many, winners and undecided pairs are counted rather than named.
+const MOST_NAMED: usize = 3;
 
 pub fn and<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
@@ -138,6 +138,12 @@ fn gaps(pairs: &[&Pair], order: &[&str]) -> Vec<String> {
     };
     let mut sentences = vec![match real.is_empty() {
         true => format!("No gap in {measure} is shown to be real."),
+        false if real.len() > MOST_NAMED => format!(
+            "{} of the {} gaps in {measure} are real (Holm-corrected p below 0.05). At the top, {}.",
+            tested.len() - close.len(),
+            tested.len(),
+            real[..2].join("; ")
+        ),
         false => format!("Real gaps in {measure} (Holm-corrected p below 0.05): {}.", real.join("; ")),
     }];
     sentences.extend(match close.len() {
