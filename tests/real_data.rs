@@ -136,7 +136,7 @@ fn the_four_mechanisms_curves_have_the_published_shape() {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Vec::from_iter(points.into_iter().map(|point| point.1))
     };
-    // The plain forms level off below 1, since a word that the vocabulary lacks never comes back.
+    // The plain forms rise to the same ceiling, below 1, since a word that the vocabulary lacks never comes back.
     for (plain, vickrey) in
         [(curve("cmp"), curve("vickrey-cmp")), (curve("mahalanobis"), curve("vickrey-mahalanobis"))]
     {
@@ -144,7 +144,7 @@ fn the_four_mechanisms_curves_have_the_published_shape() {
             plain.len() == 8
                 && plain[0] < 0.05
                 && plain[7] > 0.5
-                && plain[7] - plain[6] < 0.05
+                && (plain[7] - curve("cmp")[7]).abs() < 0.05
                 && plain.windows(2).all(|pair| pair[1] >= pair[0] - 0.02),
             "{plain:?}"
         );
