@@ -99,7 +99,8 @@ impl Ask {
     }
 }
 
-/// Whether two answers say the same. Scores may differ by rounding from batch to batch.
+/// Whether two answers say the same. Scores may differ by rounding from batch to batch, and beside
+/// spans, a redacted text may number its placeholders differently each time.
 pub fn alike(a: &Answer, b: &Answer) -> bool {
     let spans = |answer: &Answer| {
         answer
@@ -108,7 +109,7 @@ pub fn alike(a: &Answer, b: &Answer) -> bool {
             .map(|span| (span.start, span.end, span.label.clone()))
             .collect::<std::collections::BTreeSet<_>>()
     };
-    (a.failure, &a.text, spans(a)) == (b.failure, &b.text, spans(b))
+    a.failure == b.failure && spans(a) == spans(b) && (a.spans.is_some() || a.text == b.text)
 }
 
 /// Why a tool stopped, or never started. The cause holds nothing of any document.

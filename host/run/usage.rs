@@ -2,6 +2,8 @@
 
 use std::fs;
 
+const TICKS_A_SECOND: f64 = 100.0;
+
 /// The process and all below it.
 pub fn tree(root: u32) -> Vec<u32> {
     let (mut pids, mut next) = (vec![root], 0);
@@ -70,9 +72,13 @@ pub fn high_water(pids: &[u32]) -> u64 {
 
 /// User and system time, with that of children that have ended.
 pub fn cpu_seconds(pids: &[u32]) -> f64 {
-    const TICKS_A_SECOND: f64 = 100.0;
     pids.iter().map(|&pid| stat(pid).iter().skip(10).take(4).sum::<u64>()).sum::<u64>() as f64
         / TICKS_A_SECOND
+}
+
+/// The user and system time of this process alone.
+pub fn own_cpu_seconds() -> f64 {
+    stat(std::process::id()).iter().skip(10).take(2).sum::<u64>() as f64 / TICKS_A_SECOND
 }
 
 /// The seconds that the machine's processors have been busy since it started.
@@ -87,5 +93,9 @@ pub fn machine_busy_seconds() -> f64 {
         .take(8)
         .map(|ticks| ticks.parse().unwrap_or(0.0));
     // The fourth and fifth are idle time and waiting for disks.
-    ticks.enumerate().filter(|(at, _)| !matches!(at, 3 | 4)).map(|(_, ticks): (_, f64)| ticks / 100.0).sum()
+    ticks
+        .enumerate()
+        .filter(|(at, _)| !matches!(at, 3 | 4))
+        .map(|(_, ticks): (_, f64)| ticks / TICKS_A_SECOND)
+        .sum()
 }

@@ -172,10 +172,14 @@ pub fn measure(plan: &Plan) -> Result<(Run, Speed, bool)> {
         for at in order.clone() {
             let (tool, log) = (tools[at], runner.log(tools[at]));
             let _timing = console::step(format_args!("Timing {}, round {number} of {ROUNDS}", tool.name));
-            let others = || usage::machine_busy_seconds() - usage::cpu_seconds(&[std::process::id()]);
+            let others = || usage::machine_busy_seconds() - usage::own_cpu_seconds();
             let (started, before) = (Instant::now(), others());
             match seats.with(tool, |seat| round(&jobs[at], &outcomes[at].answers, seat, &log))? {
-                Ok(round) => rounds.entry(at).or_default().push(round),
+                Ok(round) => {
+                    // The tool's own work is not other work.
+                    idle.0 -= round.figures.get("cpu_s").copied().unwrap_or_default();
+                    rounds.entry(at).or_default().push(round);
+                }
                 Err(stop) => {
                     console::error(format_args!(
                         "{} could not be timed: {}. Its log is {}",
