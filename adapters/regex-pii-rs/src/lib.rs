@@ -39,13 +39,7 @@ impl Guest for Scanner {
                 text: Some(finding.value),
             })
             .collect();
-        Ok(Answer {
-            output: Output::Detection(Detection {
-                spans,
-                redacted: None,
-            }),
-            truncated: false,
-        })
+        Ok(Answer { output: Output::Detection(Detection { spans, redacted: None }), truncated: false })
     }
 }
 
