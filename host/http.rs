@@ -39,8 +39,13 @@ pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
 /// A client that trusts the system's roots and leaves statuses to the caller. One that `carries_text`
 /// follows no redirect, and nothing for this machine goes through a proxy.
 pub fn agent(url: &Url, carries_text: Option<Duration>) -> ureq::Agent {
+    // The gRPC client's provider, so that only one is built.
+    let provider = rustls::crypto::ring::default_provider().into();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider);
     let mut config = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls.build())
         .http_status_as_error(false)
         .timeout_connect(Some(Duration::from_secs(20)))
         .timeout_recv_response(carries_text.or(Some(Duration::from_secs(120))))
