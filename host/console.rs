@@ -59,6 +59,17 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     write(&crate::files::json(value)?)
 }
 
+/// Prints an object with these fields, and the version of the format.
+pub fn print_fields(mut fields: serde_json::Value) -> anyhow::Result<()> {
+    fields["format"] = leakmeter_protocol::FORMAT.into();
+    print_json(&fields)
+}
+
+/// The result of a command that writes one file.
+pub fn print_path(path: &std::path::Path, json: bool) -> anyhow::Result<()> {
+    if json { print_fields(serde_json::json!({"path": path})) } else { print(path.display()) }
+}
+
 fn bar(bar: ProgressBar, template: &str, message: impl Display) -> ProgressBar {
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar =

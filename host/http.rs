@@ -40,6 +40,7 @@ pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
 /// follows no redirect, and nothing for this machine goes through a proxy.
 pub fn agent(url: &Url, carries_text: Option<Duration>) -> ureq::Agent {
     // The gRPC client's provider, so that only one is built.
+    #[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
     let provider = rustls::crypto::ring::default_provider().into();
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

@@ -11,7 +11,7 @@ use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::{Scores, Settings};
 use leakmeter_protocol::tally::{Figured, Notes, Standing, Tally};
-use leakmeter_protocol::{align, suites, summary, tracks};
+use leakmeter_protocol::{align, suites, summary, sums, tracks};
 use rayon::prelude::*;
 
 use crate::data::{Facts, catalogue, language};
@@ -54,15 +54,14 @@ fn standing(entry: &EntryFacts, facts: &Facts, documents: &[Document]) -> Result
     let mut families = catalogue::families()?;
     families.extend(facts.public.clone().zip(facts.family.clone()));
     let (cell, reason) = contamination::cell(entry.exposure.as_ref(), facts.public.as_deref(), &families);
-    let languages: std::collections::BTreeSet<&String> =
-        documents.iter().map(|document| &document.lang).collect();
+    let languages = sums::distinct(documents.iter().map(|document| document.lang.as_str()));
     Ok(Standing {
         contamination: cell,
         contamination_reason: reason,
         unclaimed_languages: languages
             .into_iter()
             .filter(|lang| !claims(&entry.languages, lang))
-            .cloned()
+            .map(Into::into)
             .collect(),
         supported_types: (entry.task == Task::Detect).then(|| label_map(entry, facts).types()),
         sweep: entry.sweep.clone(),

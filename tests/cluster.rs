@@ -34,3 +34,11 @@ fn missing_repeated_and_mismatched_shards_are_refused() {
     lab.run("run study.toml --shard 2/2 --out a").exits(0);
     lab.notes(150).run("merge a").exits(2).says("has changed since they were made");
 }
+
+#[test]
+fn a_shard_whose_entry_cannot_run_exits_with_1_and_still_merges() {
+    let lab = Lab::new();
+    study(&lab).edit("other/entry.toml", "\"]\n[labels]", "\", \"exit\"]\n[labels]");
+    lab.run("run study.toml --shard 1/1 --out a").exits(1).says("other could not run");
+    lab.run("merge a").exits(1).says("tool leaks least");
+}

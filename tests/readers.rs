@@ -161,6 +161,15 @@ fn an_archive_that_unpacks_past_the_limit_is_refused() {
         .run("data inspect bomb.jsonl.gz")
         .exits(2)
         .says("unpacks to over 256 MiB");
+
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("0.txt", zip::write::SimpleFileOptions::default()).unwrap();
+    zip.write_all(&[b' '; 1 << 20]).unwrap();
+    (1..300).for_each(|at| zip.deep_copy_file("0.txt", &format!("{at}.txt")).unwrap());
+    lab.write("bomb.zip", zip.finish().unwrap().into_inner())
+        .run("data inspect bomb.zip")
+        .exits(2)
+        .says("unpacks to over 256 MiB");
 }
 
 #[test]
@@ -259,4 +268,22 @@ fn native_records_read_the_same_with_and_without_the_short_cut() {
         lab.run("data convert a.jsonl --text-field text").exits(0).out
     );
     assert_eq!(lab.json("data inspect a.jsonl"), lab.json("data inspect a.jsonl --text-field text"));
+}
+
+#[test]
+fn a_web_pages_entities_are_decoded_once() {
+    let lab = Lab::new();
+    lab.write("a.html", "<p>Ren&eacute;e <b>M&#252;ller</b><BR>&amp;lt; &lt;b&gt;</p>");
+    assert_eq!(converted(&lab, "a.html")[0].0, "Renée Müller\n&lt; <b>");
+}
+
+#[test]
+fn json_lines_keep_their_places_around_records_that_span_or_share_a_line() {
+    let lab = Lab::new();
+    let record = |id| format!(r#"{{"id": "{id}", "text": "a", "spans": []}}"#);
+    let lines = [record(1), record(2) + &record(3), record(4).replace(", ", ",\n"), record(1), String::new()];
+    lab.write("a.jsonl", lines.join("\r\n"))
+        .run("data inspect a.jsonl")
+        .exits(2)
+        .says("a.jsonl:6: the id is repeated from a.jsonl:1");
 }

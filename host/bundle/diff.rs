@@ -74,8 +74,7 @@ fn open(path: &Path) -> Result<Side> {
 
 /// Both sides' entries in one tally, as `a NAME` and `b NAME`, if they have the same documents.
 fn paired(a: &Tally, b: &Tally) -> Option<Tally> {
-    let places: BTreeMap<&String, usize> =
-        b.units.iter().enumerate().map(|(at, unit)| (&unit.id, at)).collect();
+    let places: BTreeMap<_, usize> = b.units.iter().enumerate().map(|(at, unit)| (&unit.id, at)).collect();
     let order: Vec<usize> = a
         .units
         .iter()

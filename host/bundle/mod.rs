@@ -12,6 +12,7 @@
 
 pub mod diff;
 pub mod publish;
+mod rescore;
 mod screen;
 pub mod verify;
 

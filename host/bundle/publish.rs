@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::FORMAT;
 use leakmeter_protocol::detectors::Detection;
 use leakmeter_protocol::measures::Task;
-use leakmeter_protocol::tally::Tally;
+use leakmeter_protocol::tally::{Tally, family};
 use leakmeter_protocol::text::{Text, sha256_hex};
 
 use super::screen::Screen;
@@ -36,12 +36,8 @@ fn portable(run: &Run) -> Study {
         locks: Some("locks".into()),
         ..run.study.clone()
     };
-    let families: BTreeSet<_> = run
-        .account
-        .entries
-        .iter()
-        .map(|(name, facts)| facts.sweep.as_ref().map_or(name, |point| &point.family).clone())
-        .collect();
+    let families: BTreeSet<_> =
+        run.account.entries.iter().map(|(name, facts)| family(name, &facts.sweep).to_owned()).collect();
     study.model.clear();
     study.set.retain(|entry, _| families.contains(entry));
     study.resources.retain(|entry, _| families.contains(entry));
@@ -72,11 +68,11 @@ fn portable(run: &Run) -> Study {
 /// A group may be named by a template's text, and an annotator by a person's name. Numbers that
 /// keep their order give the same draws.
 fn anonymous(mut tally: Tally) -> Tally {
-    let groups: BTreeSet<String> = tally.units.iter().map(|unit| unit.group.clone()).collect();
+    let groups: BTreeSet<_> = tally.units.iter().map(|unit| unit.group.clone()).collect();
     let width = groups.len().to_string().len();
-    let numbers: BTreeMap<String, String> =
+    let numbers: BTreeMap<_, String> =
         groups.into_iter().enumerate().map(|(at, group)| (group, format!("{at:0width$}"))).collect();
-    tally.units.iter_mut().for_each(|unit| unit.group = numbers[&unit.group].clone());
+    tally.units.iter_mut().for_each(|unit| unit.group = numbers[&unit.group].as_str().into());
     for row in tally.entries.values_mut().chain(tally.controls.values_mut()) {
         row.details.masking = std::mem::take(&mut row.details.masking)
             .into_values()
@@ -102,10 +98,15 @@ fn predictions(detection: &Detection) -> PredictionsFile {
         };
         detection.documents.iter().enumerate().map(of_document).collect()
     };
-    let entries = detection.entries.iter().map(|entry| (entry.name.clone(), of_entry(entry))).collect();
+    let entries = detection
+        .entries
+        .iter()
+        .enumerate()
+        .map(|(place, entry)| (entry.name.clone(), of_entry(place)))
+        .collect();
     PredictionsFile {
         format: FORMAT,
-        ids: detection.documents.iter().map(|document| document.id.clone()).collect(),
+        ids: detection.documents.iter().map(|document| document.id.to_string()).collect(),
         entries,
     }
 }

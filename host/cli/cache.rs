@@ -48,9 +48,9 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
             .filter(|area| area.1 > 0)
             .collect();
         match json {
-            true => console::print_json(
-                &json!({"format": leakmeter_protocol::FORMAT, "home": home.root(), "bytes": sizes, "datasets": datasets}),
-            )?,
+            true => {
+                console::print_fields(json!({"home": home.root(), "bytes": sizes, "datasets": datasets}))?
+            }
             false => terminal::print([
                 table(
                     home.root().display().to_string(),
@@ -87,9 +87,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let installed = INSTALLED.into_iter().filter(|_| all).map(|area| home.root().join(area));
     private.into_iter().chain([downloads]).chain(installed).try_for_each(|path| files::remove(&path))?;
     match json {
-        true => {
-            console::print_json(&json!({"format": leakmeter_protocol::FORMAT, "answers_removed": answers}))?
-        }
+        true => console::print_fields(json!({"answers_removed": answers}))?,
         false => console::print(format_args!(
             "Removed the texts, logs and {} answers of {}",
             console::count(answers),

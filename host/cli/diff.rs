@@ -23,9 +23,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let changes = diff(&args.a, &args.b)?;
     let regressed = changes.iter().any(|change| matches!(change.verdict, Verdict::Worse | Verdict::Missing));
     if json {
-        console::print_json(
-            &serde_json::json!({"format": leakmeter_protocol::FORMAT, "regressed": regressed, "changes": changes}),
-        )?;
+        console::print_fields(serde_json::json!({"regressed": regressed, "changes": changes}))?;
     } else {
         let row = |change: &Change| {
             let (measure, verdict) = (

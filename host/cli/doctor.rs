@@ -69,9 +69,7 @@ pub fn run(json: bool) -> Result<Status> {
     ];
     let gaps = Plan { means, ..Plan::default() }.gaps();
     if json {
-        console::print_json(
-            &serde_json::json!({"format": leakmeter_protocol::FORMAT, "not_enforced": gaps, "items": items}),
-        )?;
+        console::print_fields(serde_json::json!({"not_enforced": gaps, "items": items}))?;
     } else {
         let verdict = if gaps.is_empty() {
             "Every limit can be enforced here.".into()

@@ -53,9 +53,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
         Judged::Estimate(judges) if json => {
             let costs: std::collections::BTreeMap<_, _> =
                 judges.iter().map(|judge| (&judge.name, judge.cost)).collect();
-            console::print_json(
-                &serde_json::json!({"format": leakmeter_protocol::FORMAT, "estimate": costs}),
-            )?;
+            console::print_fields(serde_json::json!({"estimate": costs}))?;
         }
         Judged::Estimate(judges) => {
             for (name, cost) in judges.iter().map(|judge| (&judge.name, judge.cost)) {

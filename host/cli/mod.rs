@@ -5,12 +5,13 @@ mod cache;
 mod data;
 mod diff;
 mod doctor;
+mod errors;
 mod hidden;
 mod init;
 mod judge;
 mod merge;
-mod pages;
 mod publish;
+mod report;
 mod run;
 mod score;
 mod similarity;
@@ -72,9 +73,9 @@ enum Command {
     /// Join the shards of a run or of a tuning
     Merge(merge::Args),
     /// Write a run's report, as one HTML file
-    Report(pages::ReportArgs),
+    Report(report::Args),
     /// Write a local page of leaks and false alarms in their text
-    Errors(pages::ErrorsArgs),
+    Errors(errors::Args),
     /// Make a bundle that anyone can verify
     Publish(publish::Args),
     /// Check a bundle
@@ -112,8 +113,8 @@ impl Cli {
             Command::Tune(args) => tune::run(args, json),
             Command::Speed(args) => speed::run(args, json),
             Command::Merge(args) => merge::run(args, json),
-            Command::Report(args) => pages::report(args, json),
-            Command::Errors(args) => pages::errors(args, json),
+            Command::Report(args) => report::run(args, json),
+            Command::Errors(args) => errors::run(args, json),
             Command::Publish(args) => publish::run(args, json),
             Command::Verify(args) => verify::run(args, json),
             Command::Diff(args) => diff::run(args, json),

@@ -23,7 +23,7 @@ pub fn run(Args { runs, out, reason }: Args, json: bool) -> Result<Status> {
     let home = Home::locate()?;
     crate::bundle::publish::publish(Run::open_all(&runs, &home)?, reason.as_deref(), &out, &home)?;
     match json {
-        true => console::print_json(&serde_json::json!({"format": leakmeter_protocol::FORMAT, "path": out}))?,
+        true => console::print_fields(serde_json::json!({"path": out}))?,
         false => console::print(format_args!(
             "Published {0}. Start with {0}/COMPARISON.md or {0}/report.html\nNext: leakmeter verify {1}",
             out.display(),

@@ -8,7 +8,7 @@ use crate::report::terminal;
 use crate::runs::Run;
 use crate::study::Flags;
 use crate::workflow::compare::compare;
-use crate::workflow::executor::Executor;
+use crate::workflow::executor::{Executor, Reached};
 use crate::workflow::plan::Plan;
 use crate::workflow::shards::Slice;
 
@@ -55,7 +55,10 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
 }
 
 pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
-    let Some(comparison) = compare(plan, executor)? else { return Ok(Status::Done) };
+    let comparison = match compare(plan, executor)? {
+        Reached::End(comparison) => comparison,
+        Reached::Shard { complete } => return Ok(Status::of(complete)),
+    };
     if comparison.run.account.entries.is_empty() {
         console::error("no entry could run, so there is nothing to compare");
         return Ok(Status::Failed);

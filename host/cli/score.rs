@@ -9,9 +9,8 @@ use leakmeter_protocol::summary::summarise;
 use leakmeter_protocol::tally::Standing;
 
 use super::Status;
-use crate::data::corpus::Selection;
 use crate::data::formats::Reading;
-use crate::data::{self, Dataset, Spec};
+use crate::data::{self, Spec, Typing};
 use crate::report::terminal;
 use crate::study::{Labels, Scoring, Study};
 use crate::{console, manifest, score};
@@ -40,16 +39,11 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
         read: args.reading.clone(),
         ..Spec::default()
     });
-    let selection = Selection {
-        name: &source.name,
-        seed: study.seed,
-        dev_share: study.dev_share,
-        parts: &[(Part::All, None)],
-        assumed_lang: &study.lang,
-    };
-    let Dataset { name, facts, documents } = source.load(&selection, &study.mapping())?.remove(0);
+    let mut corpus = source.read(&study.selection(&source.name, &[(Part::All, None)]))?;
+    let Typing { gold_map, annotated, view } = source.typing(&corpus, &study.mapping());
+    let documents = corpus.samples.remove(0);
     ensure!(
-        facts.labelled,
+        corpus.survey.labelled > 0,
         "{} has no span field, so there is nothing to score against. Name the field with --spans-field",
         args.gold.display()
     );
@@ -70,8 +64,8 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     }
     let common = if study.labels == Labels::Raw { LabelMap::default() } else { data::labels::COMMON.clone() };
     let map = common
-        .overlaid(&LabelMap::identity(facts.annotated.iter().map(String::as_str)))
-        .overlaid(&facts.gold_map)
+        .overlaid(&LabelMap::identity(annotated.iter().map(String::as_str)))
+        .overlaid(&gold_map)
         .overlaid(&study.map.clone().into());
     let entrants = answers.iter().map(|(name, answers)| Entrant {
         name: name.clone(),
@@ -81,16 +75,16 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
         curve: Vec::new(),
         answers,
     });
-    let (tally, unmapped) =
-        Detection::new(&documents, &facts.gold_map, &facts.annotated, &facts.view, entrants.collect())
-            .tally(&name, facts.kind);
-    score::warn_of_unmapped(&BTreeMap::from([(name, unmapped)]), |label| {
+    let (tally, unmapped) = Detection::new(&documents, &gold_map, &annotated, &view, entrants.collect())
+        .tally(&source.name, source.kind(&documents));
+    score::warn_of_unmapped(&BTreeMap::from([(source.name, unmapped)]), |label| {
         format!("pass --map {}", console::quoted(format!("{label}=TYPE")))
     });
-    let scores = summarise(&[tally], &study.settings());
+    let tallies = [tally];
+    let scores = summarise(&tallies, &study.settings());
     if json { console::print_json(&scores) } else { terminal::print(terminal::summary(&scores, None)) }?;
     // Freeing a million documents one by one would take longer than scoring them.
 
-    std::mem::forget((documents, answers));
+    std::mem::forget((documents, answers, tallies));
     Ok(Status::Done)
 }

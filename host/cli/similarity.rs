@@ -4,7 +4,7 @@ use serde_json::json;
 use super::Status;
 use crate::console;
 use crate::report::model::{Block, Cell, table};
-use crate::report::{rewriters, terminal};
+use crate::report::{judges, terminal};
 pub use crate::workflow::similarity::Request as Args;
 
 pub fn run(args: Args, json: bool) -> Result<Status> {
@@ -13,8 +13,8 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     if json {
         let by: std::collections::BTreeMap<_, _> =
             found.by.iter().map(|(value, measures)| (value, json!({"measures": measures}))).collect();
-        let summary = json!({"format": leakmeter_protocol::FORMAT, "records": found.records, "measures": found.measures, "by": by, "judges": judges, "correlations": correlations});
-        console::print_json(&summary)?;
+        let summary = json!({"records": found.records, "measures": found.measures, "by": by, "judges": judges, "correlations": correlations});
+        console::print_fields(summary)?;
         return Ok(Status::Done);
     }
     let unfit = judges.iter().any(|judge| !judge.unfit.is_empty());
@@ -32,9 +32,9 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
             ["measure", "all"].into_iter().chain(found.by.keys().map(String::as_str)),
             found.measures.keys().map(row),
         ),
-        rewriters::correlations(correlations, judges),
-        Block::List(if args.judge.is_empty() { Vec::new() } else { rewriters::judges(judges) }),
-        Block::Note(format!("Low similarity can still give a person away. {}", rewriters::NO_CERTIFICATE)),
+        judges::correlations(correlations, judges),
+        Block::List(if args.judge.is_empty() { Vec::new() } else { judges::described(judges) }),
+        Block::Note(format!("Low similarity can still give a person away. {}", judges::NO_CERTIFICATE)),
     ])?;
     Ok(Status::Done)
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::Status;
 use crate::console;
-use crate::report::{record, terminal};
+use crate::report::{self, terminal};
 use crate::study::Flags;
 use crate::workflow::plan::Plan;
 
@@ -18,7 +18,7 @@ pub fn run(Args { flags }: Args, json: bool) -> Result<Status> {
     if speed.busy {
         console::warn("the machine was busy with other work. Time it again when it is idle");
     }
-    if json { console::print_json(&speed) } else { terminal::print(record::speed(&speed)) }?;
+    if json { console::print_json(&speed) } else { terminal::print(report::speed::blocks(&speed)) }?;
     let folder = console::quoted(run.folder.display());
     console::note(format_args!(
         "\n{}\nResults: {}\nNext: leakmeter publish RUN {folder} --out DIR",

@@ -4,7 +4,7 @@ use leakmeter_protocol::splits::Part;
 use super::Status;
 use crate::console;
 use crate::report::{record, terminal};
-use crate::workflow::executor::Executor;
+use crate::workflow::executor::{Executor, Reached};
 use crate::workflow::plan::Plan;
 
 pub fn run(args: super::run::Args, json: bool) -> Result<Status> {
@@ -17,8 +17,9 @@ pub fn run(args: super::run::Args, json: bool) -> Result<Status> {
 }
 
 pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
-    let Some((frozen, complete)) = crate::workflow::tune::tune(plan, executor)? else {
-        return Ok(Status::Done);
+    let (frozen, complete) = match crate::workflow::tune::tune(plan, executor)? {
+        Reached::End(tuned) => tuned,
+        Reached::Shard { complete } => return Ok(Status::of(complete)),
     };
     if json {
         console::print_json(&frozen)?;

@@ -19,8 +19,8 @@ pub fn run(Args { bundle, data }: Args, json: bool) -> Result<Status> {
     let found = crate::bundle::verify::verify(&bundle, &data)?;
     let verified = found.faults.is_empty();
     if json {
-        console::print_json(
-            &serde_json::json!({"format": leakmeter_protocol::FORMAT, "verified": verified, "checked": found.checked, "not_checked": found.not_checked, "faults": found.faults}),
+        console::print_fields(
+            serde_json::json!({"verified": verified, "checked": found.checked, "not_checked": found.not_checked, "faults": found.faults}),
         )?;
     } else {
         let lists = if verified {

@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use leakmeter_protocol::document::{Document, Mention, Span};
+use compact_str::{ToCompactString, format_compact};
+use leakmeter_protocol::document::{Document, Mention, Name, Span};
 use leakmeter_protocol::labels::NO_MASK;
 use leakmeter_protocol::splits::{Census, Part, Split};
+use leakmeter_protocol::sums::count_one;
 use leakmeter_protocol::text::Text;
 
 use super::formats::{self, Identifier, Notes, Offsets, Place, RawSpan, Reading, Record, Sink, SpanText};
 use super::language;
 use super::offsets::{self, Evidence, Misfit};
 
-/// While a file's records take less than this, they are kept, and it is read only once.
+/// While a file's documents take less than this, they are kept, and it is read only once.
 const KEPT_BYTES: usize = 24 << 20;
 const MOST_LANGUAGES: usize = 2000;
 
@@ -51,8 +53,11 @@ impl Input {
         let mut notes = Notes::default();
         self.made.iter().try_for_each(|record| each(record.clone(), &mut notes))?;
         for file in &self.files {
-            let each = &mut |record: Record, notes: &mut Notes| {
-                each(Record { lang: record.lang.or(file.lang.clone()), ..record }, notes)
+            let each = &mut |mut record: Record, notes: &mut Notes| {
+                if record.lang.is_none() {
+                    record.lang = file.lang.as_deref().map(Into::into);
+                }
+                each(record, notes)
             };
             let mut sink =
                 Sink { reading: &self.reading, hints: &self.hints, needs_text, notes, file_id: None, each };
@@ -92,29 +97,25 @@ pub struct Survey {
     pub assumed_lang: usize,
 }
 
-fn count(counts: &mut BTreeMap<String, u64>, name: &str) {
-    match counts.get_mut(name) {
-        Some(count) => *count += 1,
-        None => drop(counts.insert(name.into(), 1)),
-    }
-}
-
 /// Gives each record its id, group and language, the same on every pass.
 struct Namer<'a> {
     repeated_ids: bool,
     fallback: &'a str,
-    languages: HashMap<String, Option<String>>,
+    languages: HashMap<Name, Option<Name>, foldhash::fast::RandomState>,
 }
 
 impl Namer<'_> {
     fn name(&mut self, record: &mut Record, position: usize, notes: &mut Notes) {
         if self.repeated_ids {
             record.group = record.group.take().or(record.id.clone());
-            record.id = record.id.take().map(|id| format!("{id}#{position}"));
+            record.id = record.id.take().map(|id| format_compact!("{id}#{position}"));
         }
-        record.id.get_or_insert_with(|| position.to_string());
+        record.id.get_or_insert_with(|| position.to_compact_string());
         let Some(stored) = record.lang.take() else { return record.lang = Some(self.fallback.into()) };
-        let known = self.languages.entry(stored).or_insert_with_key(|stored| language::normalise(stored));
+        let known = self
+            .languages
+            .entry(stored)
+            .or_insert_with_key(|stored| language::normalise(stored).map(Name::from));
         if known.is_none() {
             notes
                 .problem("documents name a language that is not known; it was taken as `und`", &record.place);
@@ -126,23 +127,25 @@ impl Namer<'_> {
 pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     let reading = input.reading.or(&input.hints);
     let fallback = input.lang.as_deref().unwrap_or(selection.assumed_lang);
-    let mut namer = Namer { repeated_ids: reading.repeated_ids, fallback, languages: HashMap::new() };
+    let mut namer = Namer { repeated_ids: reading.repeated_ids, fallback, languages: HashMap::default() };
     let keep_all = selection.parts.iter().any(|part| part.1.is_none());
     let (mut census, mut evidence, mut survey) =
         (Census::new(selection.seed), Evidence::default(), Survey::default());
-    let (mut kept, mut kept_bytes, mut first_unlabelled) = (Some(Vec::new()), 0, None);
+    // The documents as they are if offsets turn out to be code points, with the problems of that reading.
+    let (mut kept, mut kept_bytes, mut first_unlabelled) = (Some((Vec::new(), Notes::default())), 0, None);
     let mut notes = input.scan(true, &mut |mut record, notes| {
         survey.assumed_lang += usize::from(record.lang.is_none() && input.lang.is_none());
         namer.name(&mut record, survey.documents, notes);
-        let [id, lang, text] =
-            [&record.id, &record.lang, &record.text].map(|field| field.as_deref().unwrap_or_default());
+        let [id, lang, text] = [record.id.as_deref(), record.lang.as_deref(), record.text.as_deref()]
+            .map(Option::unwrap_or_default);
         census.add(id, record.group.as_deref().unwrap_or(id), text, lang, record.mark);
-        evidence.weigh(&record);
+        let (indexed, stored) = (Text::new(text), record.spans.as_deref().unwrap_or_default());
+        evidence.weigh(&indexed, stored, &record.place);
         if text.trim().is_empty() {
             notes.problem("documents have no text", &record.place);
         }
         survey.documents += 1;
-        count(&mut survey.languages, lang);
+        count_one(&mut survey.languages, lang);
         ensure!(
             survey.languages.len() <= MOST_LANGUAGES,
             "{}: over {MOST_LANGUAGES} languages, which is the limit. Check --lang-field",
@@ -154,11 +157,16 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
         }
         for span in record.spans.iter().flatten() {
             survey.spans += 1;
-            count(&mut survey.labels, label(span));
+            count_one(&mut survey.labels, label(span));
         }
-        kept_bytes += 300 + text.len() + 200 * record.spans.as_ref().map_or(0, Vec::len);
-        kept = kept.take().filter(|_| keep_all || kept_bytes < KEPT_BYTES);
-        kept.iter_mut().for_each(|kept| kept.push(std::mem::take(&mut record)));
+        kept_bytes += 300 + text.len() + 200 * stored.len();
+        let wanted = kept.as_mut().filter(|_| keep_all || kept_bytes < KEPT_BYTES);
+        match wanted
+            .map(|(all, notes)| (all, gold(&record, &indexed, Offsets::CodePoints, reading.span_text, notes)))
+        {
+            Some((all, Ok(gold))) => all.push(document(record, gold)),
+            _ => kept = None,
+        }
         Ok(())
     })?;
     let file = input.files.first().map_or(selection.name.into(), |file| file.path.display().to_string());
@@ -175,31 +183,51 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     let split = census.split(selection.name, selection.dev_share);
     let chosen: Vec<Vec<u32>> =
         selection.parts.iter().map(|&(part, most)| split.sample(part, most)).collect();
-    let (mut samples, mut position) =
-        (Vec::from_iter(chosen.iter().map(|chosen| Vec::with_capacity(chosen.len()))), 0);
-    // Every record is checked, so that a fault does not come and go with the sample.
-    let mut take = |record: Record| {
-        let mut document = Some(document(record, split.group(position), way, reading.span_text, &mut notes)?);
-        let wanting = chosen
-            .iter()
-            .zip(&mut samples)
-            .filter(|(chosen, sample)| chosen.get(sample.len()) == Some(&(position as u32)));
-        wanting.for_each(|(_, sample)| sample.extend(document.take()));
-        position += 1;
-        Ok(())
+    let samples = match kept.filter(|_| way == Offsets::CodePoints) {
+        Some((all, found)) => {
+            notes.problems.extend(found.problems);
+            pick(all, &chosen)
+        }
+        None => {
+            let (mut samples, mut position) = (vec![Vec::new(); chosen.len()], 0);
+            // Every record is checked, so that a fault does not come and go with the sample.
+            input.scan(true, &mut |mut record, known| {
+                ensure!(
+                    position < survey.documents,
+                    "{file} changed while it was being read. Run the command again"
+                );
+                namer.name(&mut record, position, known);
+                let text = Text::new(record.text.as_deref().unwrap_or_default());
+                let gold = gold(&record, &text, way, reading.span_text, &mut notes)?;
+                let wants = |(chosen, sample): &(&Vec<u32>, &mut Vec<_>)| {
+                    chosen.get(sample.len()) == Some(&(position as u32))
+                };
+                if let Some((_, sample)) = chosen.iter().zip(&mut samples).find(wants) {
+                    sample.push(document(record, gold));
+                }
+                position += 1;
+                Ok(())
+            })?;
+            samples
+        }
     };
-    if let Some(kept) = kept {
-        kept.into_iter().try_for_each(take)?;
-    } else {
-        let mut read = 0;
-        input.scan(true, &mut |mut record, notes| {
-            ensure!(read < survey.documents, "{file} changed while it was being read. Run the command again");
-            namer.name(&mut record, read, notes);
-            read += 1;
-            take(record)
-        })?;
+    let mut corpus = Corpus { samples, split, survey, notes };
+    for (document, &position) in
+        corpus.samples.iter_mut().zip(&chosen).flat_map(|(sample, chosen)| sample.iter_mut().zip(chosen))
+    {
+        document.group = corpus.split.group(position as usize).into();
     }
-    Ok(Corpus { samples, split, survey, notes })
+    Ok(corpus)
+}
+
+/// The documents at each list of positions. A whole file is handed on as it is, since it may be large.
+fn pick(all: Vec<Document>, chosen: &[Vec<u32>]) -> Vec<Vec<Document>> {
+    match chosen {
+        [only] if only.len() == all.len() => vec![all],
+        _ => {
+            chosen.iter().map(|chosen| chosen.iter().map(|&at| all[at as usize].clone()).collect()).collect()
+        }
+    }
 }
 
 fn repeated_id(input: &Input, (second, first): (usize, usize)) -> anyhow::Error {
@@ -224,18 +252,26 @@ fn label(span: &RawSpan) -> &str {
     }
 }
 
-fn document(
-    record: Record,
-    group: &str,
+type Gold = (Vec<Span>, Vec<Mention>);
+
+/// Its group is set once the split is known.
+fn document(record: Record, (spans, mentions): Gold) -> Document {
+    let (id, lang, text) =
+        (record.id.unwrap_or_default(), record.lang.unwrap_or_default(), record.text.unwrap_or_default());
+    Document { id, lang, group: Name::default(), text, spans, mentions }
+}
+
+fn gold(
+    record: &Record,
+    indexed: &Text,
     way: Offsets,
     policy: Option<SpanText>,
     notes: &mut Notes,
-) -> Result<Document> {
-    let (place, text, stored) =
-        (&record.place, record.text.unwrap_or_default(), record.spans.unwrap_or_default());
-    let (indexed, mut spans, mut mentions) = (Text::new(&text), Vec::with_capacity(stored.len()), Vec::new());
+) -> Result<Gold> {
+    let (place, stored) = (&record.place, record.spans.as_deref().unwrap_or_default());
+    let (mut spans, mut mentions) = (Vec::with_capacity(stored.len()), Vec::new());
     let first_annotator = stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.0)).min();
-    for (span, ((start, end), misfit)) in stored.iter().zip(offsets::convert(&indexed, &stored, way)) {
+    for (span, ((start, end), misfit)) in stored.iter().zip(offsets::convert(indexed, stored, way)) {
         match (misfit, policy) {
             (Some(_), Some(SpanText::Drop)) => {
                 notes.problem("spans differ from the text at their offsets, and were dropped", place);
@@ -271,12 +307,5 @@ fn document(
             spans.push(Span::new(start, end, label(span)));
         }
     }
-    Ok(Document {
-        id: record.id.unwrap_or_default(),
-        lang: record.lang.unwrap_or_default(),
-        group: group.into(),
-        text,
-        spans,
-        mentions,
-    })
+    Ok((spans, mentions))
 }

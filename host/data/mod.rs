@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod corpus;
+mod dataset;
 pub mod download;
 pub mod formats;
 pub mod generate;
@@ -10,5 +11,8 @@ pub mod language;
 mod offsets;
 pub mod predictions;
 mod source;
+mod spec;
 
-pub use source::{Dataset, Facts, GENERATED, Mapping, Origin, Source, Spec};
+pub use dataset::{Dataset, Facts, Mapping, Typing};
+pub use source::{Origin, Source};
+pub use spec::{GENERATED, Spec};

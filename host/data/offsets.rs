@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use leakmeter_protocol::text::{Text, is_unspaced, is_word_char};
 
-use super::formats::{Notes, Offsets, Place, RawSpan, Reading, Record, SpanText};
+use super::formats::{Notes, Offsets, Place, RawSpan, Reading, SpanText};
 use crate::console;
 
 /// The likeliest first, so that it wins a tie.
@@ -23,49 +23,56 @@ const TOLERATED_MISMATCHES: f64 = 0.05;
 
 /// One text's offsets, read in one way.
 struct Ruler {
-    /// The stored offset of each code point and of the end. Empty where the two agree.
-    marks: Vec<i64>,
+    scale: Scale,
     inclusive: bool,
 }
 
+enum Scale {
+    /// On this text, the stored offsets are code points.
+    Same,
+    Bytes,
+    /// The stored offset of each code point and of the end.
+    Marks(Vec<i64>),
+}
+
 impl Ruler {
-    fn new(text: &str, way: Offsets) -> Self {
+    #[inline]
+    fn new(text: &Text, way: Offsets) -> Self {
         use Offsets::*;
-        let differs = match way {
-            CodePoints | Inclusive => false,
-            FoldedLineEnds => text.contains('\r'),
-            AfterBom => text.starts_with('\u{feff}'),
-            _ => !text.is_ascii(),
+        let (raw, is_ascii) = (text.as_str(), text.len() as usize == text.as_str().len());
+        let marks = |width: fn(usize, char, &str) -> usize| {
+            let ends = raw.char_indices().scan(0, |at, (byte, c)| {
+                *at += width(byte, c, raw) as i64;
+                Some(*at)
+            });
+            Scale::Marks([0].into_iter().chain(ends).collect())
         };
-        let mut marks = Vec::new();
-        if differs {
-            let mut at = 0;
-            for (byte, c) in text.char_indices() {
-                marks.push(at);
-                at += match way {
-                    Utf16 | Utf16Inclusive => c.len_utf16() as i64,
-                    Bytes | BytesInclusive => c.len_utf8() as i64,
-                    FoldedLineEnds => i64::from(!text[byte..].starts_with("\r\n")),
-                    _ => i64::from(byte > 0),
-                };
+        let scale = match way {
+            Bytes | BytesInclusive if !is_ascii => Scale::Bytes,
+            Utf16 | Utf16Inclusive if !is_ascii && raw.bytes().max() >= Some(0xF0) => {
+                marks(|_, c, _| c.len_utf16())
             }
-            marks.push(at);
-        }
-        Self { marks, inclusive: matches!(way, Inclusive | Utf16Inclusive | BytesInclusive) }
+            FoldedLineEnds if memchr::memchr(b'\r', raw.as_bytes()).is_some() => {
+                marks(|byte, _, raw| usize::from(!raw[byte..].starts_with("\r\n")))
+            }
+            AfterBom if raw.starts_with('\u{feff}') => marks(|byte, _, _| usize::from(byte > 0)),
+            _ => Scale::Same,
+        };
+        Self { scale, inclusive: matches!(way, Inclusive | Utf16Inclusive | BytesInclusive) }
     }
 
     /// The span in code points, if it lies in the text.
     fn range(&self, span: &RawSpan, text: &Text) -> Option<(u32, u32)> {
         let (start, end) = (span.start, span.end.saturating_add((self.inclusive && !span.derived).into()));
-        let (start, end) = if self.marks.is_empty() || span.derived {
-            (start.try_into().ok()?, end.try_into().ok()?)
-        } else {
-            let (first, last) = (
-                self.marks.partition_point(|&mark| mark <= start).checked_sub(1)?,
-                self.marks.partition_point(|&mark| mark < end),
-            );
-            (self.marks[first] == start && self.marks.get(last) == Some(&end))
-                .then_some((first as u32, last as u32))?
+        let (start, end) = match if span.derived { &Scale::Same } else { &self.scale } {
+            Scale::Same => (start.try_into().ok()?, end.try_into().ok()?),
+            Scale::Bytes => (text.at_byte(start.try_into().ok()?)?, text.at_byte(end.try_into().ok()?)?),
+            Scale::Marks(marks) => {
+                let first = marks.partition_point(|&mark| mark <= start).checked_sub(1)?;
+                let last = marks.partition_point(|&mark| mark < end);
+                (marks[first] == start && marks.get(last) == Some(&end))
+                    .then_some((first as u32, last as u32))?
+            }
         };
         (start <= end && end <= text.len()).then_some((start, end))
     }
@@ -86,9 +93,14 @@ fn same_value(stored: &str, found: &str) -> bool {
 
 /// Whether it cuts a word, or has white space at an end.
 fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
-    let spaced_word = |at: u32| text.slice(at, at + 1).starts_with(|c| is_word_char(c) && !is_unspaced(c));
-    [start, end].into_iter().any(|at| at > 0 && spaced_word(at - 1) && spaced_word(at))
-        || text.trim(start, end) != Some((start, end))
+    let (opening, closing) = (text.around(start), text.around(end));
+    let cuts_a_word = |sides: [Option<char>; 2]| {
+        sides.iter().all(|side| side.is_some_and(|c| is_word_char(c) && !is_unspaced(c)))
+    };
+    start == end
+        || cuts_a_word(opening)
+        || cuts_a_word(closing)
+        || [opening[1], closing[0]].iter().flatten().any(|c| c.is_whitespace())
 }
 
 /// How well each way of counting fits the spans seen so far.
@@ -106,19 +118,17 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn weigh(&mut self, record: &Record) {
-        let Some((text, spans)) =
-            record.text.as_deref().zip(record.spans.as_deref()).filter(|(_, spans)| !spans.is_empty())
-        else {
+    pub fn weigh(&mut self, text: &Text, spans: &[RawSpan], place: &Place) {
+        if spans.is_empty() {
             return;
-        };
-        let (text, rulers) = (Text::new(text), WAYS.map(|way| Ruler::new(text, way.0)));
+        }
+        let rulers = WAYS.map(|way| Ruler::new(text, way.0));
         for span in spans.iter().filter(|span| !span.derived) {
             self.spans += 1;
             if let Some(stored) = &span.text {
                 self.with_text += 1;
                 let is_exact = |ruler: &Ruler| {
-                    ruler.range(span, &text).is_some_and(|(start, end)| text.slice(start, end) == stored)
+                    ruler.range(span, text).is_some_and(|(start, end)| text.slice(start, end) == stored)
                 };
                 self.exact
                     .iter_mut()
@@ -131,17 +141,17 @@ impl Evidence {
             };
             let mut misfits = [false; WAYS.len()];
             for (way, ruler) in rulers.iter().enumerate() {
-                misfits[way] = match (way > 1 && ruler.marks.is_empty(), &span.text) {
+                misfits[way] = match (way > 1 && matches!(ruler.scale, Scale::Same), &span.text) {
                     (true, _) => misfits[usize::from(ruler.inclusive)],
                     (_, Some(stored)) => ruler
-                        .range(span, &text)
+                        .range(span, text)
                         .is_none_or(|(start, end)| !same_value(stored, text.slice(start, end))),
-                    (_, None) => ruler.range(span, &text).is_none_or(|range| is_ragged(&text, range)),
+                    (_, None) => ruler.range(span, text).is_none_or(|range| is_ragged(text, range)),
                 };
                 tally[way] += u64::from(misfits[way]);
             }
             if misfits[0] {
-                first.get_or_insert_with(|| record.place.clone());
+                first.get_or_insert_with(|| place.clone());
             }
         }
     }
@@ -215,7 +225,7 @@ pub fn convert<'a>(
     spans: &'a [RawSpan],
     way: Offsets,
 ) -> impl Iterator<Item = ((u32, u32), Option<Misfit>)> {
-    let ruler = Ruler::new(text.as_str(), way);
+    let ruler = Ruler::new(text, way);
     spans.iter().map(move |span| match ruler.range(span, text) {
         None => ((0, 0), Some(Misfit::Outside)),
         Some((start, end)) => (

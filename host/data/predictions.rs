@@ -9,7 +9,7 @@ use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::text::Text;
 
 use super::corpus::Input;
-use super::formats::{Notes, Offsets, Place, RawSpan, Reading, Record, SpanText};
+use super::formats::{Notes, Offsets, Place, Reading, Record, SpanText};
 use super::offsets::{self, Misfit};
 
 /// One answer for each document. One that the file leaves out is `missing`.
@@ -25,7 +25,7 @@ pub fn read(path: &Path, gold: &[Document], reading: &Reading) -> Result<(Vec<An
     };
     let input = Input { hints: reading.clone(), ..Input::file(path, &decoding) };
     let mut notes = input.scan(false, &mut |mut record, notes| {
-        let id = record.id.take().map(|id| if reading.repeated_ids { format!("{id}#{read}") } else { id });
+        let id = record.id.take().map(|id| if reading.repeated_ids { format!("{id}#{read}").into() } else { id });
         let in_order = gold.get(read).filter(|document| id.as_ref().is_none_or(|id| document.id == *id)).map(|_| read);
         let by_id = || -> HashMap<&str, usize> { gold.iter().enumerate().map(|(at, document)| (document.id.as_str(), at)).collect() };
         let at = in_order.or_else(|| positions.get_or_insert_with(by_id).get(id?.as_str()).copied());
@@ -85,11 +85,13 @@ fn answer(
     let stands = |misfit: Option<Misfit>| {
         misfit.is_none() || (misfit == Some(Misfit::OtherText) && reading.span_text == Some(SpanText::Ignore))
     };
-    let ranges: Option<Vec<_>> =
-        offsets::convert(&text, &spans, way).map(|(range, misfit)| stands(misfit).then_some(range)).collect();
-    let span = |((start, end), span): (_, RawSpan)| Span { start, end, label: span.label, score: span.score };
-    Ok(ranges.map(|ranges| Answer::found(ranges.into_iter().zip(spans).map(span).collect())).unwrap_or_else(|| {
-        notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points", &place);
-        Answer::failed(Failure::BadSpan)
-    }))
+    let mut found = Vec::with_capacity(spans.len());
+    for (span, ((start, end), misfit)) in spans.iter().zip(offsets::convert(&text, &spans, way)) {
+        if !stands(misfit) {
+            notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points", &place);
+            return Ok(Answer::failed(Failure::BadSpan));
+        }
+        found.push(Span { start, end, label: span.label.clone(), score: span.score });
+    }
+    Ok(Answer::found(found))
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_protocol::contamination::Exposure;
 use leakmeter_protocol::measures::Task;
-use leakmeter_protocol::tally::SweepPoint;
+use leakmeter_protocol::tally::{SweepPoint, family};
 use leakmeter_protocol::tracks::{self, Config, THRESHOLD};
 
 use crate::files::{self, Tree};
@@ -187,6 +187,11 @@ impl Entry {
 
     pub fn name(&self) -> &str {
         &self.manifest.name
+    }
+
+    /// What a study calls it: the points of a sweep share one name there.
+    pub fn family(&self) -> &str {
+        family(self.name(), &self.sweep)
     }
 
     /// A path as the manifest gives it.

@@ -25,8 +25,8 @@ fn detected(detection: &Detection, at: usize, labelled: bool) -> Shown {
     let (gold, mut matching) = (detection.gold(&detection.documents[at]), Matching::default());
     let span = |span: &Typed, extra: &str, value: Value| json!({"start": span.start, "end": span.end, "type": detection.types.name(span.kind), extra: value});
     let (mut weight, mut answers, mut alarms) = (0, Vec::new(), Vec::new());
-    for entry in &detection.entries {
-        let found = detection.predictions(entry, at, &gold.text);
+    for (place, entry) in detection.entries.iter().enumerate() {
+        let found = detection.predictions(place, at, &gold.text);
         let failure = found.as_ref().err().copied();
         matching.set(&gold, found.unwrap_or_default(), failure.is_some());
         let astray: Vec<Typed> = matching.false_alarms().copied().collect();
@@ -113,12 +113,12 @@ pub fn page(account: &Account, held: &mut [Held], records: &BTreeMap<String, Rec
         };
         for ((weight, mut value), document) in shown.into_iter().zip(&held.documents) {
             for (key, fact) in [
-                ("dataset", &held.name),
+                ("dataset", &*held.name),
                 ("id", &document.id),
                 ("lang", &document.lang),
                 ("text", &document.text),
             ] {
-                value[key] = fact.as_str().into();
+                value[key] = fact.into();
             }
             value["labelled"] = facts.labelled.into();
             documents.push((weight, value));

@@ -4,10 +4,12 @@ mod charts;
 mod detectors;
 pub mod errors;
 pub mod html;
+pub mod judges;
 pub mod markdown;
 pub mod model;
 pub mod record;
-pub mod rewriters;
+mod rewriters;
+pub mod speed;
 pub mod spreadsheet;
 mod tables;
 pub mod terminal;
@@ -76,7 +78,7 @@ fn cautions(account: &Account) -> Vec<String> {
         Some(format!("{name} sent text to {}, through the host's relay.", facts.endpoint.as_ref()?))
     });
     let judges = account.judging.iter().flat_map(|judging| {
-        [rewriters::judges(&judging.judges), vec![rewriters::NO_CERTIFICATE.into()]].concat()
+        [judges::described(&judging.judges), vec![judges::NO_CERTIFICATE.into()]].concat()
     });
     exploratory.chain(not_run).chain(relayed).chain(judges).collect()
 }
@@ -181,7 +183,7 @@ fn pane(edition: &Edition, all: &[Edition], speed: Option<&Speed>) -> Pane {
     );
     let sections = sections
         .chain([failures])
-        .chain(speed.map(|speed| Section::new("Speed", record::speed(speed))))
+        .chain(speed.map(|speed| Section::new("Speed", speed::blocks(speed))))
         .chain(record::sections(&edition.account));
     Pane {
         name: edition.account.track.name().into(),

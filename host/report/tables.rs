@@ -8,6 +8,7 @@ use leakmeter_protocol::detectors::agreement::Findings;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::measures::{Sheet, Task};
 use leakmeter_protocol::scores::{Average, DatasetScores, Pair, Rank, RowScores};
+use leakmeter_protocol::tally::family;
 use leakmeter_protocol::views::View;
 
 use super::model::{Block, Cell, is_percent, percent, shown, table, title};
@@ -26,7 +27,7 @@ pub fn ordered(data: &DatasetScores) -> Vec<(&String, &RowScores)> {
         (
             row.rank.map_or(usize::MAX, |rank| rank.place),
             sweep.is_some(),
-            sweep.map_or((*name).clone(), |point| point.family.clone()),
+            family(name, &row.standing.sweep).to_owned(),
             sweep.map(|point| point.value.to_bits()),
         )
     };

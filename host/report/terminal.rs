@@ -7,23 +7,16 @@ use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::views::View;
 
 use super::model::{Block, Cell, Table};
-use super::{adds_to_the_datasets, cautions, rewriters, tables, verdict};
+use super::{adds_to_the_datasets, cautions, judges, rewriters, tables, verdict};
 use crate::console::{self, count};
 use crate::runs::account::Account;
 
 const PROSE_WIDTH: usize = 100;
 
 fn wrapped(text: &str, indent: &str) -> String {
-    let mut lines = vec![String::new()];
-    for word in text.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.is_empty() || line.chars().count() + word.chars().count() < PROSE_WIDTH => {
-                line.extend([if line.is_empty() { "" } else { " " }, word])
-            }
-            _ => lines.push(format!("{indent}{word}")),
-        }
-    }
-    lines.join("\n")
+    let options = textwrap::Options::new(PROSE_WIDTH).subsequent_indent(indent).break_words(false);
+    // Names and paths hold hyphens, and must stay whole.
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 fn drawn(Table { caption, head, rows }: &Table) -> String {
@@ -154,7 +147,7 @@ pub fn summary(scores: &Scores, account: Option<&Account>) -> Vec<Block> {
     blocks.extend(
         account
             .and_then(|account| account.judging.as_ref())
-            .map(|judging| rewriters::correlations(&judging.correlations, &judging.judges)),
+            .map(|judging| judges::correlations(&judging.correlations, &judging.judges)),
     );
     blocks.push(Block::Note(
         if settings.resamples > 0 && !scores.datasets.is_empty() { tables::INTERVAL_KEY } else { "" }.into(),

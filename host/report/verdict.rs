@@ -3,6 +3,7 @@
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::{DatasetScores, Pair, Rank, Settings, Tables};
 use leakmeter_protocol::summary::apart;
+use leakmeter_protocol::tally::family;
 
 use super::model::{is_percent, percent, shown, title};
 use crate::console::{count, list};
@@ -215,7 +216,7 @@ pub fn of_dataset(data: &DatasetScores, settings: &Settings, baseline: Option<&s
     let pairs = headline_pairs(&data.pairs);
     let mut sentences = [leader(ranked.collect(), settings), gaps(&pairs, &order)].concat();
     sentences.extend(against_baseline(&pairs, baseline));
-    let mut by_reason: std::collections::BTreeMap<_, Vec<&String>> = Default::default();
+    let mut by_reason: std::collections::BTreeMap<_, Vec<&str>> = Default::default();
     for (name, row) in &data.entries {
         if let Some(reason) = apart(&row.standing) {
             let reason = if reason.len() > 80 && row.standing.contamination_reason.is_none() {
@@ -226,7 +227,7 @@ pub fn of_dataset(data: &DatasetScores, settings: &Settings, baseline: Option<&s
             by_reason
                 .entry((row.standing.contamination.name(), reason))
                 .or_default()
-                .push(row.standing.sweep.as_ref().map_or(name, |point| &point.family));
+                .push(family(name, &row.standing.sweep));
         }
     }
     for ((cell, reason), mut names) in by_reason {

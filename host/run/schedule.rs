@@ -29,6 +29,29 @@ pub struct Outcome {
     pub log: PathBuf,
 }
 
+impl Outcome {
+    /// Tells the user what went wrong for an entry. Returns whether it ran to the end.
+    pub fn explain(&self, name: &str) -> bool {
+        let log = self.log.display();
+        let failed = self.answers.iter().filter(|answer| answer.failure.is_some()).count();
+        match &self.stop {
+            Some(stop) if stop.refused => {
+                console::error(format_args!("{name} is not scored, because {}. Its log is {log}", stop.cause))
+            }
+            Some(stop) => {
+                console::error(format_args!("{name} could not run: {}. Its log is {log}", stop.cause))
+            }
+            None if failed > 0 => console::warn(format_args!(
+                "{name} failed on {} of {} texts. Its log is {log}",
+                console::count(failed),
+                console::count(self.answers.len())
+            )),
+            None => {}
+        }
+        self.stop.is_none()
+    }
+}
+
 pub struct Runner<'a> {
     pub store: &'a Store,
     pub logs: PathBuf,

@@ -55,7 +55,7 @@ pub fn spans(detection: proto::Detection) -> Vec<Span> {
     detection
         .spans
         .into_iter()
-        .map(|span| Span { start: span.start, end: span.end, label: span.label, score: span.score })
+        .map(|span| Span { start: span.start, end: span.end, label: span.label.into(), score: span.score })
         .collect()
 }
 

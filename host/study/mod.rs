@@ -16,6 +16,7 @@ use leakmeter_protocol::uncertainty::RESAMPLES;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::data::corpus::Selection;
 use crate::entry::{Device, Resources};
 use crate::manifest::Source;
 use crate::{console, data, files};
@@ -332,6 +333,10 @@ impl Study {
             types: self.types.clone(),
             raw: self.labels == Labels::Raw,
         }
+    }
+
+    pub fn selection<'a>(&'a self, name: &'a str, parts: &'a [(Part, Option<usize>)]) -> Selection<'a> {
+        Selection { name, seed: self.seed, dev_share: self.dev_share, parts, assumed_lang: &self.lang }
     }
 
     pub fn dev_sample(&self) -> (Part, Option<usize>) {

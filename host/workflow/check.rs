@@ -10,8 +10,8 @@ use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::offset_check::{Verdict, fixtures};
 use serde::Serialize;
 
-use crate::console;
 use crate::run::{Ask, Seat, Session, Tool, offsets};
+use crate::{console, store};
 
 const FILLER: &str = "The committee met again and went through the remaining items one by one.\n";
 const MEGABYTE: usize = 1 << 20;
@@ -119,8 +119,13 @@ pub fn check(tool: &Tool, seat: &Seat, log: &Path, mapped: impl Fn(&str) -> bool
         (Examiner { tool, seat, log, session: Some(session), breach: None }, fixtures());
     let samples = &samples[..9];
     let together = examiner.ask(samples);
-    let given = together.iter().flatten().flat_map(Answer::spans).map(|span| &span.label).chain(&described);
-    let undeclared: BTreeSet<&String> =
+    let given = together
+        .iter()
+        .flatten()
+        .flat_map(Answer::spans)
+        .map(|span| span.label.as_str())
+        .chain(described.iter().map(String::as_str));
+    let undeclared: BTreeSet<&str> =
         given.filter(|label| tool.task == Task::Detect && !mapped(label)).collect();
     let same = |other: Result<Vec<Answer>, Failure>, fine: &str, fault: &str| match (&together, other) {
         (Ok(first), Ok(second)) if first.iter().zip(&second).all(|(a, b)| crate::run::alike(a, b)) => {
@@ -166,4 +171,9 @@ pub fn check(tool: &Tool, seat: &Seat, log: &Path, mapped: impl Fn(&str) -> bool
         examiner.one(FILLER.repeat(MEGABYTE / FILLER.len()) + &samples[1]).map(|_| "is answered".into())
     });
     findings
+}
+
+/// The key under which `adapter check` leaves its warnings for reports to repeat.
+pub fn key(tool: &Tool) -> (store::Key, store::Key) {
+    (store::key(&tool.substance), store::key(&"check"))
 }

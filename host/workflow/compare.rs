@@ -2,33 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::Scores;
-use leakmeter_protocol::splits::{Part, TEST_SAMPLE};
-use leakmeter_protocol::tracks::{Config, Track};
+use leakmeter_protocol::splits::TEST_SAMPLE;
 
-use super::executor::{self, Executor};
+use super::executor::{self, Executor, Reached};
+use super::field::{Field, field};
 use super::looks::Looks;
-use super::plan::{Plan, Ready};
+use super::plan::Plan;
+use super::ready::Ready;
 use super::shards::Purpose;
-use super::tune;
 use super::workload::Workload;
 use crate::data::Dataset;
-use crate::entry::prepare::lock;
-use crate::run::{Job, Tool};
-use crate::runs::account::{Account, EntryFacts, Machine, today};
+use crate::run::Job;
 use crate::runs::{self, Held, Run};
-use crate::store::{self, Store};
 use crate::{console, score};
-
-/// A study's documents and installed entries, configured for its track.
-pub struct Field<'a> {
-    pub datasets: Vec<Dataset>,
-    pub ready: Vec<Ready<'a>>,
-    pub tools: Vec<Tool>,
-    pub run: Run,
-}
 
 pub struct Comparison {
     pub run: Run,
@@ -37,83 +26,7 @@ pub struct Comparison {
     pub complete: bool,
 }
 
-/// The key under which `adapter check` leaves its warnings for reports to repeat.
-pub fn check_key(tool: &Tool) -> (store::Key, store::Key) {
-    (store::key(&tool.substance), store::key(&"check"))
-}
-
-pub fn field<'a>(plan: &'a Plan, store: &Store, sample: usize, install: bool) -> Result<Field<'a>> {
-    let study = &plan.study;
-    let (datasets, tuned) = if study.track == Track::Tuned {
-        let frozen = tune::read_frozen(plan)?;
-        let [datasets, dev] = plan.load([plan.sample(sample), study.dev_sample()])?;
-        (datasets, Some((frozen, dev)))
-    } else {
-        let [datasets] = plan.load([plan.sample(sample)])?;
-        (datasets, None)
-    };
-    for Dataset { name, facts, .. } in &datasets {
-        ensure!(
-            facts.used > 0,
-            "none of the {} documents of {name} falls in the {} part. Pass --part all to use them all",
-            facts.documents,
-            facts.part.name()
-        );
-    }
-    let (ready, not_run) = plan.ready(&datasets, install);
-    if let Some((frozen, dev)) = &tuned {
-        tune::ensure_current(plan, frozen, dev, &datasets, &ready)?;
-    }
-
-    let (mut tools, mut entries, mut locks) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
-    for one in &ready {
-        let tuning = tuned.as_ref().and_then(|(frozen, _)| frozen.entries.get(one.entry.name()));
-        let chosen = tuning
-            .and_then(|tuning| tuning.candidates.get(tuning.chosen))
-            .map_or(Config::new(), |chosen| chosen.settings.clone());
-        let (tool, facts) = one.configured(plan, &chosen)?;
-        let (shelf, key) = check_key(&tool);
-        let warnings = store.get(shelf, &[key])?.pop().flatten().unwrap_or_default();
-        entries.insert(tool.name.clone(), EntryFacts { tuning: tuning.cloned(), warnings, ..facts });
-        let family = one.entry.sweep.as_ref().map_or(one.entry.name(), |point| &point.family);
-        locks.extend(lock::read(one.entry)?.map(|lock| (family.to_owned(), (lock.name, lock.text))));
-        tools.push(tool);
-    }
-    let account = Account {
-        title: study.name.clone().unwrap_or("leakmeter comparison".into()),
-        date: today(),
-        settings: study.settings(),
-        track: study.track,
-        language: study.language,
-        long_documents: study.long_documents,
-        objective: study.objective.clone(),
-        baseline: study.baseline.clone(),
-        exploratory: Vec::from_iter(
-            (study.part != Part::Test).then(|| format!("it used the part `{}`, not test", study.part.name())),
-        ),
-        datasets: datasets.iter().map(|dataset| (dataset.name.clone(), dataset.facts.clone())).collect(),
-        entries,
-        not_run,
-        machine: Machine::here(),
-        looks: Vec::new(),
-        judging: None,
-    };
-    let (id, study_key, shelved) = (runs::new_id(), plan.key(), BTreeMap::new());
-    let run = Run {
-        format: leakmeter_protocol::FORMAT,
-        id,
-        study: study.clone(),
-        study_key,
-        account,
-        shelved,
-        locks,
-        folder: Default::default(),
-    };
-    Ok(Field { datasets, ready, tools, run })
-}
-
-/// `None` for a shard, which scores nothing.
-pub fn compare(plan: &Plan, executor: &Executor) -> Result<Option<Comparison>> {
+pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> {
     let (study, store) = (&plan.study, executor.store(plan)?);
     if executor.runs_tools_here() {
         plan.ensure_gpu()?;
@@ -142,7 +55,10 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Option<Comparison>> {
         &store,
         runs::private_folder(&plan.home, &run.id, datasets.iter().map(|dataset| dataset.name.as_str()))?,
     );
-    let Some(outcomes) = executor.execute(plan, Purpose::Run, &runner, &jobs)? else { return Ok(None) };
+    let outcomes = match executor.execute(plan, Purpose::Run, &runner, &jobs)? {
+        Reached::End(outcomes) => outcomes,
+        Reached::Shard { complete } => return Ok(Reached::Shard { complete }),
+    };
 
     let mut held: Vec<Held> = datasets
         .into_iter()
@@ -152,7 +68,7 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Option<Comparison>> {
     let (account, mut complete) = (&mut run.account, true);
     for (job, outcome) in jobs.iter().zip(outcomes) {
         let name = &job.tool.name;
-        complete &= outcome.as_ref().is_some_and(|outcome| executor::explain(name, outcome));
+        complete &= outcome.as_ref().is_some_and(|outcome| outcome.explain(name));
         let scored =
             outcome.as_ref().filter(|outcome| outcome.stop.as_ref().is_none_or(|stop| !stop.refused));
         let Some((outcome, facts)) = scored.zip(account.entries.get_mut(name)) else {
@@ -214,7 +130,7 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Option<Comparison>> {
         run.save(&plan.home, runs::SCORES, &scores)?;
     }
     store.drop_passing()?;
-    Ok(Some(Comparison { run, scores, complete }))
+    Ok(Reached::End(Comparison { run, scores, complete }))
 }
 
 fn toml_key(label: &str) -> String {

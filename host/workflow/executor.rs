@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::plan::Plan;
 use super::shards::{self, Purpose, Shard, Slice};
 use super::slurm;
-use crate::console;
 use crate::run::{Job, Outcome, Runner};
 use crate::store::Store;
 
@@ -19,6 +18,15 @@ pub enum Executor {
     Merge(Vec<Shard>),
     /// With further options for `sbatch`.
     Slurm(Vec<String>),
+}
+
+/// What a command's work came to.
+pub enum Reached<T> {
+    End(T),
+    /// A shard's file, which is all that a shard makes.
+    Shard {
+        complete: bool,
+    },
 }
 
 impl Executor {
@@ -34,22 +42,24 @@ impl Executor {
         !matches!(self, Self::Merge(_))
     }
 
-    /// One outcome for each job, or `None` for a shard, whose work ends here. A job that merged
-    /// shards could not install has no outcome.
+    /// One outcome for each job, except for a job that merged shards could not install.
     pub fn execute(
         &self,
         plan: &Plan,
         purpose: Purpose,
         runner: &Runner,
         jobs: &[Job],
-    ) -> Result<Option<Vec<Option<Outcome>>>> {
+    ) -> Result<Reached<Vec<Option<Outcome>>>> {
         let outcomes = match self {
             Self::Local => runner.run(jobs)?.into_iter().map(Some).collect(),
             Self::Slurm(options) => slurm::run(plan, runner, jobs, options)?.into_iter().map(Some).collect(),
             Self::Merge(files) => shards::merge(files, jobs)?,
-            Self::Shard(slice) => return shards::run(*slice, plan, purpose, runner, jobs).map(|()| None),
+            Self::Shard(slice) => {
+                return shards::run(*slice, plan, purpose, runner, jobs)
+                    .map(|complete| Reached::Shard { complete });
+            }
         };
-        Ok(Some(outcomes))
+        Ok(Reached::End(outcomes))
     }
 }
 
@@ -61,23 +71,4 @@ pub fn runner<'a>(plan: &'a Plan, store: &'a Store, logs: PathBuf) -> Runner<'a>
         fresh: plan.study.fresh,
         strict: plan.study.strict,
     }
-}
-
-/// Tells the user what went wrong for an entry. Returns whether it ran to the end.
-pub fn explain(name: &str, outcome: &Outcome) -> bool {
-    let log = outcome.log.display();
-    let failed = outcome.answers.iter().filter(|answer| answer.failure.is_some()).count();
-    match &outcome.stop {
-        Some(stop) if stop.refused => {
-            console::error(format_args!("{name} is not scored, because {}. Its log is {log}", stop.cause))
-        }
-        Some(stop) => console::error(format_args!("{name} could not run: {}. Its log is {log}", stop.cause)),
-        None if failed > 0 => console::warn(format_args!(
-            "{name} failed on {} of {} texts. Its log is {log}",
-            console::count(failed),
-            console::count(outcome.answers.len())
-        )),
-        None => {}
-    }
-    outcome.stop.is_none()
 }

@@ -3,8 +3,10 @@
 pub mod check;
 pub mod compare;
 pub mod executor;
+mod field;
 mod looks;
 pub mod plan;
+mod ready;
 pub mod rewrites;
 pub mod shards;
 pub mod similarity;

@@ -10,6 +10,7 @@ use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::rewrite::leakage::items_from_gold;
 use leakmeter_protocol::rewrite::similarity::word_level;
 use leakmeter_protocol::scores::Scores;
+use leakmeter_protocol::tally::family;
 
 use super::plan::Plan;
 use crate::home::Home;
@@ -50,9 +51,9 @@ fn papers<'a>(account: &Account, held: &'a Held) -> Result<Papers<'a>> {
                 })
             });
             originals.push(Original { text: document.text.clone(), gold: items });
-            for entry in &detection.entries {
+            for (place, entry) in detection.entries.iter().enumerate() {
                 let record = &mut records.entry(entry.name.clone()).or_default()[at];
-                let spans = detection.predictions(entry, at, &gold.text).ok();
+                let spans = detection.predictions(place, at, &gold.text).ok();
                 record.text = spans.as_ref().map(|spans| {
                     record.text.take().unwrap_or_else(|| masked_text(&gold.text, spans, &detection.types))
                 });
@@ -149,7 +150,7 @@ fn repair(study: &Study, runner: &Runner, panel: &Panel, tool: &Tool, papers: &m
                 .map(|(item, _)| item.value)
                 .collect();
             let lang = if study.language == Hint::Gold {
-                papers.held.documents[at].lang.clone()
+                papers.held.documents[at].lang.to_string()
             } else {
                 String::new()
             };
@@ -170,7 +171,7 @@ fn repair(study: &Study, runner: &Runner, panel: &Panel, tool: &Tool, papers: &m
         }
         runner.store.hold(&papers.held.name, asks.iter().map(Ask::key))?;
         let outcome = runner.run(&[Job { tool: tool.clone(), asks }])?.remove(0);
-        super::executor::explain(&tool.name, &outcome);
+        outcome.explain(&tool.name);
         for (&at, answer) in open.iter().zip(outcome.answers) {
             records[at].repairs += 1;
             records[at].text = answer.text.or(records[at].text.take());
@@ -190,10 +191,7 @@ fn judge_all(
         .try_for_each(|papers| panel.judge(&papers.held.name, &papers.originals, &mut papers.records))?;
     let mut by_entry: BTreeMap<String, Vec<&Record>> = BTreeMap::new();
     for (name, records) in all.iter().flat_map(|papers| &papers.records) {
-        by_entry
-            .entry(account.entries[name].sweep.as_ref().map_or(name, |point| &point.family).clone())
-            .or_default()
-            .extend(records);
+        by_entry.entry(family(name, &account.entries[name].sweep).into()).or_default().extend(records);
     }
     account.judging = Some(Judging {
         risk_tolerance: study.risk_tolerance,

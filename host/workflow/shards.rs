@@ -64,7 +64,8 @@ fn identity(job: &Job) -> String {
     files::digest(&(&tool.name, &tool.substance, &tool.config, tool.task, tool.cuda, &job.asks))
 }
 
-pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &[Job]) -> Result<()> {
+/// Returns whether every entry ran to the end.
+pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &[Job]) -> Result<bool> {
     let folder = plan
         .study
         .out
@@ -75,15 +76,17 @@ pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &
         .map(|job| Job { tool: job.tool.clone(), asks: slice.of(&job.asks).cloned().collect() })
         .collect();
     let outcomes = runner.run(&sliced)?;
+    let mut complete = !jobs.is_empty();
     for (job, outcome) in jobs.iter().zip(&outcomes) {
-        super::executor::explain(&job.tool.name, outcome);
+        complete &= outcome.explain(&job.tool.name);
     }
-    let left_out = plan
+    let left_out: Vec<String> = plan
         .entries
         .iter()
         .map(|entry| entry.name().to_owned())
         .filter(|name| jobs.iter().all(|job| job.tool.name != *name))
         .collect();
+    complete &= plan.default_entries || left_out.is_empty();
     let (study, outcomes) = (plan.study.clone(), jobs.iter().map(identity).zip(outcomes).collect());
     let path = folder.join(format!("shard-{}-of-{}.json", slice.index, slice.count));
     let shard = Shard {
@@ -102,7 +105,7 @@ pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &
         slice.count,
         console::quoted(folder.display())
     ));
-    Ok(())
+    Ok(complete)
 }
 
 /// The shards in these files and folders, in order, if they are all the shards of one study.

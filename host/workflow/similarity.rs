@@ -71,7 +71,7 @@ pub struct Found {
 fn means(rows: &[(&Original, &Record)], judging: &Judging, seed: u64) -> Measures {
     let documents: Vec<Document> = rows
         .iter()
-        .map(|(original, _)| Document { group: sha256_hex(&original.text), ..Document::default() })
+        .map(|(original, _)| Document { group: sha256_hex(&original.text).into(), ..Document::default() })
         .collect();
     let mut draws: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     rows.iter().for_each(|(original, record)| {

@@ -10,8 +10,8 @@ use leakmeter_protocol::uncertainty::percentile;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-use super::compare::{Field, field};
 use super::executor;
+use super::field::{Field, field};
 use super::plan::Plan;
 use super::workload::Workload;
 use crate::run::{self, Ask, Job, Seat, Seats, Session, Stop, Tool, usage};
@@ -156,7 +156,7 @@ pub fn measure(plan: &Plan) -> Result<(Run, Speed, bool)> {
     let outcomes = runner.run(&jobs)?;
     store.drop_passing()?;
     let usable = |&at: &usize| {
-        executor::explain(&jobs[at].tool.name, &outcomes[at])
+        outcomes[at].explain(&jobs[at].tool.name)
             && outcomes[at].answers.iter().any(|answer| answer.failure.is_none())
     };
     let mut order: Vec<usize> = (0..jobs.len()).filter(usable).collect();

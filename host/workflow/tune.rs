@@ -12,8 +12,9 @@ use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::{self, Candidate, Frozen, Tuning};
 use leakmeter_protocol::views::View;
 
-use super::executor::{self, Executor};
-use super::plan::{Plan, Ready};
+use super::executor::{self, Executor, Reached};
+use super::plan::Plan;
+use super::ready::Ready;
 use super::shards::Purpose;
 use super::workload::Workload;
 use crate::data::Dataset;
@@ -113,8 +114,8 @@ pub fn ensure_current(
     Ok(())
 }
 
-/// The frozen file, and whether every entry is in it. `None` for a shard.
-pub fn tune(plan: &Plan, executor: &Executor) -> Result<Option<(Frozen, bool)>> {
+/// The frozen file, and whether every entry is in it.
+pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<(Frozen, bool)>> {
     let (study, store) = (&plan.study, executor.store(plan)?);
     ensure!(
         study.task == Task::Detect,
@@ -161,11 +162,14 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Option<(Frozen, bool)>> 
         &store,
         runs::private_folder(&plan.home, &runs::new_id(), dev.iter().map(|dataset| dataset.name.as_str()))?,
     );
-    let Some(outcomes) = executor.execute(plan, Purpose::Tune, &runner, &jobs)? else { return Ok(None) };
+    let outcomes = match executor.execute(plan, Purpose::Tune, &runner, &jobs)? {
+        Reached::End(outcomes) => outcomes,
+        Reached::Shard { complete } => return Ok(Reached::Shard { complete }),
+    };
     let outcomes: Vec<Option<Outcome>> = jobs
         .iter()
         .zip(outcomes)
-        .map(|(job, outcome)| outcome.filter(|outcome| executor::explain(&job.tool.name, outcome)))
+        .map(|(job, outcome)| outcome.filter(|outcome| outcome.explain(&job.tool.name)))
         .collect();
 
     let mut entries = BTreeMap::new();
@@ -188,7 +192,7 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Option<(Frozen, bool)>> 
         files::write(&plan.frozen_file(), &files::json(&frozen)?)?;
     }
     store.drop_passing()?;
-    Ok(Some((frozen, complete)))
+    Ok(Reached::End((frozen, complete)))
 }
 
 fn weigh(

@@ -4,17 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::failures::Failure;
 
+/// An id, a language, a group or a label. There are millions, and most are short enough to need no allocation.
+pub type Name = compact_str::CompactString;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
-    pub label: String,
+    pub label: Name,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
 }
 
 impl Span {
-    pub fn new(start: u32, end: u32, label: impl Into<String>) -> Self {
+    pub fn new(start: u32, end: u32, label: impl Into<Name>) -> Self {
         Self { start, end, label: label.into(), score: None }
     }
 }
@@ -32,9 +35,9 @@ pub struct Mention {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Document {
-    pub id: String,
-    pub lang: String,
-    pub group: String,
+    pub id: Name,
+    pub lang: Name,
+    pub group: Name,
     pub text: String,
     pub spans: Vec<Span>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,7 +1,8 @@
 //! Types, and the maps that lead a dataset's or a tool's labels to them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use foldhash::fast::RandomState;
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_TYPES: [&str; 9] =
@@ -116,6 +117,18 @@ pub struct Mapped {
     pub name_part: bool,
 }
 
+/// A [`LabelMap`] whose targets are numbered.
+pub struct Lookup {
+    exact: HashMap<String, Mapped, RandomState>,
+    folded: HashMap<String, Mapped, RandomState>,
+}
+
+impl Lookup {
+    pub fn get(&self, label: &str) -> Option<Mapped> {
+        self.exact.get(label).or_else(|| self.folded.get(&fold(label))).copied()
+    }
+}
+
 /// Every type in play for one dataset, numbered.
 pub struct Types(Vec<String>);
 
@@ -140,10 +153,15 @@ impl Types {
             .map_or(OUT_OF_SCOPE, |at| at as TypeId + 1)
     }
 
-    pub fn map(&self, map: &LabelMap, label: &str) -> Option<Mapped> {
-        let target = map.get(label)?;
-        let kind = type_of(target).map_or(OUT_OF_SCOPE, |name| self.id(name));
-        Some(Mapped { kind, name_part: target == NAME_PART })
+    pub fn lookup(&self, map: &LabelMap) -> Lookup {
+        let mapped = |(label, target): (&String, &String)| {
+            let kind = type_of(target).map_or(OUT_OF_SCOPE, |name| self.id(name));
+            (label.clone(), Mapped { kind, name_part: target == NAME_PART })
+        };
+        Lookup {
+            exact: map.exact.iter().map(mapped).collect(),
+            folded: map.folded.iter().map(mapped).collect(),
+        }
     }
 
     /// For each type, whether it is one of `names`.

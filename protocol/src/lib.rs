@@ -21,6 +21,7 @@ pub mod sums;
 pub mod tables;
 pub mod tally;
 pub mod text;
+pub mod totals;
 pub mod tracks;
 pub mod uncertainty;
 pub mod views;

@@ -140,7 +140,10 @@ impl Sheet {
             let (name, suffix) = columns[at].rsplit_once('.').unwrap_or_default();
             let formula =
                 if suffix == "hits" { Formula::Ratio } else { Formula::Mean { floor: floor(name) } };
-            let lower_is_better = ["leak", "review", "unclaimed"].iter().any(|word| name.contains(word));
+            // After a slash stands the name of a judge or an encoder, which says nothing of the measure.
+            let own = name.split('/').next().unwrap_or(name);
+            let lower_is_better =
+                ["leak", "review", "unclaimed", "unjudged"].iter().any(|word| own.contains(word));
             let is_rate = !["leakage_mass", "support_size", "leakage_score_5", "repairs"]
                 .iter()
                 .any(|n| name.starts_with(n));

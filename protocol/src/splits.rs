@@ -4,11 +4,14 @@
 //! sampled in one pass and its chosen documents fetched in a second.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
 
+use compact_str::ToCompactString;
+use hashbrown::hash_table::HashTable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::hash64;
+use crate::text::hash64_of;
 
 pub const SEED: u64 = 13;
 pub const DEV_SHARE: f64 = 0.2;
@@ -39,7 +42,13 @@ pub enum Mark {
 }
 
 pub fn is_dev(seed: u64, dataset: &str, group: &str, dev_share: f64) -> bool {
-    u128::from(hash64(format!("{seed}:{dataset}:{group}"))) < (dev_share * 2f64.powi(64)) as u128
+    u128::from(hash64_of(&[&seed.to_compact_string(), ":", dataset, ":", group]))
+        < (dev_share * 2f64.powi(64)) as u128
+}
+
+/// It only tells values apart within one process, so no result depends on which hash it is.
+fn quick_hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 struct Row {
@@ -67,8 +76,8 @@ impl Census {
         let lang =
             self.langs.get(lang).copied().unwrap_or_else(|| *self.langs.entry(lang.into()).or_insert(next));
         self.keys.push_str(group);
-        let order = hash64(format!("{}:sample:{id}", self.seed));
-        self.rows.push(Row { text: hash64(text), order, key_end: self.keys.len() as u32, lang, mark });
+        let order = hash64_of(&[&self.seed.to_compact_string(), ":sample:", id]);
+        self.rows.push(Row { text: quick_hash(text), order, key_end: self.keys.len() as u32, lang, mark });
     }
 
     fn key(&self, row: u32) -> &str {
@@ -76,33 +85,31 @@ impl Census {
         &self.keys[start as usize..self.rows[row as usize].key_end as usize]
     }
 
-    fn sorted_by<K: Ord>(&self, key: impl Fn(u32) -> K) -> Vec<u32> {
-        let mut rows: Vec<u32> = (0..self.rows.len() as u32).collect();
-        rows.sort_unstable_by_key(|&row| (key(row), row));
-        rows
+    /// For each row, the first one that has the same key.
+    fn firsts<K: Hash + Eq>(&self, key: impl Fn(u32) -> K) -> impl Iterator<Item = u32> {
+        let mut seen = HashTable::with_capacity(self.rows.len());
+        (0..self.rows.len() as u32).map(move |row| {
+            let own = key(row);
+            let known =
+                seen.entry(quick_hash(&own), |&other| key(other) == own, |&other| quick_hash(key(other)));
+            *known.or_insert(row).get()
+        })
     }
 
     /// The positions of the earliest document that repeats an id, and of the one that had it first.
     pub fn repeated_id(&self) -> Option<(usize, usize)> {
-        let order = |row: u32| self.rows[row as usize].order;
-        let rows = self.sorted_by(order);
-        let repeats = rows.windows(2).filter(|pair| order(pair[0]) == order(pair[1]));
-        repeats.map(|pair| (pair[1] as usize, pair[0] as usize)).min()
+        let firsts = self.firsts(|row| self.rows[row as usize].order);
+        firsts.map(|first| first as usize).enumerate().find(|(row, first)| row != first)
     }
 
     pub fn split(self, dataset: &str, dev_share: f64) -> Split {
-        let text = |row: u32| self.rows[row as usize].text;
-        let mut root: Vec<u32> = (0..self.rows.len() as u32).collect();
-        for same in self.sorted_by(|row| self.key(row)).chunk_by(|&a, &b| self.key(a) == self.key(b)) {
-            same.iter().for_each(|&row| root[row as usize] = same[0]);
-        }
-        let by_text = self.sorted_by(text);
-        let mut duplicates = 0;
-        for pair in by_text.windows(2).filter(|pair| text(pair[0]) == text(pair[1])) {
-            let (a, b) = (find(&mut root, pair[0]), find(&mut root, pair[1]));
-            let (first, second) = if self.key(a) <= self.key(b) { (a, b) } else { (b, a) };
+        let mut root: Vec<u32> = self.firsts(|row| self.key(row)).collect();
+        let same_text = (0..).zip(self.firsts(|row| self.rows[row as usize].text));
+        let repeats: Vec<(u32, u32)> = same_text.filter(|(row, first)| row != first).collect();
+        for &(row, first) in &repeats {
+            let (a, b) = (find(&mut root, row), find(&mut root, first));
+            let (first, second) = if a == b || self.key(a) <= self.key(b) { (a, b) } else { (b, a) };
             root[second as usize] = first;
-            duplicates += 1;
         }
         for row in 0..root.len() {
             root[row] = find(&mut root, row as u32);
@@ -110,18 +117,17 @@ impl Census {
 
         let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
         let own_marks = has(Mark::Dev) && has(Mark::Test);
+        let mut of_group = vec![None; root.len()];
         let place = |(row, &root): (&Row, &u32)| match row.mark {
             Some(mark) if own_marks => mark != Mark::Test,
-            _ => is_dev(self.seed, dataset, self.key(root), dev_share),
+            _ => *of_group[root as usize]
+                .get_or_insert_with(|| is_dev(self.seed, dataset, self.key(root), dev_share)),
         };
         let mut dev: Vec<bool> = self.rows.iter().zip(&root).map(place).collect();
         // Whatever its marks say, a text that tuning may see cannot also be a test document.
-        for same in by_text.chunk_by(|&a, &b| text(a) == text(b)) {
-            if same.iter().any(|&row| dev[row as usize]) {
-                same.iter().for_each(|&row| dev[row as usize] = true);
-            }
-        }
-        Split { census: self, root, dev, duplicates, own_marks }
+        repeats.iter().for_each(|&(row, first)| dev[first as usize] |= dev[row as usize]);
+        repeats.iter().for_each(|&(row, first)| dev[row as usize] = dev[first as usize]);
+        Split { census: self, root, dev, duplicates: repeats.len(), own_marks }
     }
 }
 

@@ -19,7 +19,7 @@ pub fn identification(
     let figures = |(document, answer): (&Document, &Answer)| {
         let (truth, given) =
             (base_code(&document.lang), base_code(answer.text.as_deref().unwrap_or_default()));
-        let claimed = !standing.unclaimed_languages.contains(&document.lang);
+        let claimed = !standing.unclaimed_languages.contains(document.lang.as_str());
         if claimed {
             crate::sums::add(
                 notes.by_script.entry(main_script(&document.text).into()).or_default(),

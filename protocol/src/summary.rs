@@ -10,7 +10,7 @@ use crate::failures::Failure;
 use crate::measures::{FIXED_POINT, Sheet, floor};
 use crate::scores::*;
 use crate::tables::{self, pairs_of, ranks};
-use crate::tally::{Details, Row, Standing, Tally, Unit};
+use crate::tally::{Row, Standing, Tally};
 use crate::uncertainty::{Resampled, Scope};
 use crate::views::View;
 
@@ -129,7 +129,10 @@ fn row_scores<'a>(scope: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
             .filter(|&&view| view != View::Full)
             .map(|&view| (view, pooled(view)))
             .collect(),
-        completed_only: block(&tally.total(row, View::Full, |_, counts| counts[1] == 0)),
+        completed_only: match data.total(name, View::Full, None) {
+            Some(total) if total[1] == 0 => block(total),
+            _ => block(&tally.total(row, View::Full, |_, counts| counts[1] == 0)),
+        },
         by_type: details.by_type.iter().map(|(name, total)| (name.clone(), block(total))).collect(),
         by_position: details.by_position.iter().map(position).collect(),
         curve: details
@@ -169,61 +172,4 @@ fn distributions(tally: &Tally, sheet: &Sheet, row: &Row) -> BTreeMap<String, [u
         (measure.name.clone(), tenths)
     };
     means.map(histogram).collect()
-}
-
-/// A tally in which each language is one document, rebuilt from a dataset's totals. It gives back
-/// every value and average, though no interval, of a dataset that was published as scores only.
-/// `None` if a total is too large for one document or a count is missing.
-pub fn tally_of_totals(name: &str, scores: &DatasetScores) -> Option<Tally> {
-    let ordered = |block: &Block| {
-        scores.columns.iter().map(|c| block.counts.get(c).copied()).collect::<Option<Vec<u64>>>()
-    };
-    let row = |(name, row): (&String, &RowScores)| {
-        let mut views = BTreeMap::new();
-        for view in View::ALL {
-            let Some(pooled) = row.view(view) else { continue };
-            let totals: Vec<Vec<u64>> = pooled.by_language.values().map(ordered).collect::<Option<_>>()?;
-            views
-                .insert(view, totals.concat().into_iter().map(|n| n.try_into().ok()).collect::<Option<_>>()?);
-        }
-        let annotators = row.masking.iter().flat_map(|masking| &masking.by_annotator).enumerate();
-        let details = Details {
-            by_type: row
-                .by_type
-                .iter()
-                .map(|(name, block)| Some((name.clone(), ordered(block)?)))
-                .collect::<Option<_>>()?,
-            by_position: row.by_position.iter().map(|p| (p.from, [p.gold, p.partial_gold_hits])).collect(),
-            curve: row
-                .curve
-                .iter()
-                .map(|point| Some((point.threshold, ordered(&point.block)?)))
-                .collect::<Option<_>>()?,
-            operating_points: row
-                .operating_points
-                .iter()
-                .map(|point| (point.target, point.threshold))
-                .collect(),
-            masking: annotators.map(|(at, counts)| (format!("{at:04}"), counts.clone())).collect(),
-            own_output: row.own_output.as_ref().map(|own| [own.gold, own.leaked_full, own.leaked_partial]),
-            notes: row.notes.clone(),
-        };
-        Some((
-            name.clone(),
-            Row { standing: row.standing.clone(), views, failures: row.failures.clone(), details },
-        ))
-    };
-    let languages = scores.entries.values().next()?.full.by_language.keys();
-    Some(Tally {
-        name: name.into(),
-        kind: scores.kind,
-        columns: scores.columns.clone(),
-        coverage: scores.coverage.clone(),
-        types: scores.types.clone(),
-        units: languages
-            .map(|lang| Unit { id: lang.clone(), group: lang.clone(), lang: lang.clone() })
-            .collect(),
-        entries: scores.entries.iter().map(row).collect::<Option<_>>()?,
-        controls: scores.controls.iter().map(row).collect::<Option<_>>()?,
-    })
 }

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::contamination::Cell;
 use crate::detection::masking::MaskingCounts;
-use crate::document::{Answer, Document};
+use crate::document::{Answer, Document, Name};
 use crate::failures::Failure;
 use crate::measures::{FIXED_POINT, floor};
-use crate::sums::add;
+use crate::sums::{add, distinct};
 use crate::views::View;
 
 /// Kinds of dataset are never averaged together.
@@ -37,9 +37,9 @@ impl Kind {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit {
-    pub id: String,
-    pub group: String,
-    pub lang: String,
+    pub id: Name,
+    pub group: Name,
+    pub lang: Name,
 }
 
 impl From<&Document> for Unit {
@@ -88,6 +88,11 @@ pub struct SweepPoint {
     pub family: String,
     pub key: String,
     pub value: f64,
+}
+
+/// The name of the sweep that an entry is a point of, or else its own.
+pub fn family<'a>(name: &'a str, sweep: &'a Option<SweepPoint>) -> &'a str {
+    sweep.as_ref().map_or(name, |point| &point.family)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -210,7 +215,7 @@ impl Tally {
     }
 
     pub fn languages(&self) -> BTreeSet<&str> {
-        self.units.iter().map(|unit| unit.lang.as_str()).collect()
+        distinct(self.units.iter().map(|unit| unit.lang.as_str()))
     }
 
     /// Each document with its counts.

@@ -15,14 +15,22 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(raw: &'a str) -> Self {
-        let starts = if raw.is_ascii() {
-            Vec::new()
-        } else {
-            raw.char_indices().map(|(byte, _)| byte as u32).chain([raw.len() as u32]).collect()
-        };
+        let mut starts = Vec::new();
+        if !raw.is_ascii() {
+            starts.resize(raw.len() + 1, 0);
+            let mut count = 0;
+            // A byte that continues a character is written over by the next, which needs no branch.
+            for (at, byte) in raw.bytes().enumerate() {
+                starts[count] = at as u32;
+                count += usize::from(byte & 0xC0 != 0x80);
+            }
+            starts[count] = raw.len() as u32;
+            starts.truncate(count + 1);
+        }
         Self { raw, starts }
     }
 
+    #[inline]
     pub fn len(&self) -> u32 {
         self.starts.len().checked_sub(1).unwrap_or(self.raw.len()) as u32
     }
@@ -36,14 +44,26 @@ impl<'a> Text<'a> {
     }
 
     /// `None` when the range is reversed or passes the end.
+    #[inline]
     pub fn get(&self, start: u32, end: u32) -> Option<&'a str> {
-        if self.starts.is_empty() {
-            return self.raw.get(start as usize..end as usize);
-        }
-        self.raw.get(*self.starts.get(start as usize)? as usize..*self.starts.get(end as usize)? as usize)
+        self.raw.get(self.byte(start)?..self.byte(end)?)
+    }
+
+    #[inline]
+    fn byte(&self, at: u32) -> Option<usize> {
+        if self.starts.is_empty() { Some(at as usize) } else { Some(*self.starts.get(at as usize)? as usize) }
+    }
+
+    /// The characters before and after this offset.
+    #[inline]
+    pub fn around(&self, at: u32) -> [Option<char>; 2] {
+        let (before, after) =
+            self.byte(at).and_then(|byte| self.raw.split_at_checked(byte)).unwrap_or_default();
+        [before.chars().next_back(), after.chars().next()]
     }
 
     /// Like [`Self::get`], for ranges that were already checked.
+    #[inline]
     pub fn slice(&self, start: u32, end: u32) -> &'a str {
         self.get(start, end).unwrap_or_default()
     }
@@ -58,8 +78,12 @@ impl<'a> Text<'a> {
     }
 
     /// The range without the white space at its ends; `None` if nothing is left.
+    #[inline]
     pub fn trim(&self, start: u32, end: u32) -> Option<(u32, u32)> {
         let value = self.get(start, end)?;
+        if value.as_bytes().first()?.is_ascii_graphic() && value.as_bytes().last()?.is_ascii_graphic() {
+            return Some((start, end));
+        }
         let start = start + value.chars().take_while(|c| c.is_whitespace()).count() as u32;
         (start < end)
             .then(|| (start, end - value.chars().rev().take_while(|c| c.is_whitespace()).count() as u32))
@@ -67,6 +91,7 @@ impl<'a> Text<'a> {
 }
 
 /// Unicode general category L, N or M.
+#[inline]
 pub fn is_word_char(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric();
@@ -75,6 +100,9 @@ pub fn is_word_char(c: char) -> bool {
 }
 
 pub fn word_chars(text: &str) -> u32 {
+    if text.is_ascii() {
+        return text.bytes().map(|byte| u32::from(byte.is_ascii_alphanumeric())).sum();
+    }
     text.chars().filter(|&c| is_word_char(c)).count() as u32
 }
 
@@ -82,12 +110,13 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty())
 }
 
+/// Whether NFKC is sure to change neither the text nor any part of it.
+pub fn is_normalised(text: &str) -> bool {
+    text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes
+}
+
 pub fn nfkc(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
-        Cow::Borrowed(text)
-    } else {
-        Cow::Owned(text.nfkc().collect())
-    }
+    if is_normalised(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfkc().collect()) }
 }
 
 /// The script of most of the text's letters, by its English name.
@@ -107,6 +136,7 @@ pub fn main_script(text: &str) -> &'static str {
 }
 
 /// Whether words of this character's script are written without spaces between them.
+#[inline]
 pub fn is_unspaced(c: char) -> bool {
     use unicode_script::{Script::*, UnicodeScript};
     !c.is_ascii() && matches!(c.script(), Han | Hiragana | Katakana | Thai | Lao | Khmer | Myanmar)
@@ -121,7 +151,13 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The first eight bytes of the SHA-256, big-endian.
-pub fn hash64(bytes: impl AsRef<[u8]>) -> u64 {
-    let [a, b, c, d, e, f, g, h, ..] = sha256(bytes);
+pub fn hash64(text: impl AsRef<str>) -> u64 {
+    hash64_of(&[text.as_ref()])
+}
+
+/// [`hash64`] of the pieces, joined.
+pub fn hash64_of(pieces: &[&str]) -> u64 {
+    let digest = pieces.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    let [a, b, c, d, e, f, g, h, ..]: [u8; 32] = digest.into();
     u64::from_be_bytes([a, b, c, d, e, f, g, h])
 }

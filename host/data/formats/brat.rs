@@ -28,7 +28,7 @@ pub fn read(files: &[PathBuf], folder: &Path, name: &str, sink: &mut Sink) -> Re
                 let (text, annotations) = (open("txt")?.whole()?, open("ann")?);
                 let mut spans = Vec::new();
                 annotations.lines(|line, place| annotation(line, &place, &mut spans, sink))?;
-                let id = Some(relative.with_extension("").display().to_string());
+                let id = Some(relative.with_extension("").to_string_lossy().into());
                 sink.put(Record {
                     place: annotations.place,
                     id,

@@ -118,7 +118,7 @@ impl Sentence {
         }
         let Self { record, pairs } = std::mem::take(self);
         let (text, spans) = tags::assemble(&pairs, record.text.as_deref(), &record.place, sink);
-        sink.put(Record { text: Some(text), spans: Some(spans), group: group.cloned(), ..record })
+        sink.put(Record { text: Some(text), spans: Some(spans), group: group.map(Into::into), ..record })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use leakmeter_protocol::document::Name;
 use leakmeter_protocol::labels::fold;
 use leakmeter_protocol::splits::Mark;
 use serde_json::{Map, Value};
@@ -298,7 +299,7 @@ impl Fields {
         let word = |value: Option<Value>, what: &str| match value {
             None | Some(Value::Null) => Ok(None),
             Some(value) => scalar(value)
-                .map(|word| Some(word.trim().to_owned()).filter(|word| !word.is_empty()))
+                .map(|word| Some(Name::from(word.trim())).filter(|word| !word.is_empty()))
                 .ok_or_else(|| anyhow!("the {what} is neither a string nor a number")),
         };
         let mark = part.and_then(scalar).and_then(|part| match part.trim().to_lowercase().as_str() {

@@ -14,22 +14,48 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let mut fields =
         Fields::new(if stream.head()?.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
     let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
-    records(stream, &mut |splitter| {
-        let place = splitter.start();
-        if is_native && let Some(record) = native::record(utf8(&splitter.record, &place)?, &place, sink) {
-            return sink.put(record);
+    let mut noted = Default::default();
+    records(stream, &mut |piece| match piece {
+        Piece::Line(line, place) if is_native => {
+            let record =
+                std::str::from_utf8(line).ok().and_then(|line| native::record(line, place, &mut noted, sink));
+            is_native = record.is_some();
+            record.map_or(Ok(false), |record| sink.put(record).map(|()| true))
         }
-        is_native = false;
-        fields.put(splitter.parse()?, place, sink)
+        Piece::Line(..) => Ok(false),
+        Piece::Record(splitter) => {
+            let place = splitter.start();
+            let record = is_native
+                .then(|| native::record(utf8(&splitter.record, &place).ok()?, &place, &mut noted, sink))
+                .flatten();
+            is_native = record.is_some();
+            match record {
+                Some(record) => sink.put(record),
+                None => fields.put(splitter.parse()?, place, sink),
+            }
+            .map(|()| true)
+        }
     })?;
     fields.finish(sink)
 }
 
 pub fn values(stream: &Stream, each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
-    records(stream, &mut |splitter| each(splitter.parse()?, splitter.start()))
+    records(stream, &mut |piece| match piece {
+        Piece::Line(..) => Ok(false),
+        Piece::Record(splitter) => each(splitter.parse()?, splitter.start()).map(|()| true),
+    })
 }
 
-fn records(stream: &Stream, each: &mut dyn FnMut(&Splitter) -> Result<()>) -> Result<()> {
+enum Piece<'a> {
+    /// A line that may be one whole record. If it is not taken, it comes again as what it really is.
+    Line(&'a [u8], &'a Place),
+    Record(&'a Splitter),
+}
+
+/// Returns whether it took the piece.
+type Take<'a> = dyn FnMut(Piece) -> Result<bool> + 'a;
+
+fn records(stream: &Stream, each: &mut Take) -> Result<()> {
     let start: String = stream.head()?.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     // `["text", {...}]` is a record of its own; any other array holds the records.
     let in_array = start.starts_with('[') && start != "[\"";
@@ -61,13 +87,19 @@ struct Splitter {
 }
 
 impl Splitter {
-    fn feed(&mut self, bytes: &[u8], each: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
+    fn feed(&mut self, bytes: &[u8], each: &mut Take) -> Result<()> {
         let (mut from, mut at) = (0, 0);
         while at < bytes.len() {
             if self.in_string && !self.escaped {
-                let plain = bytes[at..].iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n'));
-                let Some(plain) = plain else { break };
+                let Some(plain) = memchr::memchr3(b'"', b'\\', b'\n', &bytes[at..]) else { break };
                 at += plain;
+            } else if self.depth == 0
+                && !self.in_array
+                && bytes[at] == b'{'
+                && let Some(length) = memchr::memchr(b'\n', &bytes[at..])
+                && each(Piece::Line(&bytes[at..at + length], &self.place))?
+            {
+                at += length;
             }
             let (byte, mut ended) = (bytes[at], false);
             match byte {
@@ -100,7 +132,7 @@ impl Splitter {
             at += 1;
             if ended {
                 self.record.extend_from_slice(&bytes[from..at]);
-                each(self)?;
+                each(Piece::Record(self))?;
                 self.record.clear();
             }
         }

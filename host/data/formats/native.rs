@@ -1,6 +1,7 @@
 //! A short cut for records in exactly the native form, which spares building a tree for each.
 //! Whatever it does not recognise takes the general way, so it decides nothing of its own.
 
+use leakmeter_protocol::document::Name;
 use serde::Deserialize;
 
 use super::record::{MOST_SPANS, Place, RawSpan, Record, Sink};
@@ -8,9 +9,9 @@ use super::record::{MOST_SPANS, Place, RawSpan, Record, Sink};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Native {
-    id: String,
-    lang: Option<String>,
-    group: Option<String>,
+    id: Name,
+    lang: Option<Name>,
+    group: Option<Name>,
     #[serde(default, deserialize_with = "never_null")]
     text: Option<String>,
     spans: Vec<Span>,
@@ -21,7 +22,7 @@ struct Native {
 struct Span {
     start: i64,
     end: i64,
-    label: String,
+    label: Name,
     score: Option<f64>,
 }
 
@@ -29,17 +30,15 @@ fn never_null<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Strin
     String::deserialize(value).map(Some)
 }
 
-pub fn record(json: &str, place: &Place, sink: &mut Sink) -> Option<Record> {
+/// `noted` has a flag for each field that the sink has been told of.
+pub fn record(json: &str, place: &Place, noted: &mut [bool; 5], sink: &mut Sink) -> Option<Record> {
     // serde would also take a list's items as the fields, in order.
     let Native { id, lang, group, text, spans } =
         serde_json::from_str(Some(json).filter(|json| json.starts_with('{'))?).ok()?;
     let labels = spans.iter().map(|span| &span.label);
-    let is_tidy = [&id]
-        .into_iter()
-        .chain(&lang)
-        .chain(&group)
-        .chain(labels)
-        .all(|word| !word.is_empty() && word.trim().len() == word.len());
+    let is_tidy = [&id].into_iter().chain(&lang).chain(&group).chain(labels).all(|word| {
+        !word.is_empty() && !word.starts_with(char::is_whitespace) && !word.ends_with(char::is_whitespace)
+    });
     if !is_tidy || spans.len() > MOST_SPANS || (sink.needs_text && text.is_none()) {
         return None;
     }
@@ -50,7 +49,8 @@ pub fn record(json: &str, place: &Place, sink: &mut Sink) -> Option<Record> {
         ("group", group.is_some()),
         ("text", text.is_some()),
     ];
-    for (name, _) in fields.into_iter().filter(|field| field.1) {
+    for ((name, _), noted) in fields.into_iter().zip(noted).filter(|(field, noted)| field.1 && !**noted) {
+        *noted = true;
         sink.notes.fields.entry(name).or_insert_with(|| name.into());
     }
     let spans = spans.into_iter().map(|Span { start, end, label, score }| RawSpan {

@@ -18,7 +18,7 @@ pub fn whole(stream: &Stream, path: &Path, sink: &mut Sink) -> Result<()> {
     let text = stream.whole()?.trim_start_matches('\u{feff}').to_owned();
     sink.put(Record {
         place: stream.place.clone(),
-        id: Some(file_id(path, sink)),
+        id: Some(file_id(path, sink).into()),
         text: Some(text),
         ..Record::default()
     })
@@ -38,40 +38,21 @@ pub fn lines(stream: &Stream, sink: &mut Sink) -> Result<()> {
 /// Each `<p>` element is a document, in the language of the `<html>` element.
 pub fn paragraphs(stream: &Stream, path: &Path, sink: &mut Sink) -> Result<()> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [
-            r#"(?i)<html[^>]*\slang=["']?([\w-]+)"#,
-            r"(?is)<p(?:\s[^>]*)?>(.*?)</p>",
-            r"<[^>]*>|&(#[xX]?)?(\w+);",
-        ]
-        .map(|p| Regex::new(p).expect("a fixed pattern"))
+        [r#"(?i)<html[^>]*\slang=["']?([\w-]+)"#, r"(?is)<p(?:\s[^>]*)?>(.*?)</p>", r"<[^>]*>"]
+            .map(|p| Regex::new(p).expect("a fixed pattern"))
     });
     let [language, paragraph, markup] = &*PATTERNS;
-    let plain = |found: &Captures| {
-        match (found.get(1).map(|kind| kind.len()), found.get(2).map(|name| name.as_str())) {
-            (Some(kind), Some(digits)) => u32::from_str_radix(digits, if kind == 1 { 10 } else { 16 })
-                .ok()
-                .and_then(char::from_u32)
-                .map(String::from),
-            (_, Some(name)) => {
-                [("amp", "&"), ("lt", "<"), ("gt", ">"), ("quot", "\""), ("apos", "'"), ("nbsp", "\u{a0}")]
-                    .iter()
-                    .find(|known| known.0 == name)
-                    .map(|known| known.1.into())
-            }
-            _ => Some(if found[0].starts_with("<br") { "\n" } else { "" }.into()),
-        }
-        .unwrap_or_else(|| found[0].to_owned())
-    };
+    let plain = |tag: &Captures| if tag[0].to_lowercase().starts_with("<br") { "\n" } else { "" };
     sink.notes.format.insert("HTML paragraphs");
     let (page, file) = (stream.whole()?, file_id(path, sink));
     let lang = language.captures(&page).map(|found| found[1].to_owned());
     for (at, found) in paragraph.captures_iter(&page).enumerate() {
-        let text = markup.replace_all(&found[1], plain).trim().to_owned();
+        let text = html_escape::decode_html_entities(&markup.replace_all(&found[1], plain)).trim().to_owned();
         if !text.is_empty() {
             sink.put(Record {
                 place: stream.place.clone(),
-                id: Some(format!("{file}-{at}")),
-                lang: lang.clone(),
+                id: Some(format!("{file}-{at}").into()),
+                lang: lang.as_deref().map(Into::into),
                 text: Some(text),
                 ..Record::default()
             })?;

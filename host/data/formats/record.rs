@@ -5,6 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
+use leakmeter_protocol::document::Name;
 use leakmeter_protocol::splits::Mark;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -147,7 +148,7 @@ pub enum Identifier {
 pub struct RawSpan {
     pub start: i64,
     pub end: i64,
-    pub label: String,
+    pub label: Name,
     pub text: Option<String>,
     pub score: Option<f64>,
     /// The reader worked the offsets out itself, so they are code points whatever the file uses.
@@ -165,9 +166,9 @@ impl RawSpan {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub place: Place,
-    pub id: Option<String>,
-    pub group: Option<String>,
-    pub lang: Option<String>,
+    pub id: Option<Name>,
+    pub group: Option<Name>,
+    pub lang: Option<Name>,
     pub mark: Option<Mark>,
     /// Only predictions may lack it.
     pub text: Option<String>,

@@ -289,14 +289,11 @@ impl Reader<'_> {
                 identifier,
             ))
         });
-        for mut label in labels {
-            if label.trim().len() < label.len() {
-                label = label.trim().into();
-            }
+        for label in labels {
             self.spans.push(RawSpan {
                 start,
                 end,
-                label,
+                label: label.trim().into(),
                 text: value.clone(),
                 score,
                 derived: false,

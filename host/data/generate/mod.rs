@@ -151,9 +151,9 @@ pub fn generate(recipe: &Recipe, seed: u64) -> Result<Vec<Document>> {
             let (id, group) =
                 (format!("{ID_PREFIX}{lang}-{at}"), format!("{lang}-template-{}", group[0] + 1));
             documents.push(Document {
-                id,
-                lang: lang.clone(),
-                group,
+                id: id.into(),
+                lang: lang.as_str().into(),
+                group: group.into(),
                 text: whole.text,
                 spans: whole.spans,
                 mentions: Vec::new(),
@@ -181,7 +181,7 @@ impl Piece {
             piece
                 .spans
                 .iter()
-                .map(|span| Span::new(span.start + self.length, span.end + self.length, &span.label)),
+                .map(|span| Span::new(span.start + self.length, span.end + self.length, span.label.clone())),
         );
         self.push_text(&piece.text);
     }

@@ -85,7 +85,7 @@ fn installation(program: &Path) -> Vec<PathBuf> {
 
 pub fn prepare(entry: &Entry, home: &Home, cuda: bool) -> Result<Prepared> {
     let run = &entry.manifest.run;
-    let hint = entry.sweep.as_ref().map_or(entry.name(), |point| &point.family);
+    let hint = entry.family();
     lock::write_if_stale(entry, home)?;
     let mut prepared = Prepared { environment: run.environment.clone(), ..Prepared::default() };
     prepared.reads.extend(run.reads.iter().map(|path| entry.beside(path)));

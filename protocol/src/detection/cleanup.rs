@@ -1,7 +1,7 @@
 //! The clean-up that gold and every tool's spans go through alike.
 
 use crate::document::Span;
-use crate::labels::{LabelMap, Mapped, OUT_OF_SCOPE, TypeId, Types};
+use crate::labels::{Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
 use crate::text::Text;
 
 /// A span after clean-up.
@@ -22,23 +22,19 @@ pub fn in_bounds(text: &Text, spans: &[Span]) -> bool {
 }
 
 /// Gold, in order of start. What is out of scope stays, under [`OUT_OF_SCOPE`].
-pub fn gold(text: &Text, spans: &[Span], types: &Types, map: &LabelMap) -> Vec<Typed> {
+pub fn gold(text: &Text, spans: &[Span], labels: &Lookup) -> Vec<Typed> {
     let unmapped = Mapped { kind: OUT_OF_SCOPE, name_part: false };
-    tidy(
-        text,
-        spans.iter().map(|span| (span.start, span.end, types.map(map, &span.label).unwrap_or(unmapped))),
-    )
+    tidy(text, spans.iter().map(|span| (span.start, span.end, labels.get(&span.label).unwrap_or(unmapped))))
 }
 
 /// Predictions, in order of start. `dropped` hears of each that is out of scope.
 pub fn predictions<'a>(
     text: &Text,
     spans: impl IntoIterator<Item = &'a Span>,
-    types: &Types,
-    map: &LabelMap,
+    labels: &Lookup,
     mut dropped: impl FnMut(&'a Span, Option<Mapped>),
 ) -> Vec<Typed> {
-    let in_scope = spans.into_iter().filter_map(|span| match types.map(map, &span.label) {
+    let in_scope = spans.into_iter().filter_map(|span| match labels.get(&span.label) {
         Some(mapped) if mapped.kind != OUT_OF_SCOPE => Some((span.start, span.end, mapped)),
         mapped => {
             if text.trim(span.start, span.end).is_some() {
@@ -55,6 +51,9 @@ pub fn tidy(text: &Text, spans: impl IntoIterator<Item = (u32, u32, Mapped)>) ->
         text.trim(start, end).map(|(start, end)| Typed { start, end, kind, name_part })
     });
     let mut spans: Vec<Typed> = trimmed.collect();
+    if spans.len() < 2 {
+        return spans;
+    }
     spans.sort_unstable_by_key(|span| (span.kind, span.start));
     spans.dedup_by(|next, last| {
         let unite = next.kind == last.kind && next.start < last.end;

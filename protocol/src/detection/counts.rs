@@ -1,7 +1,9 @@
 //! The counts of one document. Gold and predictions are matched once; each view then only adds up.
 
+use std::cell::OnceCell;
+
 use super::cleanup::Typed;
-use super::leaks::{Leak, Values, visible_text};
+use super::leaks::{Leak, Values, is_plain, leak_beside, visible_text};
 use super::ranges::{Ranges, overlaps};
 use crate::labels::TypeId;
 use crate::text::{Text, word_chars};
@@ -35,16 +37,22 @@ pub type Counts = [u32; WIDTH];
 pub struct Gold<'a> {
     pub text: Text<'a>,
     pub spans: Vec<Typed>,
-    pub values: Values<'a>,
+    values: OnceCell<Values<'a>>,
+    is_plain: bool,
     any: Ranges,
     word_chars: Vec<u32>,
 }
 
 impl<'a> Gold<'a> {
     pub fn new(text: Text<'a>, spans: Vec<Typed>) -> Self {
-        let values = || spans.iter().map(|span| text.slice(span.start, span.end));
-        let (word_chars, values) = (values().map(word_chars).collect(), Values::new(values()));
-        Self { any: Ranges::of(&spans), text, spans, values, word_chars }
+        let word_chars = spans.iter().map(|span| word_chars(text.slice(span.start, span.end))).collect();
+        let is_plain = spans.is_empty() || is_plain(text.as_str());
+        Self { any: Ranges::of(&spans), text, spans, values: OnceCell::new(), is_plain, word_chars }
+    }
+
+    pub fn values(&self) -> &Values<'a> {
+        self.values
+            .get_or_init(|| Values::new(self.spans.iter().map(|span| self.text.slice(span.start, span.end))))
     }
 }
 
@@ -80,6 +88,10 @@ pub struct Matching {
     visible: String,
     gold_chars: Ranges,
     counted_chars: Ranges,
+    /// The types of the gold and the predictions, each once.
+    pub present: Vec<TypeId>,
+    /// The counts so far, by which of those types were in the view, a bit for each.
+    known: Vec<(u64, Counts)>,
 }
 
 impl Matching {
@@ -87,20 +99,34 @@ impl Matching {
         self.predictions = predictions;
         self.mask.refill(&self.predictions);
         self.fates.clear();
-        if !gold.spans.is_empty() {
-            visible_text(&gold.text, &self.mask, &mut self.visible);
-            for ((span, leak), &chars) in
-                gold.spans.iter().zip(gold.values.leaks(&self.visible)).zip(&gold.word_chars)
-            {
-                let mut fate = Fate { leak, visible_word_chars: chars, ..Fate::default() };
-                for (start, end) in self.mask.within(span.start, span.end) {
-                    fate.touched = true;
-                    fate.visible_word_chars -= word_chars(gold.text.slice(start, end));
-                }
-                self.fates.push(fate);
+        for (span, &chars) in gold.spans.iter().zip(&gold.word_chars) {
+            let mut fate = Fate { leak: Leak::Full, visible_word_chars: chars, ..Fate::default() };
+            for (start, end) in self.mask.within(span.start, span.end) {
+                fate.touched = true;
+                let is_whole = (start, end) == (span.start, span.end);
+                fate.visible_word_chars -=
+                    if is_whole { chars } else { word_chars(gold.text.slice(start, end)) };
             }
+            if fate.touched && gold.is_plain {
+                fate.leak = leak_beside(&self.mask, &gold.text, gold.text.slice(span.start, span.end));
+            }
+            self.fates.push(fate);
+        }
+        if !gold.is_plain {
+            visible_text(&gold.text, &self.mask, &mut self.visible);
+            self.fates
+                .iter_mut()
+                .zip(gold.values().leaks(&self.visible))
+                .for_each(|(fate, leak)| fate.leak = leak);
         }
         self.pair_up(&gold.spans);
+        self.known.clear();
+        self.present.clear();
+        for span in gold.spans.iter().chain(&self.predictions) {
+            if let Err(at) = self.present.binary_search(&span.kind) {
+                self.present.insert(at, span.kind);
+            }
+        }
 
         self.base = [0; WIDTH];
         self.base[Count::Docs as usize] = 1;
@@ -139,7 +165,20 @@ impl Matching {
         self.predictions.iter().zip(&self.aims).filter(|(_, aim)| !aim.on_any_gold).map(|(span, _)| span)
     }
 
-    pub fn counts(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> Counts {
+    /// Views that differ only in types which this document lacks are counted once.
+    /// `annotated` must be the same in every call for one document.
+    pub fn counts(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> &Counts {
+        let view = self.present.iter().fold(0, |bits, &kind| bits << 1 | u64::from(in_view(kind)));
+        let known = self.known.iter().position(|known| known.0 == view).filter(|_| self.present.len() <= 64);
+        let at = known.unwrap_or_else(|| {
+            let counts = self.count(gold, in_view, annotated);
+            self.known.push((view, counts));
+            self.known.len() - 1
+        });
+        &self.known[at].1
+    }
+
+    fn count(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> Counts {
         use Count::*;
         let mut counts = self.base;
         let mut add = |count: Count, amount: u32| counts[count as usize] += amount;

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use aho_corasick::AhoCorasick;
 
 use super::ranges::Ranges;
-use crate::text::{Text, nfkc, words};
+use crate::text::{Text, is_normalised, nfkc, words};
 
 /// Shorter words are too common to give a value away.
 const SHORTEST_WORD: usize = 4;
 /// Above this many values, one pass with an automaton beats a search for each.
 const SEARCHED_ONE_BY_ONE: usize = 24;
+const PLAIN_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Leak {
@@ -28,7 +29,38 @@ pub struct Values<'a> {
 }
 
 fn telling_words(value: &str) -> impl Iterator<Item = &str> {
-    words(value).filter(|word| word.chars().nth(SHORTEST_WORD - 1).is_some())
+    let is_long = |word: &&str| {
+        word.len() >= SHORTEST_WORD && (word.is_ascii() || word.chars().count() >= SHORTEST_WORD)
+    };
+    words(value).filter(is_long)
+}
+
+fn leak(value: &str, is_visible: impl Fn(&str) -> bool) -> Leak {
+    match () {
+        () if is_visible(value) => Leak::Full,
+        () if telling_words(value).any(&is_visible) => Leak::Partial,
+        () => Leak::None,
+    }
+}
+
+/// Whether [`leak_beside`] may stand in for a search of the visible text: normalising that would
+/// change nothing, no value could match a mask, and a naive search is quick.
+pub fn is_plain(text: &str) -> bool {
+    text.len() <= PLAIN_BYTES && !text.as_bytes().contains(&0) && is_normalised(text)
+}
+
+/// The leak of one value in a plain text, sought between the masks.
+pub fn leak_beside(mask: &Ranges, text: &Text, value: &str) -> Leak {
+    let gaps = || mask.gaps(text.len()).map(|(start, end)| text.slice(start, end).as_bytes());
+    if gaps().all(|gap| gap.len() < value.len().min(SHORTEST_WORD)) {
+        return Leak::None;
+    }
+    leak(value, |needle| {
+        let needle = needle.as_bytes();
+        gaps()
+            .filter(|gap| gap.len() >= needle.len())
+            .any(|gap| memchr::memchr_iter(needle[0], gap).any(|at| gap[at..].starts_with(needle)))
+    })
 }
 
 impl<'a> Values<'a> {
@@ -63,12 +95,7 @@ impl<'a> Values<'a> {
     }
 
     fn judge(&self, is_visible: impl Fn(&str) -> bool) -> Vec<Leak> {
-        let leak = |value: &Cow<str>| match () {
-            () if is_visible(value) => Leak::Full,
-            () if telling_words(value).any(&is_visible) => Leak::Partial,
-            () => Leak::None,
-        };
-        self.values.iter().map(leak).collect()
+        self.values.iter().map(|value| leak(value, &is_visible)).collect()
     }
 }
 

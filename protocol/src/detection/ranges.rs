@@ -27,6 +27,15 @@ impl Ranges {
         self.0.iter().copied()
     }
 
+    /// What this set leaves of `0..length`. Some pieces may be empty.
+    pub fn gaps(&self, length: u32) -> impl Iterator<Item = (u32, u32)> {
+        let mut from = 0;
+        (0..=self.0.len()).map(move |at| {
+            let (start, end) = self.0.get(at).copied().unwrap_or((length, length));
+            (std::mem::replace(&mut from, end), start)
+        })
+    }
+
     pub fn size(&self) -> u32 {
         self.iter().map(|(start, end)| end - start).sum()
     }
@@ -42,7 +51,12 @@ impl Ranges {
 
     /// The size of the intersection.
     pub fn shared(&self, other: &Self) -> u32 {
-        self.iter().flat_map(|(start, end)| other.within(start, end)).map(|(start, end)| end - start).sum()
+        let (mut left, mut right, mut shared) = (&self.0[..], &other.0[..], 0);
+        while let ([a, after_a @ ..], [b, after_b @ ..]) = (left, right) {
+            shared += a.1.min(b.1).saturating_sub(a.0.max(b.0));
+            if a.1 < b.1 { left = after_a } else { right = after_b }
+        }
+        shared
     }
 }
 

@@ -57,7 +57,7 @@ pub fn findings(detection: &Detection) -> Findings {
     let mut finds = vec![Finds::default(); entries.len()];
     for (at, document) in detection.documents.iter().enumerate() {
         let text = Text::new(&document.text);
-        let found: Vec<_> = entries.iter().map(|entry| detection.predictions(entry, at, &text)).collect();
+        let found: Vec<_> = (0..entries.len()).map(|entry| detection.predictions(entry, at, &text)).collect();
         for (finds, found) in finds.iter_mut().zip(&found) {
             match found {
                 Err(kind) => *finds.failures.entry(*kind).or_default() += 1,

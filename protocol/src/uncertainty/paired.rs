@@ -11,7 +11,7 @@ use super::{
 use crate::detection::counts::Count;
 use crate::measures::{Measure, Sheet, Task};
 use crate::scores::{Estimate, McNemar, Pair, Settings};
-use crate::sums::mean;
+use crate::sums::{distinct, mean};
 use crate::tally::{Tally, Unit};
 use crate::views::View;
 
@@ -44,9 +44,8 @@ struct Sums {
 impl<'a> Resampled<'a> {
     pub fn new(tally: &'a Tally, settings: &Settings) -> Self {
         let sheet = Sheet::of(settings.task, &tally.columns);
-        let mut groups: BTreeMap<&str, usize> =
-            tally.units.iter().map(|unit| (unit.group.as_str(), 0)).collect();
-        groups.values_mut().enumerate().for_each(|(at, index)| *index = at);
+        let groups: BTreeMap<&str, usize> =
+            distinct(tally.units.iter().map(|unit| unit.group.as_str())).into_iter().zip(0..).collect();
         let resample = settings.resamples > 0 && groups.len() > 1;
         let group_of: Vec<usize> =
             tally.units.iter().filter(|_| resample).map(|unit| groups[unit.group.as_str()]).collect();
@@ -167,7 +166,7 @@ impl<'a> Resampled<'a> {
                 return data.groups();
             }
             let kept = data.tally.units.iter().filter(|unit| langs.contains(&Some(&unit.lang)));
-            kept.map(|unit| &unit.group).collect::<BTreeSet<_>>().len()
+            distinct(kept.map(|unit| unit.group.as_str())).len()
         };
         scope.iter().map(of_dataset).sum()
     }

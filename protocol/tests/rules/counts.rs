@@ -1,10 +1,14 @@
+use leakmeter_protocol::detection::cleanup::tidy;
+use leakmeter_protocol::detection::leaks::{Values, is_plain, leak_beside, visible_text};
+use leakmeter_protocol::detection::ranges::Ranges;
 use leakmeter_protocol::detectors::{Detection, Entrant};
 use leakmeter_protocol::document::{Answer, Document, Mention, Span};
-use leakmeter_protocol::labels::LabelMap;
+use leakmeter_protocol::labels::{LabelMap, Mapped};
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::{RowScores, Settings};
 use leakmeter_protocol::summary::summarise;
 use leakmeter_protocol::tally::{Kind, Standing};
+use leakmeter_protocol::text::Text;
 use leakmeter_protocol::views::default_view;
 use proptest::prelude::*;
 
@@ -38,8 +42,8 @@ fn cases() -> impl Strategy<Value = Vec<(Document, Answer)>> {
         let case = |(at, (text, gold, found)): (usize, (String, _, _))| {
             (
                 Document {
-                    id: at.to_string(),
-                    group: at.to_string(),
+                    id: at.to_string().into(),
+                    group: at.to_string().into(),
                     text,
                     spans: spans(gold),
                     ..Document::default()
@@ -63,6 +67,18 @@ proptest! {
         documents.iter_mut().for_each(|document| document.spans.reverse());
         answers.iter_mut().flat_map(|answer| &mut answer.spans).for_each(|spans| spans.reverse());
         prop_assert_eq!(before, score(&documents, &answers));
+    }
+
+    #[test]
+    fn the_search_between_masks_finds_the_leaks_that_the_visible_text_shows(
+        text in "[ab é中.]{0,40}", value in (0..40u32, 1..14u32), masks in prop::collection::vec((0..40u32, 1..9u32), 0..5)
+    ) {
+        let (text, mapped) = (Text::new(&text), Mapped { kind: 1, name_part: false });
+        let mask = Ranges::of(&tidy(&text, masks.into_iter().map(|(start, length)| (start, start + length, mapped))));
+        let (value, mut visible) = (text.get(value.0, value.0 + value.1).unwrap_or("a"), String::new());
+        visible_text(&text, &mask, &mut visible);
+        prop_assert!(is_plain(text.as_str()));
+        prop_assert_eq!(vec![leak_beside(&mask, &text, value)], Values::new([value]).leaks(&visible));
     }
 
     #[test]

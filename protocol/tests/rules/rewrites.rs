@@ -1,8 +1,13 @@
-use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::document::{Answer, Document};
+use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
 use leakmeter_protocol::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
 use leakmeter_protocol::rewrite::similarity::{Tokens, bertscore, word_level};
+use leakmeter_protocol::scores::Settings;
 use leakmeter_protocol::suites::{cleaning, soil};
+use leakmeter_protocol::summary::summarise;
+use leakmeter_protocol::tally::{Figure, Figured, Kind, Tally};
+use leakmeter_protocol::totals::tally_of_totals;
 
 #[test]
 fn leakage_weighs_sensitivity_by_confidence_and_utility_doubles_critical_units() {
@@ -78,4 +83,16 @@ fn lowering_the_case_hides_nothing_from_the_literal_judge() {
     let items = ["London", "Ida Sand", "Ove"]
         .map(|value| Item { value: value.into(), sensitivity: Sensitivity::High });
     assert_eq!(literal(&items, "ms sand of london"), [Some(1.0), Some(1.0), None]);
+}
+
+#[test]
+fn a_mean_over_many_documents_follows_from_its_published_totals() {
+    let (documents, answers) = (vec![Document::default(); 9000], vec![Answer::default(); 9000]);
+    let figures = vec![[("jaccard".into(), Figure::Mean(Some(0.75)))].into(); 9000];
+    let row = Figured { name: "tool".into(), standing: Default::default(), answers: &answers, figures };
+    let settings = Settings { task: Task::Rewrite, seed: 13, resamples: 0, overmask_budget: 0.1 };
+    let scores = summarise(&[Tally::of_figures("data", Kind::Text, &documents, vec![row])], &settings);
+    let again = summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
+    let pooled = &again.datasets["data"].entries["tool"].full;
+    assert_eq!((pooled.counts["docs"], pooled.estimate("jaccard").value), (9000, Some(0.75)));
 }

@@ -39,8 +39,9 @@ fn simulated(seed: u64, groups: usize, rates: &[f64]) -> Tally {
         }
     };
     let entries = rates.iter().enumerate().map(|(at, &rate)| (format!("{at:02}"), row(rate))).collect();
-    let units =
-        (0..groups).map(|at| Unit { id: at.to_string(), group: at.to_string(), lang: "en".into() }).collect();
+    let units = (0..groups)
+        .map(|at| Unit { id: at.to_string().into(), group: at.to_string().into(), lang: "en".into() })
+        .collect();
     Tally { name: "data".into(), columns: NAMES.map(Into::into).into(), units, entries, ..Tally::default() }
 }
 
