@@ -175,6 +175,22 @@ fn after_any_signal_no_adapter_survives_and_the_run_resumes_to_the_same_bytes() 
 }
 
 #[test]
+fn an_interrupted_fresh_run_keeps_its_own_answers_and_no_older_one() {
+    let (lab, fresh) = (Lab::new(), format!("{RUN} --fresh"));
+    lab.notes(120).entry("tool", "delay_ms = 15").edit("tool/entry.toml", "[run]", "[run]\nbatch = 4");
+    lab.run(RUN).exits(0);
+    let mut host = lab.command(&fresh).stderr(std::process::Stdio::null()).spawn().unwrap();
+    eventually(|| lab.sent("tool").len() >= 120 + 40);
+    host.kill().unwrap();
+    assert!(!host.wait().unwrap().success());
+    lab.run(&fresh).exits(0).says("already stored");
+    let asked = lab.sent("tool").len();
+    assert!((240..=240 + 3 * 4).contains(&asked), "{asked}");
+    lab.run(&fresh).exits(0);
+    assert_eq!(lab.sent("tool").len(), asked + 120);
+}
+
+#[test]
 fn two_runs_at_once_on_one_home_both_finish() {
     let lab = Lab::new();
     lab.notes(200).entry("tool", "");

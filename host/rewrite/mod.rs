@@ -15,9 +15,9 @@ use leakmeter_protocol::tally::{Figure, Figures};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
-use crate::runs::Run;
 use crate::runs::account::{Correlated, Judging};
-use crate::store::Store;
+use crate::runs::{Run, Shelved};
+use crate::store::{Parcel, Store};
 
 /// The built-in judge, which applies the leak rule.
 pub const LITERAL: &str = "literal";
@@ -107,6 +107,18 @@ pub fn is_similarity(measure: &str) -> bool {
     let name = measure.split('/').next().unwrap_or(measure);
     similarity::LEXICAL.contains(&name)
         || ["cosine", "bertscore", "unchanged_rate", "support_size"].contains(&name)
+}
+
+pub fn shelve_records(
+    shelved: &mut BTreeMap<String, Shelved>,
+    records: &BTreeMap<String, Records>,
+    store: &Store,
+) -> Result<()> {
+    for (name, shelved) in shelved {
+        shelved.records =
+            records.get(name).map(|records| store.shelve(name, Parcel::of(records)?)).transpose()?;
+    }
+    Ok(())
 }
 
 pub fn stored_records(run: &Run, store: &Store) -> Result<BTreeMap<String, Records>> {

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, ensure};
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::failures::Failure;
+use leakmeter_protocol::text::sha256;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::feed::Feeder;
 use super::{Ask, Conduct, Seat, Seats, Stop, Tool};
-use crate::store::{self, Key, Store};
+use crate::store::{self, Key, Moment, Store};
 use crate::{console, files};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -75,7 +77,6 @@ pub struct Progress<'a> {
     lasting: Option<Key>,
     /// Where failures and the rest go, only so that this same job can be resumed.
     passing: Key,
-    fresh: bool,
 }
 
 impl Progress<'_> {
@@ -84,12 +85,10 @@ impl Progress<'_> {
     }
 
     pub fn keep(&mut self, answers: Vec<(usize, Answer)>) -> Result<()> {
-        let mut rows = Vec::new();
-        for (at, answer) in &answers {
-            let lasting = self.lasting.filter(|_| answer.failure.is_none());
-            let passing = (lasting.is_none() || self.fresh).then_some(self.passing);
-            rows.extend([lasting, passing].into_iter().flatten().map(|tool| (tool, self.keys[*at], answer)));
-        }
+        let shelf =
+            |answer: &Answer| self.lasting.filter(|_| answer.failure.is_none()).unwrap_or(self.passing);
+        let rows: Vec<_> =
+            answers.iter().map(|(at, answer)| (shelf(answer), self.keys[*at], answer)).collect();
         self.store.put(&rows)?;
         self.known.extend(answers.into_iter().map(|(at, answer)| (self.keys[at], answer)));
         Ok(())
@@ -117,22 +116,24 @@ impl<'a> Runner<'a> {
     }
 
     pub fn recall(&self, job: &'a Job) -> Result<Progress<'a>> {
-        let (tool, keys): (_, Vec<Key>) = (&job.tool, job.asks.iter().map(Ask::key).collect());
+        let (tool, keys): (_, Vec<Key>) = (&job.tool, job.asks.par_iter().map(Ask::key).collect());
         let lasting = tool.prepared.server.is_none().then(|| store::key(&tool.key()));
         let passing = store::key(&(
             tool.key(),
             tool.time_limit,
             tool.resources,
             self.fresh,
-            hex::encode(keys.as_flattened()),
+            sha256(keys.as_flattened()),
         ));
         self.store.passing(passing);
         let (mut known, mut conduct) = (HashMap::new(), None);
-        for shelf in [lasting.filter(|_| !self.fresh), Some(passing)].into_iter().flatten() {
+        // A fresh run that was interrupted keeps what has been answered since it began.
+        let since = if self.fresh { self.store.first_use(passing)? } else { Moment::default() };
+        for shelf in lasting.into_iter().chain([passing]) {
             known.extend(
                 keys.iter()
                     .copied()
-                    .zip(self.store.get(shelf, &keys)?)
+                    .zip(self.store.get_since(since, shelf, &keys)?)
                     .filter_map(|(key, answer)| Some((key, answer?))),
             );
         }
@@ -142,17 +143,7 @@ impl<'a> Runner<'a> {
         let mut asked = std::collections::HashSet::new();
         let pending =
             (0..keys.len()).filter(|&at| !known.contains_key(&keys[at]) && asked.insert(keys[at])).collect();
-        Ok(Progress {
-            job,
-            pending,
-            conduct,
-            store: self.store,
-            keys,
-            known,
-            lasting,
-            passing,
-            fresh: self.fresh,
-        })
+        Ok(Progress { job, pending, conduct, store: self.store, keys, known, lasting, passing })
     }
 
     /// Says which limits cannot be enforced, or refuses if the run is strict.

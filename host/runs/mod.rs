@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::document::{Answer, Document};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::home::Home;
-use crate::store::Store;
+use crate::store::{Parcel, Store};
 use crate::study::Study;
 use account::Account;
 
@@ -53,16 +54,29 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn shelve(&self, store: &Store) -> Result<Shelved> {
-        let answers = self
-            .answers
-            .iter()
-            .map(|(entry, answers)| Ok((entry.clone(), store.shelve(&self.name, answers)?)));
-        Ok(Shelved {
-            documents: store.shelve(&self.name, &self.documents)?,
-            answers: answers.collect::<Result<_>>()?,
-            records: None,
-        })
+    /// The documents and answers as they are now, to be shelved while they are being scored.
+    pub fn pack(&self) -> Result<Packed> {
+        let answers =
+            self.answers.par_iter().map(|(entry, answers)| Ok((entry.clone(), Parcel::of(answers)?)));
+        let (documents, answers) =
+            rayon::join(|| Parcel::of(&self.documents), || answers.collect::<Result<_>>());
+        Ok(Packed { name: self.name.clone(), documents: documents?, answers: answers? })
+    }
+}
+
+pub struct Packed {
+    name: String,
+    documents: Parcel,
+    answers: Vec<(String, Parcel)>,
+}
+
+impl Packed {
+    pub fn shelve(self, store: &Store) -> Result<(String, Shelved)> {
+        let answers =
+            self.answers.into_iter().map(|(entry, parcel)| Ok((entry, store.shelve(&self.name, parcel)?)));
+        let answers = answers.collect::<Result<_>>()?;
+        let documents = store.shelve(&self.name, self.documents)?;
+        Ok((self.name, Shelved { documents, answers, records: None }))
     }
 }
 
@@ -156,7 +170,7 @@ impl Run {
     pub fn held(&self, store: &Store) -> Result<Vec<Held>> {
         let held = |(name, shelved): (&String, &Shelved)| {
             let answers =
-                shelved.answers.iter().map(|(entry, hash)| Ok((entry.clone(), store.fetch(name, hash)?)));
+                shelved.answers.par_iter().map(|(entry, hash)| Ok((entry.clone(), store.fetch(name, hash)?)));
             Ok(Held {
                 name: name.clone(),
                 documents: store.fetch(name, &shelved.documents)?,

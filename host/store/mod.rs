@@ -45,7 +45,9 @@ impl Database {
         let format: u32 = database.with(|sql| {
             sql.busy_timeout(Duration::from_secs(600))?;
             sql.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;",
+                // Keys are hashes, so each batch touches pages all over the index: keep them in memory.
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+                 PRAGMA cache_size = -65536;",
             )?;
             sql.pragma_query_value(None, "user_version", |row| row.get(0))
         })?;
@@ -79,6 +81,23 @@ impl Database {
     }
 }
 
+/// A row's number. Every row that is written later has a higher one.
+#[derive(Clone, Copy, Default)]
+pub struct Moment(i64);
+
+/// A value that is ready to be kept under its own hash.
+pub struct Parcel {
+    hash: String,
+    bytes: Vec<u8>,
+}
+
+impl Parcel {
+    pub fn of(value: &impl Serialize) -> Result<Self> {
+        let bytes = serde_json::to_vec(value)?;
+        Ok(Self { hash: sha256_hex(&bytes), bytes })
+    }
+}
+
 pub struct Store {
     database: Database,
     /// The shelves that this command filled only so that it could be resumed.
@@ -100,16 +119,38 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, tool: Key, asks: &[Key]) -> Result<Vec<Option<T>>> {
+        self.get_since(Moment::default(), tool, asks)
+    }
+
+    /// The moment at which this was first asked of a passing shelf.
+    pub fn first_use(&self, shelf: Key) -> Result<Moment> {
+        let marker = params![shelf, key(&"first use")];
+        self.database.write(|sql| {
+            sql.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, 'null')", marker)?;
+            sql.query_row("SELECT rowid FROM answers WHERE tool = ? AND ask = ?", marker, |row| {
+                row.get(0).map(Moment)
+            })
+        })
+    }
+
+    pub fn get_since<T: DeserializeOwned>(
+        &self,
+        Moment(since): Moment,
+        tool: Key,
+        asks: &[Key],
+    ) -> Result<Vec<Option<T>>> {
         self.database.with(|sql| {
             let snapshot = sql.transaction()?;
-            let has_any = snapshot.prepare_cached("SELECT 1 FROM answers WHERE tool = ?")?.exists([tool])?;
-            let mut select =
-                snapshot.prepare_cached("SELECT answer FROM answers WHERE tool = ? AND ask = ?")?;
+            let has_any = snapshot
+                .prepare_cached("SELECT 1 FROM answers WHERE tool = ? AND +rowid > ?")?
+                .exists(params![tool, since])?;
+            let mut select = snapshot
+                .prepare_cached("SELECT answer FROM answers WHERE tool = ? AND ask = ? AND +rowid > ?")?;
             let parse = |row: &rusqlite::Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?).ok());
             asks.iter()
                 .map(|ask| {
                     Ok(if has_any {
-                        select.query_row(params![tool, ask], parse).optional()?.flatten()
+                        select.query_row(params![tool, ask, since], parse).optional()?.flatten()
                     } else {
                         None
                     })
@@ -146,16 +187,16 @@ impl Store {
 
     /// Notes which dataset these asks come from, before any is answered, so that all can be removed later.
     pub fn hold(&self, dataset: &str, asks: impl IntoIterator<Item = Key>) -> Result<()> {
+        let mut asks = Vec::from_iter(asks);
+        asks.sort_unstable();
         self.database.write(|sql| {
             let mut insert = sql.prepare_cached("INSERT OR IGNORE INTO holdings VALUES (?, ?)")?;
             asks.into_iter().try_for_each(|ask| insert.execute(params![dataset, ask]).map(drop))
         })
     }
 
-    /// Keeps a value under its own hash, which is returned.
-    pub fn shelve(&self, dataset: &str, value: &impl Serialize) -> Result<String> {
-        let bytes = serde_json::to_vec(value)?;
-        let hash = sha256_hex(&bytes);
+    /// Returns the hash under which it is kept.
+    pub fn shelve(&self, dataset: &str, Parcel { hash, bytes }: Parcel) -> Result<String> {
         let insert = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?)";
         self.database.write(|sql| {
             bytes.chunks(PIECE_BYTES).zip(0..).try_for_each(|(bytes, piece)| {

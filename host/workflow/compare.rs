@@ -17,7 +17,7 @@ use super::workload::Workload;
 use crate::data::Dataset;
 use crate::run::Job;
 use crate::runs::{self, Held, Run};
-use crate::{console, score};
+use crate::{console, rewrite, score};
 
 pub struct Comparison {
     pub run: Run,
@@ -108,13 +108,12 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
             .collect();
         records = super::rewrites::assess(plan, &runner, account, &held, further_draws, repairers)?;
     }
-    for held in &held {
-        let mut shelved = held.shelve(&store)?;
-        shelved.records =
-            records.get(&held.name).map(|records| store.shelve(&held.name, records)).transpose()?;
-        run.shelved.insert(held.name.clone(), shelved);
-    }
-    let counted = score::count(account, &mut held, &records)?;
+    let packed = held.iter().map(Held::pack).collect::<Result<Vec<_>>>()?;
+    let shelve = || packed.into_iter().map(|packed| packed.shelve(&store)).collect::<Result<_>>();
+    let (shelved, counted) = rayon::join(shelve, || score::count(account, &mut held, &records));
+    let counted = counted?;
+    run.shelved = shelved?;
+    rewrite::shelve_records(&mut run.shelved, &records, &store)?;
     score::warn_of_unmapped(&counted.unmapped, |label| {
         format!(
             "add `{} = \"TYPE\"` to its [labels], or pass --map {}",

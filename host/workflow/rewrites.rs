@@ -230,9 +230,7 @@ pub fn judge_again(mut run: Run, home: &Home, dry_run: bool) -> Result<Judged> {
     if dry_run {
         return Ok(Judged::Estimate(run.account.judging.unwrap_or_default().judges));
     }
-    for (name, shelved) in &mut run.shelved {
-        shelved.records = records.get(name).map(|records| store.shelve(name, records)).transpose()?;
-    }
+    rewrite::shelve_records(&mut run.shelved, &records, &store)?;
     let scores = score::count(&run.account, &mut held, &records)?.summarise(&run.account.settings);
     run.save(home, runs::SCORES, &scores)?;
     Ok(Judged::Run(Box::new((run, scores))))

@@ -5,6 +5,7 @@ use leakmeter_protocol::document::{Answer, Span};
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::text::Text;
 use leakmeter_protocol::{chunks, suites};
+use rayon::prelude::*;
 
 use crate::data::Dataset;
 use crate::run::Ask;
@@ -51,10 +52,8 @@ impl Workload {
         for (dataset, windows) in datasets.iter().zip(&self.windows) {
             let own;
             (own, rest) = rest.split_at(windows.iter().map(Vec::len).sum());
-            store.hold(
-                &dataset.name,
-                (0..draws).flat_map(|draw| own.iter().map(move |ask| Ask { draw, ..ask.clone() }.key())),
-            )?;
+            let keys = |draw| own.par_iter().map(|ask| Ask { draw, ..ask.clone() }.key()).collect::<Vec<_>>();
+            store.hold(&dataset.name, (0..draws).flat_map(keys))?;
         }
         Ok(())
     }

@@ -17,15 +17,16 @@ impl<'a> Text<'a> {
     pub fn new(raw: &'a str) -> Self {
         let mut starts = Vec::new();
         if !raw.is_ascii() {
-            starts.resize(raw.len() + 1, 0);
-            let mut count = 0;
-            // A byte that continues a character is written over by the next, which needs no branch.
-            for (at, byte) in raw.bytes().enumerate() {
-                starts[count] = at as u32;
-                count += usize::from(byte & 0xC0 != 0x80);
+            starts.reserve(raw.len() + 1);
+            // Most such texts are still mostly ASCII.
+            for (piece, at) in raw.as_bytes().chunks(16).zip((0..).step_by(16)) {
+                match piece.is_ascii() {
+                    true => starts.extend(at..at + piece.len() as u32),
+                    false => starts
+                        .extend((at..).zip(piece).filter(|(_, byte)| *byte & 0xC0 != 0x80).map(|(at, _)| at)),
+                }
             }
-            starts[count] = raw.len() as u32;
-            starts.truncate(count + 1);
+            starts.push(raw.len() as u32);
         }
         Self { raw, starts }
     }
@@ -69,6 +70,7 @@ impl<'a> Text<'a> {
     }
 
     /// The code point that starts at this byte, if one does.
+    #[inline]
     pub fn at_byte(&self, byte: usize) -> Option<u32> {
         let byte = u32::try_from(byte).ok()?;
         if self.starts.is_empty() {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::cleanup::Typed;
-use super::leaks::{Leak, Values, is_plain, leak_beside, visible_text};
+use super::leaks::{Leak, Sightings, Values, visible_text};
 use super::ranges::{Ranges, overlaps};
 use crate::labels::TypeId;
 use crate::text::{Text, word_chars};
@@ -38,16 +38,16 @@ pub struct Gold<'a> {
     pub text: Text<'a>,
     pub spans: Vec<Typed>,
     values: OnceCell<Values<'a>>,
-    is_plain: bool,
+    sightings: Option<Sightings>,
     any: Ranges,
     word_chars: Vec<u32>,
 }
 
 impl<'a> Gold<'a> {
     pub fn new(text: Text<'a>, spans: Vec<Typed>) -> Self {
-        let word_chars = spans.iter().map(|span| word_chars(text.slice(span.start, span.end))).collect();
-        let is_plain = spans.is_empty() || is_plain(text.as_str());
-        Self { any: Ranges::of(&spans), text, spans, values: OnceCell::new(), is_plain, word_chars }
+        let values = || spans.iter().map(|span| text.slice(span.start, span.end));
+        let (word_chars, sightings) = (values().map(word_chars).collect(), Sightings::of(&text, values()));
+        Self { any: Ranges::of(&spans), text, spans, values: OnceCell::new(), sightings, word_chars }
     }
 
     pub fn values(&self) -> &Values<'a> {
@@ -100,19 +100,20 @@ impl Matching {
         self.mask.refill(&self.predictions);
         self.fates.clear();
         for (span, &chars) in gold.spans.iter().zip(&gold.word_chars) {
-            let mut fate = Fate { leak: Leak::Full, visible_word_chars: chars, ..Fate::default() };
+            let mut fate = Fate { visible_word_chars: chars, ..Fate::default() };
             for (start, end) in self.mask.within(span.start, span.end) {
                 fate.touched = true;
                 let is_whole = (start, end) == (span.start, span.end);
                 fate.visible_word_chars -=
                     if is_whole { chars } else { word_chars(gold.text.slice(start, end)) };
             }
-            if fate.touched && gold.is_plain {
-                fate.leak = leak_beside(&self.mask, &gold.text, gold.text.slice(span.start, span.end));
-            }
             self.fates.push(fate);
         }
-        if !gold.is_plain {
+        if let Some(sightings) = &gold.sightings {
+            sightings
+                .beside(&self.mask)
+                .for_each(|(at, leak)| self.fates[at].leak = leak.max(self.fates[at].leak));
+        } else {
             visible_text(&gold.text, &self.mask, &mut self.visible);
             self.fates
                 .iter_mut()
@@ -191,7 +192,8 @@ impl Matching {
                 add(StrictHits, fate.strict.into());
                 add(PartialGoldHits, fate.partial.into());
                 add(OneToOneHits, fate.paired.into());
-                add(if fate.touched { MaskedGold } else { Untouched }, 1);
+                add(MaskedGold, fate.touched.into());
+                add(Untouched, (!fate.touched).into());
                 add(LeakedFull, (fate.leak == Leak::Full).into());
                 add(LeakedPartial, (fate.leak == Leak::Partial).into());
                 add(Exposed, (fate.visible_word_chars > 0).into());
@@ -201,6 +203,11 @@ impl Matching {
         }
         add(DocsWithGold, has_gold.into());
         add(DocsExposed, has_exposed.into());
+        self.gold_chars.refill(gold.spans.iter().filter(|span| in_view(span.kind)));
+        add(CharGold, self.gold_chars.size());
+        if self.predictions.is_empty() {
+            return counts;
+        }
 
         self.aims.iter_mut().for_each(|aim| aim.on_view = false);
         for &(g, p) in &self.pairs {
@@ -215,9 +222,7 @@ impl Matching {
             add(PartialPredHits, (scored_type && aim.on_own_type).into());
             counted.then_some(span)
         }));
-        self.gold_chars.refill(gold.spans.iter().filter(|span| in_view(span.kind)));
         let hits = self.counted_chars.shared(&self.gold_chars);
-        add(CharGold, self.gold_chars.size());
         add(CharHits, hits);
         add(CharPred, self.counted_chars.size() - self.counted_chars.shared(&gold.any) + hits);
         counts

@@ -11,9 +11,10 @@ use crate::text::{Text, is_normalised, nfkc, words};
 const SHORTEST_WORD: usize = 4;
 /// Above this many values, one pass with an automaton beats a search for each.
 const SEARCHED_ONE_BY_ONE: usize = 24;
-const PLAIN_BYTES: usize = 1024;
+/// The search for sightings is naive, and quadratic at worst.
+const SIGHTED_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Leak {
     #[default]
     None,
@@ -35,32 +36,52 @@ fn telling_words(value: &str) -> impl Iterator<Item = &str> {
     words(value).filter(is_long)
 }
 
-fn leak(value: &str, is_visible: impl Fn(&str) -> bool) -> Leak {
-    match () {
-        () if is_visible(value) => Leak::Full,
-        () if telling_words(value).any(&is_visible) => Leak::Partial,
-        () => Leak::None,
-    }
+/// Every place in a short document at which a value or a word of it stands. A value leaks if the
+/// mask misses one of its places, so no visible text need be built and searched for each mask.
+pub struct Sightings(Vec<Sighting>);
+
+struct Sighting {
+    value: usize,
+    start: u32,
+    end: u32,
+    leak: Leak,
 }
 
-/// Whether [`leak_beside`] may stand in for a search of the visible text: normalising that would
-/// change nothing, no value could match a mask, and a naive search is quick.
-pub fn is_plain(text: &str) -> bool {
-    text.len() <= PLAIN_BYTES && !text.as_bytes().contains(&0) && is_normalised(text)
-}
-
-/// The leak of one value in a plain text, sought between the masks.
-pub fn leak_beside(mask: &Ranges, text: &Text, value: &str) -> Leak {
-    let gaps = || mask.gaps(text.len()).map(|(start, end)| text.slice(start, end).as_bytes());
-    if gaps().all(|gap| gap.len() < value.len().min(SHORTEST_WORD)) {
-        return Leak::None;
+impl Sightings {
+    /// `None` where there could be too many, where normalising could change the visible text, or
+    /// where a value could match a mask.
+    pub fn of<'a>(text: &Text, values: impl ExactSizeIterator<Item = &'a str>) -> Option<Self> {
+        let raw = text.as_str();
+        let is_small = raw.len() <= SIGHTED_BYTES && values.len() <= SEARCHED_ONE_BY_ONE;
+        if values.len() > 0
+            && !(is_small && memchr::memchr(0, raw.as_bytes()).is_none() && is_normalised(raw))
+        {
+            return None;
+        }
+        let mut sightings = Vec::with_capacity(4 * values.len());
+        for (value, whole) in values.enumerate() {
+            let mut seek = |needle: &str, leak| {
+                for at in memchr::memchr_iter(*needle.as_bytes().first()?, raw.as_bytes()) {
+                    if raw.as_bytes()[at..].starts_with(needle.as_bytes()) {
+                        let (start, end) = (text.at_byte(at)?, text.at_byte(at + needle.len())?);
+                        sightings.push(Sighting { value, start, end, leak });
+                    }
+                }
+                Some(())
+            };
+            seek(whole, Leak::Full)?;
+            telling_words(whole)
+                .filter(|word| word.len() < whole.len())
+                .try_for_each(|word| seek(word, Leak::Partial))?;
+        }
+        Some(Self(sightings))
     }
-    leak(value, |needle| {
-        let needle = needle.as_bytes();
-        gaps()
-            .filter(|gap| gap.len() >= needle.len())
-            .any(|gap| memchr::memchr_iter(needle[0], gap).any(|at| gap[at..].starts_with(needle)))
-    })
+
+    /// The index of a value and how much of it shows, for each place that the mask misses.
+    pub fn beside(&self, mask: &Ranges) -> impl Iterator<Item = (usize, Leak)> {
+        let shows = |seen: &&Sighting| mask.within(seen.start, seen.end).next().is_none();
+        self.0.iter().filter(shows).map(|seen| (seen.value, seen.leak))
+    }
 }
 
 impl<'a> Values<'a> {
@@ -95,7 +116,12 @@ impl<'a> Values<'a> {
     }
 
     fn judge(&self, is_visible: impl Fn(&str) -> bool) -> Vec<Leak> {
-        self.values.iter().map(|value| leak(value, &is_visible)).collect()
+        let leak = |value: &Cow<str>| match () {
+            () if is_visible(value) => Leak::Full,
+            () if telling_words(value).any(&is_visible) => Leak::Partial,
+            () => Leak::None,
+        };
+        self.values.iter().map(leak).collect()
     }
 }
 

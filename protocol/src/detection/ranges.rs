@@ -27,15 +27,6 @@ impl Ranges {
         self.0.iter().copied()
     }
 
-    /// What this set leaves of `0..length`. Some pieces may be empty.
-    pub fn gaps(&self, length: u32) -> impl Iterator<Item = (u32, u32)> {
-        let mut from = 0;
-        (0..=self.0.len()).map(move |at| {
-            let (start, end) = self.0.get(at).copied().unwrap_or((length, length));
-            (std::mem::replace(&mut from, end), start)
-        })
-    }
-
     pub fn size(&self) -> u32 {
         self.iter().map(|(start, end)| end - start).sum()
     }

@@ -93,7 +93,7 @@ impl Detection<'_> {
         for (at, (views, mut totals)) in counts.into_iter().zip(totals).enumerate() {
             for (name, mut counts) in self.types.names().iter().zip(totals.by_type).skip(1) {
                 add(&mut counts, &totals.base);
-                if self.annotated.contains(name) {
+                if self.annotated.contains(name) && at < self.entries.len() {
                     totals.details.by_type.insert(name.clone(), counts.into());
                 }
             }
@@ -148,14 +148,8 @@ impl Detection<'_> {
                     counts[at * WIDTH..][..WIDTH].copy_from_slice(document);
                 }
 
-                add(&mut totals.base, &matching.base);
-                for at in 0..matching.present.len() {
-                    let (only, base) = (matching.present[at], matching.base);
-                    if annotated[only as usize] {
-                        let counts = matching.counts(&gold, |kind| kind == only, &annotated);
-                        let beyond: Counts = std::array::from_fn(|column| counts[column] - base[column]);
-                        add(&mut totals.by_type[only as usize], &beyond);
-                    }
+                if row < self.entries.len() {
+                    totals.add_by_type(&gold, &mut matching, &annotated);
                 }
                 for (span, fate) in
                     gold.spans.iter().zip(&matching.fates).filter(|(s, _)| full[s.kind as usize])
@@ -272,6 +266,19 @@ impl Detection<'_> {
 }
 
 impl Totals {
+    fn add_by_type(&mut self, gold: &Gold, matching: &mut Matching, annotated: &[bool]) {
+        let base = matching.base;
+        add(&mut self.base, &base);
+        for at in 0..matching.present.len() {
+            let only = matching.present[at];
+            if annotated[only as usize] {
+                let counts = matching.counts(gold, |kind| kind == only, annotated);
+                let beyond: Counts = std::array::from_fn(|column| counts[column] - base[column]);
+                add(&mut self.by_type[only as usize], &beyond);
+            }
+        }
+    }
+
     fn absorb(&mut self, part: Self) {
         part.failures.into_iter().for_each(|(kind, n)| *self.failures.entry(kind).or_default() += n);
         add(&mut self.base, &part.base);

@@ -1,5 +1,5 @@
 use leakmeter_protocol::detection::cleanup::tidy;
-use leakmeter_protocol::detection::leaks::{Values, is_plain, leak_beside, visible_text};
+use leakmeter_protocol::detection::leaks::{Sightings, Values, visible_text};
 use leakmeter_protocol::detection::ranges::Ranges;
 use leakmeter_protocol::detectors::{Detection, Entrant};
 use leakmeter_protocol::document::{Answer, Document, Mention, Span};
@@ -70,15 +70,15 @@ proptest! {
     }
 
     #[test]
-    fn the_search_between_masks_finds_the_leaks_that_the_visible_text_shows(
+    fn sightings_give_the_leaks_that_the_visible_text_shows(
         text in "[ab é中.]{0,40}", value in (0..40u32, 1..14u32), masks in prop::collection::vec((0..40u32, 1..9u32), 0..5)
     ) {
         let (text, mapped) = (Text::new(&text), Mapped { kind: 1, name_part: false });
         let mask = Ranges::of(&tidy(&text, masks.into_iter().map(|(start, length)| (start, start + length, mapped))));
         let (value, mut visible) = (text.get(value.0, value.0 + value.1).unwrap_or("a"), String::new());
         visible_text(&text, &mask, &mut visible);
-        prop_assert!(is_plain(text.as_str()));
-        prop_assert_eq!(vec![leak_beside(&mask, &text, value)], Values::new([value]).leaks(&visible));
+        let sighted = Sightings::of(&text, [value].into_iter()).unwrap().beside(&mask).map(|seen| seen.1).max();
+        prop_assert_eq!(vec![sighted.unwrap_or_default()], Values::new([value]).leaks(&visible));
     }
 
     #[test]

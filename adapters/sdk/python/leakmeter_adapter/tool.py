@@ -122,11 +122,11 @@ def _given(output: Any) -> Callable[[Any], Any]:
 
 def _finished(output: Any) -> Any:
     """Run a generator to its end, so that its work is timed as the tool's."""
+    if isinstance(output, (list, str)):
+        return output
     if isinstance(output, Result):
         return output if output.spans is None else output._replace(spans=list(output.spans))
-    if isinstance(output, list | str) or not isinstance(output, Iterable):
-        return output
-    return list(output)
+    return list(output) if isinstance(output, Iterable) else output
 
 
 def _whole(document: Any) -> Document:
