@@ -55,10 +55,9 @@ fn answer(
     reading: &Reading,
     notes: &mut Notes,
 ) -> Result<Answer> {
-    let text = Text::new(gold);
     if let Some(own) = own.as_ref().filter(|own| *own != gold) {
         ensure!(
-            strsim::hamming(own, gold).is_ok_and(|changed| 4 * changed <= text.len() as usize),
+            strsim::hamming(own, gold).is_ok_and(|changed| 4 * changed <= gold.chars().count()),
             "{place}: the text differs from gold's for the same document, so the offsets cannot be compared. Use the same documents, in the same order"
         );
         notes.problem("texts differ from gold's in a few characters, but not in length", &place);
@@ -67,10 +66,14 @@ fn answer(
         (Some(error), _) => return Ok(Answer::failed(Failure::ALL.into_iter().find(|kind| kind.name() == error).unwrap_or(Failure::ToolError))),
         (None, spans) => spans.with_context(|| format!("{place}: the record has neither spans nor an error. Write \"spans\": [] where the tool found nothing"))?,
     };
+    if spans.is_empty() {
+        return Ok(Answer::found(Vec::new()));
+    }
+    let text = Text::new(gold);
     let way = offsets::proven(&text, &spans)
         .or(reading.offsets.filter(|_| own.is_some()))
         .unwrap_or(Offsets::CodePoints);
-    if way != reading.offsets.unwrap_or(Offsets::CodePoints) && !spans.is_empty() {
+    if way != reading.offsets.unwrap_or(Offsets::CodePoints) {
         let converted =
             "records have spans whose own text shows that they do not count code points; they were converted";
         notes.problem(

@@ -127,7 +127,9 @@ impl Plan {
 
     /// The warden, not yet started. Its environment is the tool's.
     pub fn warden() -> std::io::Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?);
+        // After an upgrade during a run, only the kernel's link still leads to this program.
+        let own = Some(std::env::current_exe()?).filter(|own| own.exists());
+        let mut command = Command::new(own.unwrap_or("/proc/self/exe".into()));
         command.arg("warden").env_clear().stdin(Stdio::piped());
         Ok(command)
     }

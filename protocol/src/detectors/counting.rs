@@ -18,6 +18,7 @@ use crate::tally::{Coverage, Details, Kind, Row, Standing, Tally, Unit};
 use crate::views::{self, View};
 
 const POSITION_BUCKET: u32 = 1000;
+const FETCHED_AHEAD: usize = 32;
 
 /// One entry's or control's running totals over a stretch of documents.
 #[derive(Default)]
@@ -128,6 +129,9 @@ impl Detection<'_> {
         let mut totals: Vec<Totals> = outputs.iter().map(|_| self.blank_totals()).collect();
         let (mut coverage, mut matching) = (Coverage::default(), Matching::default());
         for (at, document) in self.documents[first..].iter().take(length).enumerate() {
+            if at % FETCHED_AHEAD == 0 {
+                self.fetch_ahead(first + at);
+            }
             let gold = self.gold(document);
             self.cover(document, &gold, &full, &mut coverage);
             for (row, (totals, outputs)) in totals.iter_mut().zip(&mut outputs).enumerate() {
@@ -168,6 +172,24 @@ impl Detection<'_> {
             }
         }
         (coverage, totals)
+    }
+
+    /// Texts and spans lie all over the heap. Read in one tight loop, their cache misses overlap.
+    fn fetch_ahead(&self, first: usize) {
+        let starts = |spans: &[Span]| spans.iter().fold(0, |all, span| all ^ span.start);
+        let mut seen = 0;
+        for (at, Document { text, spans, .. }) in
+            self.documents.iter().enumerate().skip(first).take(FETCHED_AHEAD)
+        {
+            seen ^= [text.bytes().next(), text.bytes().next_back()]
+                .into_iter()
+                .flatten()
+                .map(u32::from)
+                .sum::<u32>()
+                ^ starts(spans);
+            self.entries.iter().for_each(|entry| seen ^= starts(entry.answers[at].spans()));
+        }
+        std::hint::black_box(seen);
     }
 
     fn cover(&self, document: &Document, gold: &Gold, full: &[bool], coverage: &mut Coverage) {
