@@ -65,9 +65,9 @@ pub fn print_fields(mut fields: serde_json::Value) -> anyhow::Result<()> {
     print_json(&fields)
 }
 
-/// The result of a command that writes one file.
-pub fn print_path(path: &std::path::Path, json: bool) -> anyhow::Result<()> {
-    if json { print_fields(serde_json::json!({"path": path})) } else { print(path.display()) }
+/// Says what was made: in these words or, for a program, by its path.
+pub fn print_made(path: &std::path::Path, words: impl Display, json: bool) -> anyhow::Result<()> {
+    if json { print_fields(serde_json::json!({"path": path})) } else { print(words) }
 }
 
 fn bar(bar: ProgressBar, template: &str, message: impl Display) -> ProgressBar {

@@ -16,8 +16,23 @@ use sha2::{Digest, Sha256};
 /// Contents by relative path.
 pub type Tree = BTreeMap<String, Vec<u8>>;
 
-/// Folders that builds and tools leave beside source files.
-const BY_PRODUCTS: [&str; 6] = ["target", "node_modules", "__pycache__", "build", "dist", "venv"];
+/// Whether a build or a tool left this folder beside source files. `build` and `dist` are by-products
+/// of a Python project, but they are what a Node package runs.
+fn is_by_product(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let beside = |file| folder.with_file_name(file).exists();
+    match &*name {
+        "node_modules" | "__pycache__" => true,
+        "build" | "dist" if beside("pyproject.toml") || beside("setup.py") => true,
+        "target" if beside("Cargo.toml") => true,
+        _ => {
+            name.ends_with(".egg-info")
+                || ["pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt"]
+                    .iter()
+                    .any(|mark| folder.join(mark).exists())
+        }
+    }
+}
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -104,8 +119,7 @@ pub fn path_digest(path: &Path) -> Result<String> {
 pub fn source_files(folder: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<Vec<String>> {
     let wanted = |item: &walkdir::DirEntry| {
         let name = item.file_name().to_string_lossy();
-        let by_product =
-            item.file_type().is_dir() && (BY_PRODUCTS.contains(&&*name) || name.ends_with(".egg-info"));
+        let by_product = item.file_type().is_dir() && is_by_product(item.path());
         item.depth() == 0 || !(name.starts_with('.') || by_product || skip(item.path()))
     };
     let mut names = Vec::new();

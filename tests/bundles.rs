@@ -173,3 +173,34 @@ fn diff_pairs_the_same_documents_and_fails_on_a_real_regression() {
         lab.run(&format!("diff {sides} --fail-on-regression")).exits(status);
     }
 }
+
+#[test]
+fn diff_refuses_other_scoring_and_a_change_that_it_cannot_test() {
+    let lab = Lab::new();
+    lab.notes(80).entry("tool", "names = false");
+    let runs = [
+        "--out all",
+        "--types EMAIL --out some",
+        "--resamples 0 --out bare",
+        "--resamples 0 --set tool.names=true --reason test --out better",
+    ];
+    runs.iter()
+        .for_each(|flags| drop(lab.run(&format!("run --entry tool --data notes.jsonl {flags}")).exits(0)));
+    lab.run("diff all some").exits(2).says("on other types");
+    lab.run("publish better --out bundle").exits(0);
+    lab.run("diff bundle bare --fail-on-regression").exits(2).says("cannot be tested");
+}
+
+#[test]
+fn a_label_that_is_also_a_word_is_published_and_changed_line_ends_are_named() {
+    let lab = Lab::new();
+    let record = |at: usize| {
+        let value = ["hospital", "St Olavs", "Ullevaal"][at % 3];
+        json!({"text": format!("{value} {at}"), "spans": [[0, 8, "hospital"]]})
+    };
+    lab.records("notes.jsonl", (0..30).map(record)).entry("tool", "");
+    lab.run("run --entry tool --data notes.jsonl").exits(0);
+    lab.run("publish --out bundle").exits(0);
+    lab.write("bundle/TABLES.md", lab.read("bundle/TABLES.md").replace('\n', "\r\n"));
+    lab.run("verify bundle").exits(1).says("line ends became CR LF");
+}

@@ -75,6 +75,8 @@ fn without_a_judge_an_idle_rewriter_leaks_fully_and_text_without_gold_is_null() 
         [1.0, 0.5, 0.0]
     );
     assert!(value(&scored, "idle", "utility_score").is_null() && value(&scored, "idle", "jaccard") == 1.0);
+    lab.records("notes.jsonl", [crate::lab::note(0, ""), json!({"text": "Rain", "spans": []})]);
+    lab.run(&format!("{RUN} --entry idle")).exits(0).says("leaks fully, which is 50.0% here");
     lab.records("notes.jsonl", [json!({"text": "Ida left"})]);
     assert!(value(&lab.json(&format!("{RUN} --entry idle")), "idle", "weighted_leakage_rate").is_null());
 }

@@ -287,3 +287,74 @@ fn json_lines_keep_their_places_around_records_that_span_or_share_a_line() {
         .exits(2)
         .says("a.jsonl:6: the id is repeated from a.jsonl:1");
 }
+
+#[test]
+fn what_other_tools_save_beside_gold_does_not_become_gold() {
+    let lab = Lab::new();
+    let ida = r#"{"start": 5, "end": 8, "label": "PER"}"#;
+    let files = [
+        (
+            "prodigy.jsonl",
+            format!(
+                r#"{{"text": "Call Ida", "spans": [{ida}, {{"start": 0, "end": 4, "label": "PER", "answer": "reject"}}]}}"#
+            ),
+        ),
+        (
+            "outside.jsonl",
+            format!(
+                r#"{{"id": "a", "text": "Call Ida", "spans": [{{"start": 0, "end": 5, "label": "O"}}, {ida}]}}"#
+            ),
+        ),
+        ("spacy.jsonl", format!(r#"{{"text": "Call Ida", "spans": {{}}, "ents": [{ida}]}}"#)),
+        ("groups.jsonl", format!(r#"{{"text": "Call Ida", "spans": {{"sc": [{ida}]}}}}"#)),
+        ("nan.jsonl", format!(r#"{{"text": "Call Ida", "source": NaN, "spans": [{ida}]}}"#)),
+        (
+            "numpy.csv",
+            "text,spans\nCall Ida,\"[{'start': np.int64(5), 'end': 8, 'label': np.str_('PER')}]\"\n".into(),
+        ),
+        ("tokens.csv", "Sentence #,Word,POS,Tag\nSentence: 1,Call,VB,O\n,Ida,NNP,B-per\n".into()),
+        ("both.conll", "Call O B-LOC\nIda B-PER B-LOC\n".into()),
+    ];
+    for (name, contents) in files {
+        let wanted = [("Call Ida".to_owned(), vec![("Ida".to_owned(), "PER".to_owned())])];
+        assert_eq!(converted(lab.write(name, contents), name), wanted, "{name}");
+    }
+}
+
+#[test]
+fn rows_and_labels_are_not_cut_up_in_silence() {
+    let lab = Lab::new();
+    lab.write("a.conll", "Pay -X- _ O\n4111 -X- _ B-Credit Card\nat -X- _ O\n750 -X- _ B-Credit Score\n");
+    let labels: Vec<_> = converted(&lab, "a.conll").remove(0).1.into_iter().map(|span| span.1).collect();
+    assert_eq!(labels, ["CREDIT CARD", "CREDIT SCORE"]);
+
+    let rows = "id,doc_id,text,start,end,label\n1,a,Ida Ove,0,3,PER\n2,a,Ida Ove,4,7,PER\n3,b,Hi,NA,NA,NA\n4,c,Ho,,,PER\n";
+    let spans: Vec<_> =
+        converted(lab.write("a.csv", rows), "a.csv").iter().map(|document| document.1.len()).collect();
+    assert_eq!(spans, [2, 0, 0]);
+    lab.run("data inspect a.csv").says("a.csv:5: 1 rows have a label but no offsets");
+    lab.write("a.csv", rows.replace("doc_id", "shelf"))
+        .run("data inspect a.csv")
+        .says("repeat the text above");
+    lab.write("a.csv", rows.replace(",4,7", ",#REF!,7"))
+        .run("data inspect a.csv")
+        .exits(2)
+        .says("whole numbers");
+    let bare = lab.write("a.csv", "Call Ida\nHi Ove\n").run("data inspect a.csv").says("taken as the header");
+    assert!(!bare.out.contains("Ida"));
+    lab.write("a.json", r#"{"text": {"0": "Hi"}}"#).run("data inspect a.json").exits(2).says("orient=");
+}
+
+#[test]
+fn label_studio_tasks_all_take_the_field_that_was_labelled() {
+    let lab = Lab::new();
+    let task = |results: Value| json!({"data": {"text": "Title", "review": "Ida"}, "annotations": [{"result": results}]});
+    let marked = task(json!([{"to_name": "review", "value": {"start": 0, "end": 3, "labels": ["PER"]}}]));
+    lab.write("a.json", json!([marked, task(json!([]))]).to_string());
+    assert_eq!(converted(&lab, "a.json")[1], ("Ida".to_owned(), vec![]));
+    lab.write("a.json", json!([task(json!([])), marked]).to_string())
+        .run("data inspect a.json")
+        .exits(2)
+        .says("--text-field");
+    assert_eq!(converted(&lab, "a.json --text-field review")[0].0, "Ida");
+}

@@ -122,6 +122,11 @@ fn prepare_locks_a_short_list_with_a_local_package_whose_changes_count() {
     assert_eq!(hits(), 2);
     lab.edit("mine/mine.py", "email", "phone");
     assert_eq!(hits(), 0);
+    assert_eq!(
+        std::fs::read_dir(lab.path("mine")).unwrap().count(),
+        2,
+        "the build leaves nothing to go stale"
+    );
 }
 
 #[test]

@@ -163,7 +163,10 @@ fn after_any_signal_no_adapter_survives_and_the_run_resumes_to_the_same_bytes() 
     for (signal, moment) in [(Signal::SIGINT, 0), (Signal::SIGTERM, 37), (Signal::SIGKILL, 71)] {
         let lab = Lab::new();
         lab.notes(120).entry("tool", "delay_ms = 15").edit("tool/entry.toml", "[run]", "[run]\nbatch = 4");
-        let mut host = lab.command(RUN).stderr(std::process::Stdio::null()).spawn().unwrap();
+        // A shell has its background jobs, and so these tests, ignore SIGINT.
+        let mut host = lab.program("env");
+        host.args(["--default-signal=INT", crate::lab::BINARY]).args(RUN.split(' '));
+        let mut host = host.stderr(std::process::Stdio::null()).spawn().unwrap();
         eventually(|| !lab.logged("tool", "LOADED").is_empty() && lab.sent("tool").len() >= moment);
         kill(nix::unistd::Pid::from_raw(host.id() as i32), signal).unwrap();
         assert!(!host.wait().unwrap().success());
@@ -244,4 +247,34 @@ fn speed_gives_every_figure_from_fresh_answers() {
         ),
         (4, &json!(0), true)
     );
+}
+
+#[test]
+fn an_entrys_dist_folder_is_part_of_it_and_a_virtual_environment_is_not() {
+    let lab = Lab::new();
+    lab.notes(2).entry("tool", "");
+    let fingerprint =
+        |file: &str| lab.write(file, "new").json(RUN)["account"]["entries"]["tool"]["fingerprint"].take();
+    let first = fingerprint("tool/notes.md");
+    assert_eq!(first, fingerprint("tool/env/pyvenv.cfg"));
+    assert_ne!(first, fingerprint("tool/dist/index.js"));
+}
+
+#[test]
+fn commands_that_make_something_give_its_path_as_json() {
+    let lab = Lab::new();
+    lab.notes(2).entry("tool", "");
+    for line in [
+        "init",
+        "adapter new fresh",
+        "adapter add tool",
+        "adapter prepare tool",
+        &format!("{RUN} --shard 1/2 --out shards"),
+    ] {
+        assert!(lab.path(lab.json(line)["path"].as_str().unwrap()).exists(), "{line}");
+    }
+    lab.write("study.toml", "[[data]]\npath = \"data\\notes.jsonl\"\n")
+        .run("run study.toml")
+        .exits(2)
+        .says("Write paths with /");
 }

@@ -125,3 +125,38 @@ fn predictions_without_ids_go_by_order_and_their_own_text_proves_their_unit() {
         .json();
     assert_eq!(scored["datasets"]["gold"]["entries"]["tool"]["counts"]["strict_hits"], 2);
 }
+
+#[test]
+fn predictions_are_found_beside_gold_and_as_tools_write_them() {
+    let lab = Lab::new();
+    lab.records(
+        "gold.jsonl",
+        [json!({"id": 0, "text": "Ömer Ove", "spans": [[0, 4, "PER"], [5, 8, "PER"]]})],
+    );
+    let result = |start, end| json!({"value": {"start": start, "end": end, "labels": ["PER"]}});
+    let files = [
+        ("a.jsonl", json!({"id": 0, "spans": [[0, 4, "PER"], [5, 8, "PER"]], "predictions": [{"start": 0, "end": 4, "label": "PER"}]}).to_string()),
+        ("b.jsonl", json!({"tokens": ["Ömer", "Ove"], "ner_tags": ["B-PER", "B-PER"], "pred_tags": ["B-PER", "O"]}).to_string()),
+        ("c.json", json!([{"data": {"text": "Ömer Ove"}, "annotations": [{"result": [result(0, 4), result(5, 8)]}], "predictions": [{"result": [result(0, 4)]}]}]).to_string()),
+        ("d.conll", "Ömer B-PER B-PER\nOve B-PER O\n".into()),
+        ("e.jsonl", json!([{"start": 0, "end": 4, "entity_group": "PER", "word": "omer"}]).to_string()),
+        ("f.csv", "id,spans,error\n0.0,\"[[0, 4, 'PER']]\",False\n".into()),
+    ];
+    for (name, contents) in files {
+        let scored = lab.write(name, contents).json(&format!("score --gold gold.jsonl --pred tool={name}"));
+        let counts = &scored["datasets"]["gold"]["entries"]["tool"]["counts"];
+        assert_eq!([&counts["strict_hits"], &counts["typed_pred"]], [1, 1], "{name}");
+    }
+    lab.run("score --gold gold.jsonl --pred gold.jsonl").exits(0).says("exactly the gold spans");
+    lab.records("short.jsonl", [json!({"spans": [[0, 3, "PER"], [5, 7, "PER"]]})]);
+    lab.run("score --gold gold.jsonl --pred short.jsonl").exits(0).says("with an inclusive end");
+}
+
+#[test]
+fn predictions_in_utf8_stay_so_beside_gold_in_another_encoding() {
+    let lab = Lab::new();
+    lab.write("gold.csv", b"text,start,end,label\n\xd6mer left,0,4,PER\n");
+    lab.records("tool.jsonl", [json!({"spans": [[0, 4, "PER", "Ömer"]]})]);
+    let scored = lab.json("score --gold gold.csv --encoding windows-1252 --pred tool.jsonl");
+    assert_eq!(scored["datasets"]["gold"]["entries"]["tool"]["counts"]["strict_hits"], 1);
+}

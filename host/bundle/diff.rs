@@ -43,6 +43,14 @@ pub enum Verdict {
     Missing,
 }
 
+impl Change {
+    /// The score moved, and there is neither a paired test nor two intervals to judge that by.
+    pub fn is_untested(&self) -> bool {
+        let has_test = self.p_holm.is_some() || (self.a.low.is_some() && self.b.low.is_some());
+        self.verdict == Verdict::Undecided && self.difference.value.is_some() && !has_test
+    }
+}
+
 type Side = Vec<(Edition, Vec<Tally>)>;
 
 fn open(path: &Path) -> Result<Side> {
@@ -179,6 +187,26 @@ fn changes((a, a_tallies): &(Edition, Vec<Tally>), (b, b_tallies): &(Edition, Ve
     changes
 }
 
+/// A change in what counts would pass for a change in the tool.
+fn ensure_scored_alike(a: &Edition, b: &Edition) -> Result<()> {
+    for (name, before) in &a.account.datasets {
+        let Some(after) = b.account.datasets.get(name) else {
+            console::warn(format_args!("B has no dataset {name}, so nothing is compared on it"));
+            continue;
+        };
+        let shared = &before.annotated & &after.annotated;
+        let same_map = before
+            .gold_map
+            .iter()
+            .all(|(label, target)| after.gold_map.get(label).is_none_or(|other| other == target));
+        ensure!(
+            same_map && &before.view & &shared == &after.view & &shared,
+            "A and B score {name} on other types or with another map of its labels, so a difference would not be the tools'. Run both with the same --types, --map and --labels"
+        );
+    }
+    Ok(())
+}
+
 /// Tracks are matched by name, unless each side has just one.
 pub fn diff(a: &Path, b: &Path) -> Result<Vec<Change>> {
     let (first, second) = (open(a)?, open(b)?);
@@ -186,6 +214,11 @@ pub fn diff(a: &Path, b: &Path) -> Result<Vec<Change>> {
         a.scores.settings.task == b.scores.settings.task
             && (a.account.track == b.account.track || first.len() + second.len() == 2)
     };
+    for (a, b) in
+        first.iter().flat_map(|a| second.iter().map(move |b| (&a.0, &b.0))).filter(|(a, b)| matches(a, b))
+    {
+        ensure_scored_alike(a, b)?;
+    }
     let changes: Vec<Change> = first
         .iter()
         .flat_map(|a| second.iter().filter(|b| matches(&a.0, &b.0)).flat_map(|b| changes(a, b)))

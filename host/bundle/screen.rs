@@ -1,6 +1,6 @@
 //! The last look at a finished bundle, for dataset text and for traces of this machine.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail};
@@ -16,6 +16,8 @@ const RUN_OF_WORDS: usize = 8;
 const FEWEST_WORDS: usize = 4;
 /// Shorter values turn up in ordinary words.
 const SHORTEST_VALUE: usize = 6;
+/// A label that marks so many different values names a class, even if it is also a word of the text.
+const VALUES_OF_A_CLASS: usize = 3;
 
 #[derive(Default)]
 pub struct Screen {
@@ -24,6 +26,8 @@ pub struct Screen {
     datasets: Vec<String>,
     /// Gold values, and words that look like identifiers, with their dataset.
     values: BTreeMap<String, usize>,
+    /// For each gold label, a few of the values that it marks.
+    marked: BTreeMap<String, BTreeSet<String>>,
     /// What users and tools wrote freely, by where it stands.
     said: Vec<(&'static str, String)>,
 }
@@ -55,6 +59,10 @@ impl Screen {
             );
             let text = Text::new(&document.text);
             let gold = document.spans.iter().map(|span| text.slice(span.start, span.end).trim());
+            for (span, value) in document.spans.iter().zip(gold.clone()) {
+                let known = self.marked.entry(span.label.to_string()).or_default();
+                known.extend((known.len() < VALUES_OF_A_CLASS).then(|| value.to_owned()));
+            }
             let odd = words(&document.text).filter(|word| {
                 word.len() >= 10 && word.contains(char::is_numeric) && word.contains(char::is_alphabetic)
             });
@@ -82,11 +90,14 @@ impl Screen {
                 .filter(|value| !value.is_number()),
         );
         let own = account.datasets.values().filter(|facts| facts.public.is_none());
+        let is_class = |label: &str| {
+            crate::data::labels::COMMON.get(label).is_some()
+                || self.marked.get(label).is_some_and(|values| values.len() >= VALUES_OF_A_CLASS)
+        };
+        let labels = own.flat_map(|facts| facts.gold_map.iter()).map(|(label, _)| label);
         self.said(
-            "a gold label",
-            own.flat_map(|facts| facts.gold_map.iter())
-                .map(|(label, _)| label)
-                .filter(|label| crate::data::labels::COMMON.get(label).is_none()),
+            "a gold label (see `leakmeter data inspect`)",
+            Vec::from_iter(labels.filter(|label| !is_class(label))),
         );
     }
 

@@ -177,7 +177,12 @@ impl Verification {
             if !present.contains(path) {
                 self.faults.push(format!("{path} is missing"));
             } else if files::path_digest(&folder.join(path))? != *hash {
-                self.faults.push(format!("{path} has changed: its hash is not the one in {MANIFEST}"));
+                let with_lf = files::read_text(&folder.join(path)).unwrap_or_default().replace("\r\n", "\n");
+                let cause = match leakmeter_protocol::text::sha256_hex(with_lf) == *hash {
+                    true => "its line ends became CR LF. Check it out with core.autocrlf=false".into(),
+                    false => format!("its hash is not the one in {MANIFEST}"),
+                };
+                self.faults.push(format!("{path} has changed: {cause}"));
             }
         }
         self.faults.extend(

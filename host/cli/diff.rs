@@ -22,6 +22,11 @@ pub struct Args {
 pub fn run(args: Args, json: bool) -> Result<Status> {
     let changes = diff(&args.a, &args.b)?;
     let regressed = changes.iter().any(|change| matches!(change.verdict, Verdict::Worse | Verdict::Missing));
+    if changes.iter().any(Change::is_untested) {
+        let fault = "some changes cannot be tested, since a side has no intervals. Score both with resamples, on more than one group";
+        anyhow::ensure!(regressed || !args.fail_on_regression, fault);
+        console::warn(fault);
+    }
     if json {
         console::print_fields(serde_json::json!({"regressed": regressed, "changes": changes}))?;
     } else {

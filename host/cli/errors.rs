@@ -37,5 +37,5 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     );
     files::write_private(&out, page.as_bytes())?;
     console::note("Open this file in a browser. It holds the documents' text: do not share it.");
-    console::print_path(&out, json).map(|()| Status::Done)
+    console::print_made(&out, out.display(), json).map(|()| Status::Done)
 }

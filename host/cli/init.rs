@@ -11,14 +11,18 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub fn run(Args { file }: Args) -> Result<Status> {
+pub fn run(Args { file }: Args, json: bool) -> Result<Status> {
     let file = if file.is_dir() { file.join("study.toml") } else { file };
     ensure!(!file.exists(), "{} is already there. Name another file", file.display());
     files::write(&file, study::TEMPLATE.as_bytes())?;
-    console::print(format_args!(
-        "Wrote {}\nNext: edit it, then leakmeter run {}",
-        file.display(),
-        console::quoted(file.display())
-    ))?;
+    console::print_made(
+        &file,
+        format_args!(
+            "Wrote {}\nNext: edit it, then leakmeter run {}",
+            file.display(),
+            console::quoted(file.display())
+        ),
+        json,
+    )?;
     Ok(Status::Done)
 }

@@ -107,7 +107,7 @@ impl Cli {
         match self.command {
             Command::Run(args) => run::run(args, json),
             Command::Score(args) => score::run(args, json),
-            Command::Init(args) => init::run(args),
+            Command::Init(args) => init::run(args, json),
             Command::Adapter(command) => adapter::run(command, json),
             Command::Data(command) => data::run(command, json),
             Command::Tune(args) => tune::run(args, json),

@@ -22,13 +22,14 @@ pub struct Args {
 pub fn run(Args { runs, out, reason }: Args, json: bool) -> Result<Status> {
     let home = Home::locate()?;
     crate::bundle::publish::publish(Run::open_all(&runs, &home)?, reason.as_deref(), &out, &home)?;
-    match json {
-        true => console::print_fields(serde_json::json!({"path": out}))?,
-        false => console::print(format_args!(
+    console::print_made(
+        &out,
+        format_args!(
             "Published {0}. Start with {0}/COMPARISON.md or {0}/report.html\nNext: leakmeter verify {1}",
             out.display(),
             console::quoted(out.display())
-        ))?,
-    }
+        ),
+        json,
+    )?;
     Ok(Status::Done)
 }

@@ -47,5 +47,5 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
             .as_bytes(),
     )?;
     console::note("Open this file in a browser. It works offline, and holds no document's text.");
-    console::print_path(&out, json).map(|()| Status::Done)
+    console::print_made(&out, out.display(), json).map(|()| Status::Done)
 }

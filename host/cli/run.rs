@@ -10,7 +10,7 @@ use crate::study::Flags;
 use crate::workflow::compare::compare;
 use crate::workflow::executor::{Executor, Reached};
 use crate::workflow::plan::Plan;
-use crate::workflow::shards::Slice;
+use crate::workflow::shards::{Slice, Written};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,7 +57,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
 pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
     let comparison = match compare(plan, executor)? {
         Reached::End(comparison) => comparison,
-        Reached::Shard { complete } => return Ok(Status::of(complete)),
+        Reached::Shard(written) => return show_shard(written, json),
     };
     if comparison.run.account.entries.is_empty() {
         console::error("no entry could run, so there is nothing to compare");
@@ -68,6 +68,10 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
         console::note("      leakmeter run --data YOUR_FILE");
     }
     Ok(Status::of(comparison.complete))
+}
+
+pub fn show_shard(Written { path, complete }: Written, json: bool) -> Result<Status> {
+    console::print_made(&path, format_args!("Wrote {}", path.display()), json).map(|()| Status::of(complete))
 }
 
 /// The scores, then how many documents they rest on, where they are, and what to type next.

@@ -32,6 +32,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
             ["measure", "all"].into_iter().chain(found.by.keys().map(String::as_str)),
             found.measures.keys().map(row),
         ),
+        Block::Note(crate::report::INTERVAL_KEY.into()),
         judges::correlations(correlations, judges),
         Block::List(if args.judge.is_empty() { Vec::new() } else { judges::described(judges) }),
         Block::Note(format!("Low similarity can still give a person away. {}", judges::NO_CERTIFICATE)),

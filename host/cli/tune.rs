@@ -19,7 +19,7 @@ pub fn run(args: super::run::Args, json: bool) -> Result<Status> {
 pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
     let (frozen, complete) = match crate::workflow::tune::tune(plan, executor)? {
         Reached::End(tuned) => tuned,
-        Reached::Shard { complete } => return Ok(Status::of(complete)),
+        Reached::Shard(written) => return super::run::show_shard(written, json),
     };
     if json {
         console::print_json(&frozen)?;

@@ -1,7 +1,7 @@
 //! Checks a file's spans against their text, finds out how it counts offsets, and converts them.
 
 use anyhow::{Result, bail};
-use leakmeter_protocol::text::{Text, is_unspaced, is_word_char};
+use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, without_accents};
 
 use super::formats::{Notes, Offsets, Place, RawSpan, Reading, SpanText};
 use crate::console;
@@ -78,17 +78,17 @@ impl Ruler {
     }
 }
 
-/// Files change the case and the white space of a span's text, and neither moves it.
+/// Files change the case, accents and white space of a span's text, and tokenizers mark a piece
+/// of a word with `##`. None of these moves it.
 fn same_value(stored: &str, found: &str) -> bool {
     let plain = |value: &str| {
-        value
-            .replace("\\n", "")
-            .chars()
+        without_accents(&value.replace("\\n", "").to_lowercase())
             .filter(|c| !c.is_whitespace())
-            .flat_map(char::to_lowercase)
             .collect::<String>()
     };
-    stored == found || plain(stored) == plain(found)
+    stored == found
+        || plain(stored) == plain(found)
+        || stored.strip_prefix("##").is_some_and(|piece| plain(piece) == plain(found))
 }
 
 /// Whether it cuts a word, or has white space at an end.
@@ -159,11 +159,8 @@ impl Evidence {
     /// The way to read the file's offsets. Spans that carry their text decide; without them,
     /// a better fit is only grounds for a warning.
     pub fn conclude(&self, reading: &Reading, notes: &mut Notes) -> Result<Offsets> {
-        let best = |misfits: &[u64; WAYS.len()]| {
-            (0..WAYS.len()).min_by_key(|&way| (misfits[way], std::cmp::Reverse(self.exact[way]))).unwrap_or(0)
-        };
         let asked = reading.offsets.and_then(|asked| WAYS.iter().position(|way| way.0 == asked));
-        let found = Some(best(&self.mismatches)).filter(|&way| {
+        let found = Some(self.best(&self.mismatches)).filter(|&way| {
             self.mismatches[0] > 0
                 && 2 * self.mismatches[way] <= self.mismatches[0]
                 && reading.span_text != Some(SpanText::Ignore)
@@ -184,22 +181,42 @@ impl Evidence {
             let what = format!("spans show that the offsets count {}; all were converted", WAYS[way].2);
             (self.mismatches[way]..self.mismatches[0]).for_each(|_| notes.problem(&what, &place));
         }
-        let neater = best(&self.ragged);
+        self.warn_of_ragged(way, asked.is_some(), |flag| format!("pass --offsets {flag}"), notes);
+        Ok(WAYS[way].0)
+    }
+
+    fn best(&self, misfits: &[u64; WAYS.len()]) -> usize {
+        (0..WAYS.len()).min_by_key(|&way| (misfits[way], std::cmp::Reverse(self.exact[way]))).unwrap_or(0)
+    }
+
+    /// For predictions, which count code points unless their own text proves otherwise.
+    pub fn doubt(&self, notes: &mut Notes) {
+        self.warn_of_ragged(0, false, |_| "convert them, or give each span its text".into(), notes);
+    }
+
+    fn warn_of_ragged(
+        &self,
+        way: usize,
+        is_settled: bool,
+        remedy: impl Fn(&str) -> String,
+        notes: &mut Notes,
+    ) {
+        let neater = self.best(&self.ragged);
         if let Some(place) = self
             .first_ragged
             .as_ref()
-            .filter(|_| way == 0 && asked.is_none() && 4 * self.ragged[neater] < self.ragged[0])
+            .filter(|_| way == 0 && !is_settled && 4 * self.ragged[neater] < self.ragged[0])
         {
             let (_, flag, name) = WAYS[neater];
             let what = format!(
-                "spans cut a word or leave their text, and would fit if the offsets count {name}. If they do, pass --offsets {flag}"
+                "spans cut a word or leave their text, and would fit if the offsets count {name}. If they do, {}",
+                remedy(flag)
             );
             (0..self.ragged[0]).for_each(|_| notes.problem(&what, place));
         } else if let Some(place) = self.first_ragged.as_ref().filter(|_| 2 * self.ragged[way] > self.spans) {
             let what = "spans, which is most of them, cut a word or end in white space. Check that the offsets count characters, not tokens";
             (0..self.ragged[way]).for_each(|_| notes.problem(what, place));
         }
-        Ok(WAYS[way].0)
     }
 }
 

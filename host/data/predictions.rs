@@ -10,32 +10,44 @@ use leakmeter_protocol::text::Text;
 
 use super::corpus::Input;
 use super::formats::{Notes, Offsets, Place, Reading, Record, SpanText};
-use super::offsets::{self, Misfit};
+use super::offsets::{self, Evidence, Misfit};
+
+/// So many records show how a file counts its offsets.
+const WEIGHED_RECORDS: usize = 5000;
 
 /// One answer for each document. One that the file leaves out is `missing`.
 /// `reading` is how gold was read; it applies here only to records that are laid out like gold's.
 pub fn read(path: &Path, gold: &[Document], reading: &Reading) -> Result<(Vec<Answer>, Notes)> {
     let (mut answers, mut lines) =
         (vec![Answer::failed(Failure::Missing); gold.len()], vec![None; gold.len()]);
-    let (mut read, mut positions) = (0, None);
+    let (mut read, mut positions, mut evidence) = (0, None, Evidence::default());
     let decoding = Reading {
-        encoding: reading.encoding.clone(),
+        // A tool may well have written UTF-8 from gold that is not.
+        encoding: reading.encoding.clone().filter(|_| std::fs::read_to_string(path).is_err()),
         tag_names: reading.tag_names.clone(),
         ..Reading::default()
     };
-    let input = Input { hints: reading.clone(), ..Input::file(path, &decoding) };
+    let input =
+        Input { hints: Reading { encoding: None, ..reading.clone() }, ..Input::file(path, &decoding) };
     let mut notes = input.scan(false, &mut |mut record, notes| {
         let id = record.id.take().map(|id| if reading.repeated_ids { format!("{id}#{read}").into() } else { id });
         let in_order = gold.get(read).filter(|document| id.as_ref().is_none_or(|id| document.id == *id)).map(|_| read);
         let by_id = || -> HashMap<&str, usize> { gold.iter().enumerate().map(|(at, document)| (document.id.as_str(), at)).collect() };
-        let at = in_order.or_else(|| positions.get_or_insert_with(by_id).get(id?.as_str()).copied());
+        let at = in_order.or_else(|| {
+    let (positions, id) = (positions.get_or_insert_with(by_id), id?);
+    // Spreadsheets turn 7 into 7.0.
+    positions.get(id.as_str()).or_else(|| positions.get(id.strip_suffix(".0")?)).copied()
+});
         let place = &record.place;
         let at = at.with_context(|| format!("{place}: gold has no document with this record's id. Use the gold file's ids, or remove the record"))?;
         read += 1;
         if let Some(line) = lines[at].replace(place.line) {
             bail!("{place}: the id is repeated from line {line}. Give each document one record");
         }
-        answers[at] = answer(record, &gold[at].text, reading, notes)?;
+        if let Some(spans) = record.spans.as_ref().filter(|_| read <= WEIGHED_RECORDS && reading.offsets.is_none()) {
+    evidence.weigh(&Text::new(&gold[at].text), spans, place);
+}
+answers[at] = answer(record, &gold[at].text, reading, notes)?;
         Ok(())
     })?;
     ensure!(
@@ -46,6 +58,14 @@ pub fn read(path: &Path, gold: &[Document], reading: &Reading) -> Result<(Vec<An
     let file = Place::file(&path.display().to_string());
     (read..gold.len())
         .for_each(|_| notes.problem("documents of gold have no record here, and fail as missing", &file));
+    evidence.doubt(&mut notes);
+    let same = |(answer, document): (&Answer, &Document)| answer.spans.as_ref() == Some(&document.spans);
+    if answers.iter().zip(gold).all(same) && gold.iter().any(|document| !document.spans.is_empty()) {
+        notes.problem(
+            "file gives exactly the gold spans. If it also holds a tool's, call that field `predictions`",
+            &file,
+        );
+    }
     Ok((answers, notes))
 }
 
@@ -91,7 +111,7 @@ fn answer(
     let mut found = Vec::with_capacity(spans.len());
     for (span, ((start, end), misfit)) in spans.iter().zip(offsets::convert(&text, &spans, way)) {
         if !stands(misfit) {
-            notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points", &place);
+            notes.problem("documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets must count code points; --span-text ignore trusts them over the text", &place);
             return Ok(Answer::failed(Failure::BadSpan));
         }
         found.push(Span { start, end, label: span.label.clone(), score: span.score });

@@ -25,6 +25,7 @@ use crate::runs::Held;
 use crate::runs::account::{Account, Speed};
 use crate::score;
 use model::{Block, Chrf, Edition, Section};
+pub use tables::INTERVAL_KEY;
 
 /// Raise it with any change to what the pages say, so that `verify` does not hold the pages of an
 /// older bundle to today's wording.

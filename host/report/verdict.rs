@@ -8,6 +8,7 @@ use leakmeter_protocol::tally::family;
 use super::model::{is_percent, percent, shown, title};
 use crate::console::{count, list};
 use crate::data::{Facts, Origin};
+use crate::rewrite::WITH_ITEMS;
 
 /// Above this many, winners and undecided pairs are counted rather than named.
 const MOST_NAMED: usize = 3;
@@ -216,6 +217,8 @@ pub fn of_dataset(data: &DatasetScores, settings: &Settings, baseline: Option<&s
     let pairs = headline_pairs(&data.pairs);
     let mut sentences = [leader(ranked.collect(), settings), gaps(&pairs, &order)].concat();
     sentences.extend(against_baseline(&pairs, baseline));
+    let ceiling = data.entries.keys().find_map(|name| value(name, WITH_ITEMS)).filter(|&share| share < 1.0);
+    sentences.extend(ceiling.map(|share| format!("An unchanged text leaks fully, which is {}% here: the other records have nothing to protect, and count as 0.", percent(share))));
     let mut by_reason: std::collections::BTreeMap<_, Vec<&str>> = Default::default();
     for (name, row) in &data.entries {
         if let Some(reason) = apart(&row.standing) {

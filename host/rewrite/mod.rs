@@ -22,6 +22,9 @@ use crate::store::{Parcel, Store};
 /// The built-in judge, which applies the leak rule.
 pub const LITERAL: &str = "literal";
 
+/// The share of records with something to protect. An unchanged text leaks that much.
+pub const WITH_ITEMS: &str = "with_items_rate";
+
 pub struct Original {
     pub text: String,
     /// Its protected items, where it has gold.
@@ -36,6 +39,8 @@ pub struct Record {
     /// A detector's values and their types.
     pub detections: Option<Vec<(String, String)>>,
     pub similarity: Figures,
+    /// Whether the original has anything to protect, where that is known.
+    pub has_items: Option<bool>,
     /// One for each judge, the literal one last.
     pub verdicts: Vec<Verdict>,
     /// The first rewrite, if the entry was able to repair it.
@@ -74,6 +79,7 @@ impl Record {
         let tolerance = judging.map(|judging| judging.risk_tolerance).unwrap_or_default();
         let (lead, mut figures) = (leading(&self.verdicts), self.similarity.clone());
         figures.extend(lead.figures(tolerance));
+        figures.insert(WITH_ITEMS.into(), Figure::flag(self.has_items));
         if self.verdicts.len() > 1 {
             figures.insert("unjudged_rate".into(), Figure::flag(Some(lead.unjudged)));
         }
@@ -153,6 +159,15 @@ pub fn measure_similarity(
     all.iter_mut().zip(&pairs).for_each(|((_, record), (original, text))| {
         record.similarity.extend(similarity::lexical(original, text))
     });
+    let is_foreign = |text: &str| {
+        text.chars().filter(|c| c.is_alphabetic()).map(|c| if c.is_ascii() { -1 } else { 1 }).sum::<i64>() > 0
+    };
+    let foreign = originals.iter().filter(|original| is_foreign(&original.text)).count();
+    if foreign > 0 {
+        crate::console::warn(format_args!(
+            "{foreign} originals are mostly in letters that ROUGE does not see, since they are not ASCII. Its figures say nothing of those"
+        ));
+    }
     for name in encoder::chosen(encoders)?.iter().filter(|_| !pairs.is_empty()) {
         match encoder::compare(name, &pairs, home, cpus, log) {
             Err(error) if encoders.is_none() => {

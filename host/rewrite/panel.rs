@@ -152,7 +152,8 @@ impl<'a> Panel<'a> {
         })?;
         let all =
             records.values_mut().flat_map(|records| records.iter_mut().zip(originals).zip(&briefs)).collect();
-        self.each("judging rewrites", all, |((record, original), brief): ((&mut Record, _), _)| {
+        self.each("judging rewrites", all, |((record, original), brief): ((&mut Record, _), &Brief)| {
+            record.has_items = brief.items.as_ref().map(|items| !items.is_empty());
             record.verdicts =
                 self.verdicts(dataset, original, brief, record, record.text.as_deref(), true)?;
             record.verdicts_before = record

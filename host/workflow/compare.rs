@@ -57,7 +57,7 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     );
     let outcomes = match executor.execute(plan, Purpose::Run, &runner, &jobs)? {
         Reached::End(outcomes) => outcomes,
-        Reached::Shard { complete } => return Ok(Reached::Shard { complete }),
+        Reached::Shard(written) => return Ok(Reached::Shard(written)),
     };
 
     let mut held: Vec<Held> = datasets

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::plan::Plan;
-use super::shards::{self, Purpose, Shard, Slice};
+use super::shards::{self, Purpose, Shard, Slice, Written};
 use super::slurm;
 use crate::run::{Job, Outcome, Runner};
 use crate::store::Store;
@@ -23,10 +23,7 @@ pub enum Executor {
 /// What a command's work came to.
 pub enum Reached<T> {
     End(T),
-    /// A shard's file, which is all that a shard makes.
-    Shard {
-        complete: bool,
-    },
+    Shard(Written),
 }
 
 impl Executor {
@@ -55,8 +52,7 @@ impl Executor {
             Self::Slurm(options) => slurm::run(plan, runner, jobs, options)?.into_iter().map(Some).collect(),
             Self::Merge(files) => shards::merge(files, jobs)?,
             Self::Shard(slice) => {
-                return shards::run(*slice, plan, purpose, runner, jobs)
-                    .map(|complete| Reached::Shard { complete });
+                return shards::run(*slice, plan, purpose, runner, jobs).map(Reached::Shard);
             }
         };
         Ok(Reached::End(outcomes))

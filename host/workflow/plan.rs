@@ -29,6 +29,14 @@ pub struct Plan {
     pub demonstration: bool,
 }
 
+/// In TOML, the backslash of a Windows path starts an escape such as `\n`.
+fn not_found(error: anyhow::Error, path: &str) -> String {
+    match path.contains(|c: char| c == '\\' || c.is_control()) && !std::path::Path::new(path).exists() {
+        true => format!("there is no {path:?}. Write paths with /, not with a backslash"),
+        false => format!("{error:#}"),
+    }
+}
+
 impl Plan {
     /// Reports every mistake at once.
     pub fn new(mut study: Study, mut source: Source, file: Option<PathBuf>) -> Result<Self> {
@@ -81,7 +89,10 @@ impl Plan {
                     );
                 }
                 Ok(found) => self.sources.push(found),
-                Err(error) => source.mistake(&key, format!("{error:#}")),
+                Err(error) => source.mistake(
+                    &key,
+                    not_found(error, &spec.path.clone().unwrap_or_default().to_string_lossy()),
+                ),
             }
         }
     }
@@ -98,7 +109,7 @@ impl Plan {
                 Ok(entry) => self.entries.extend(entry.expand()),
                 Err(error) => {
                     all_found = false;
-                    source.mistake(&key, format!("{error:#}"));
+                    source.mistake(&key, not_found(error, reference));
                 }
             }
         }

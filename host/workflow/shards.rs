@@ -64,8 +64,14 @@ fn identity(job: &Job) -> String {
     files::digest(&(&tool.name, &tool.substance, &tool.config, tool.task, tool.cuda, &job.asks))
 }
 
-/// Returns whether every entry ran to the end.
-pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &[Job]) -> Result<bool> {
+/// A shard's file, which is all that a shard makes.
+pub struct Written {
+    pub path: PathBuf,
+    /// Every entry ran to the end.
+    pub complete: bool,
+}
+
+pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &[Job]) -> Result<Written> {
     let folder = plan
         .study
         .out
@@ -100,12 +106,11 @@ pub fn run(slice: Slice, plan: &Plan, purpose: Purpose, runner: &Runner, jobs: &
     };
     files::write_private(&path, &serde_json::to_vec(&shard)?)?;
     console::note(format_args!(
-        "Wrote {}. When all {} are done: leakmeter merge {}",
-        path.display(),
+        "When all {} shards are done: leakmeter merge {}",
         slice.count,
         console::quoted(folder.display())
     ));
-    Ok(complete)
+    Ok(Written { path, complete })
 }
 
 /// The shards in these files and folders, in order, if they are all the shards of one study.

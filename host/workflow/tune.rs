@@ -164,7 +164,7 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<(Frozen, bool)>>
     );
     let outcomes = match executor.execute(plan, Purpose::Tune, &runner, &jobs)? {
         Reached::End(outcomes) => outcomes,
-        Reached::Shard { complete } => return Ok(Reached::Shard { complete }),
+        Reached::Shard(written) => return Ok(Reached::Shard(written)),
     };
     let outcomes: Vec<Option<Outcome>> = jobs
         .iter()

@@ -121,6 +121,10 @@ pub fn nfkc(text: &str) -> Cow<'_, str> {
     if is_normalised(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfkc().collect()) }
 }
 
+pub fn without_accents(text: &str) -> impl Iterator<Item = char> {
+    text.nfd().filter(|c| !('\u{300}'..='\u{36f}').contains(c))
+}
+
 /// The script of most of the text's letters, by its English name.
 pub fn main_script(text: &str) -> &'static str {
     use unicode_script::UnicodeScript;

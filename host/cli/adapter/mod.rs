@@ -78,37 +78,37 @@ pub fn run(command: Command, json: bool) -> Result<Status> {
                 &kind,
                 &folder,
             )?;
-            let folder = quoted(
-                if folder.is_absolute() {
-                    folder
-                } else {
-                    PathBuf::from(".").join(folder).components().collect()
-                }
-                .display(),
-            );
-            console::print(format_args!(
-                "Wrote {folder}\nNext: put your tool in it, then leakmeter adapter check {folder}"
-            ))?;
+            let path: PathBuf = PathBuf::from(".").join(folder).components().collect();
+            let folder = quoted(path.display());
+            console::print_made(
+                &path,
+                format_args!(
+                    "Wrote {folder}\nNext: put your tool in it, then leakmeter adapter check {folder}"
+                ),
+                json,
+            )?;
         }
-        Command::Add { folder } => add(folder)?,
+        Command::Add { folder } => add(folder, json)?,
         Command::List => list::run(json)?,
         Command::Check(chosen) => return check::run(&chosen, json),
         Command::Prepare(chosen) => {
             let plan = chosen.plan()?;
-            if !plan.ready(&[], true).1.is_empty() {
-                return Ok(Status::Failed);
-            }
-            console::print(format_args!(
-                "{} is installed\nNext: leakmeter adapter check {}",
-                chosen.entry,
-                quoted(&chosen.entry)
-            ))?;
+            let Some(ready) = plan.ready(&[], true).0.pop() else { return Ok(Status::Failed) };
+            console::print_made(
+                &ready.tool.prepared.folder,
+                format_args!(
+                    "{} is installed\nNext: leakmeter adapter check {}",
+                    chosen.entry,
+                    quoted(&chosen.entry)
+                ),
+                json,
+            )?;
         }
     }
     Ok(Status::Done)
 }
 
-fn add(folder: PathBuf) -> Result<()> {
+fn add(folder: PathBuf, json: bool) -> Result<()> {
     let home = Home::locate()?;
     let entry = Entry::find(&std::path::absolute(folder)?.display().to_string(), &home, &[])?;
     let name = entry.name();
@@ -125,6 +125,6 @@ fn add(folder: PathBuf) -> Result<()> {
         console::warn(format_args!("`{name}` no longer stands for {}", old.display()));
     }
     files::remove(&link)?;
-    std::os::unix::fs::symlink(entry.folder.clone().unwrap_or_default(), link)?;
-    console::print(format_args!("Registered {name}\nNext: leakmeter run --entry {name}"))
+    std::os::unix::fs::symlink(entry.folder.clone().unwrap_or_default(), &link)?;
+    console::print_made(&link, format_args!("Registered {name}\nNext: leakmeter run --entry {name}"), json)
 }

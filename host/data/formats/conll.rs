@@ -11,7 +11,9 @@ struct Layout {
     token: usize,
     tag: usize,
     /// Other columns that hold entity tags too.
-    rivals: usize,
+    rivals: Vec<usize>,
+    /// The tag is the last column of most rows, so that whatever follows it is the rest of its label.
+    ends_row: bool,
     /// The column that names each token's sentence, in a table without blank lines.
     sentence: Option<usize>,
 }
@@ -54,15 +56,18 @@ fn layout(head: &str) -> Option<Layout> {
         found.extend((1..width).rfind(|&at| 2 * count(at, &is_outside) > rows.len()));
     }
     let entities = |column: usize| count(column, &|field| !is_outside(field));
-    let tag = found.iter().copied().rev().max_by_key(|&column| entities(column))?;
+    let tag = found.iter().copied().find(|&column| entities(column) > 0).or(found.first().copied())?;
     let counts =
         |at: usize| most(count(at, &|field| field.split(['-', '.']).all(|part| part.parse::<u32>().is_ok())));
     let repeats = |at: usize| {
         2 * rows.windows(2).filter(|pair| pair[0].get(at) == pair[1].get(at)).count() >= rows.len()
     };
     let token = (0..tag).find(|&at| !counts(at) && !repeats(at)).unwrap_or(0);
-    let rivals = found.iter().filter(|&&at| at != tag && entities(at) > 0).count();
-    Some(Layout { tabs, token, tag, rivals, sentence: (0..token).rfind(|&at| repeats(at)) })
+    let rivals = found.iter().copied().filter(|&at| at != tag && entities(at) > 0).collect();
+    let ends_row = !tabs
+        && rows.iter().all(|row| row.len() <= tag + 1 || prefixed(row[tag]).is_some())
+        && rows.iter().any(|row| row.len() == tag + 1);
+    Some(Layout { tabs, token, tag, rivals, ends_row, sentence: (0..token).rfind(|&at| repeats(at)) })
 }
 
 /// Stricter than reading, since prose also has lines that end in `O` or in `e-mail`.
@@ -126,13 +131,21 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let (head, file) = (stream.head()?, &stream.place);
     let [asked, token] = [&sink.reading.tags, &sink.reading.tokens]
         .map(|column| column.as_ref()?.parse::<usize>().ok()?.checked_sub(1));
-    let fallback =
-        asked.map(|tag| Layout { tabs: head.contains('\t'), token: 0, tag, rivals: 0, sentence: None });
+    let fallback = asked.map(|tag| Layout {
+        tabs: head.contains('\t'),
+        token: 0,
+        tag,
+        rivals: Vec::new(),
+        ends_row: false,
+        sentence: None,
+    });
     let mut layout = layout(&head).or(fallback).with_context(|| {
         format!("{file}: no column holds tags such as O and B-PER. Give its number with --tags-field")
     })?;
-    (layout.tag, layout.token) = (asked.unwrap_or(layout.tag), token.unwrap_or(layout.token));
-    if layout.rivals > 0 && asked.is_none() {
+    // By conlleval's convention, predictions stand after gold.
+    let found = layout.rivals.last().filter(|_| !sink.needs_text).copied().unwrap_or(layout.tag);
+    (layout.tag, layout.token) = (asked.unwrap_or(found), token.unwrap_or(layout.token));
+    if !layout.rivals.is_empty() && asked.is_none() {
         sink.notes.problem(
             &format!(
                 "file has several columns of tags; column {} is used (see --tags-field)",
@@ -180,7 +193,9 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
                 sentence.record.place = place;
             }
             started = true;
-            sentence.pairs.push((if token.trim().is_empty() { token } else { token.trim_matches(' ') }.into(), tag.into()));
+let rest = fields.get(layout.tag + 1..).filter(|_| layout.ends_row && asked.is_none()).unwrap_or_default();
+let tag = [&[tag], rest].concat().join(" ");
+            sentence.pairs.push((if token.trim().is_empty() { token } else { token.trim_matches(' ') }.into(), tag));
         }
         Ok(())
     })?;

@@ -6,9 +6,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use leakmeter_protocol::labels::fold;
 use serde_json::Value;
 
-use super::fields::{Fields, Role, role_of};
+use super::fields::Fields;
 use super::record::{MOST_RECORD_BYTES, Notes, Place, Sink};
+use super::roles::{Role, role_of};
 use super::stream::{Stream, utf8};
+use super::token_rows::TokenRows;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MOST_TITLE_ROWS: usize = 20;
@@ -181,19 +183,23 @@ fn each_row(
 }
 
 pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
-    let mut fields = Fields::new("CSV");
+    let (mut fields, mut by_token) = (Fields::new("CSV"), None);
     let wanted: Vec<&str> = [&sink.reading.text, &sink.reading.spans, &sink.reading.tokens]
         .into_iter()
         .flatten()
         .map(String::as_str)
         .collect();
     let delimiter = each_row(stream, &wanted, |row, place| match row {
-        Ok(row) => fields.put(row, place, sink),
+        Ok(row) => match by_token.get_or_insert_with(|| TokenRows::detect(&row, sink)) {
+            Some(tokens) => tokens.put(&row, place, sink),
+            None => fields.put(row, place, sink),
+        },
         Err(problem) => {
             sink.notes.problem(problem, &place);
             Ok(())
         }
     })?;
+    by_token.flatten().map_or(Ok(()), |mut tokens| tokens.finish(sink))?;
     sink.notes.fields.insert("delimiter", format!("{:?}", char::from(delimiter)));
     fields.finish(sink)
 }
@@ -214,7 +220,7 @@ pub fn rows(
                 .get(column)
                 .or_else(|| row.iter().find(|(name, _)| fold(name) == fold(column)).map(|cell| cell.1));
             let found = found.with_context(|| {
-                format!("{place}: there is no column `{column}`. The file has: {}", super::fields::names(row))
+                format!("{place}: there is no column `{column}`. The file has: {}", super::roles::names(row))
             })?;
             let text =
                 if found.is_null() { Some(String::new()) } else { super::spans::scalar(found.clone()) };

@@ -8,69 +8,10 @@ use leakmeter_protocol::labels::fold;
 use leakmeter_protocol::splits::Mark;
 use serde_json::{Map, Value};
 
-use super::record::{Notes, Place, RawSpan, Reading, Record, Sink};
+use super::record::{Notes, Place, RawSpan, Record, Sink};
+use super::roles::{ROLES, Role, named, names, role_of, shown, take};
 use super::spans::{self, scalar};
-use super::{label_studio, tags};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Text,
-    Spans,
-    Id,
-    Lang,
-    Group,
-    Tokens,
-    Tags,
-    Part,
-    Error,
-}
-
-/// For each role, the names that fill it, folded, the likeliest first.
-const ROLES: [(Role, &str, &str); 9] = [
-    (
-        Role::Text,
-        "text",
-        "text fulltext sourcetext generatedtext originaltext rawtext unmaskedtext content sentence document body note message utterance query input data",
-    ),
-    (
-        Role::Spans,
-        "spans",
-        "spans entities goldspans nerspans privacymask piispans pii.suggestion entitymentions annotations ents piientities pii gold labels label annotation",
-    ),
-    (Role::Id, "id", "id docid documentid uid recordid textid noteid uuid sampleid"),
-    (Role::Lang, "lang", "lang language languagecode langcode"),
-    (Role::Group, "group", "group groupid templateid template curid"),
-    (Role::Tokens, "tokens", "tokens words"),
-    (Role::Tags, "tags", "nertags tags ner nerlabels biotags biolabels iob bio"),
-    (Role::Part, "part", "split part datasettype"),
-    (Role::Error, "error", "error"),
-];
-
-pub fn role_of(name: &str) -> Option<(Role, usize)> {
-    let name = fold(name);
-    ROLES.iter().find_map(|(role, _, names)| Some((*role, names.split(' ').position(|known| known == name)?)))
-}
-
-fn named(reading: &Reading, role: Role) -> Option<&str> {
-    let Reading { text, spans, id, lang, group, tokens, tags, .. } = reading;
-    [text, spans, id, lang, group, tokens, tags].get(role as usize)?.as_deref()
-}
-
-/// The field of this name in any letter case or, failing that, the one that its dots lead to.
-fn take(object: &mut Map<String, Value>, name: &str) -> Option<Value> {
-    if let Some(value) = object
-        .get(name)
-        .or_else(|| object.iter().find(|(key, _)| fold(key) == fold(name)).map(|field| field.1))
-    {
-        return Some(value.clone());
-    }
-    let (outer, inner) = name.split_once('.')?;
-    let outer = object.get_mut(outer)?;
-    if let Some(parsed) = outer.as_str().and_then(super::literal::parse) {
-        *outer = parsed;
-    }
-    take(outer.as_object_mut()?, inner)
-}
+use super::{label_studio, predicted, tags};
 
 pub struct Fields {
     container: &'static str,
@@ -79,11 +20,18 @@ pub struct Fields {
     open: Option<Record>,
     /// In such a table, the hash of each document that has begun.
     begun: HashSet<u64>,
+    tasks: label_studio::Tasks,
 }
 
 impl Fields {
     pub fn new(container: &'static str) -> Self {
-        Self { container, roles: HashMap::new(), open: None, begun: HashSet::new() }
+        Self {
+            container,
+            roles: HashMap::new(),
+            open: None,
+            begun: HashSet::new(),
+            tasks: Default::default(),
+        }
     }
 
     pub fn finish(&mut self, sink: &mut Sink) -> Result<()> {
@@ -99,10 +47,17 @@ impl Fields {
             {
                 ["text".to_owned(), "spans".to_owned()].into_iter().zip(pair).collect()
             }
+            Value::Array(spans) if !sink.needs_text => {
+                [("spans".to_owned(), spans.into())].into_iter().collect()
+            }
             _ => bail!(
                 "{place}: the record is not an object. Write it as {{\"text\": \"...\", \"spans\": [...]}}"
             ),
         };
+        let is_task = object.get("data").is_some_and(Value::is_object);
+        if !sink.needs_text && !is_task {
+            predicted::promote(&mut object, sink);
+        }
         if let Some(records) = self.unwrap(&mut object) {
             return records.into_iter().try_for_each(|record| self.put(record, place.clone(), sink));
         }
@@ -113,9 +68,7 @@ impl Fields {
             sink.notes.problem("records that their annotator rejected or ignored were skipped", &place);
             return Ok(());
         }
-        if object.get("data").is_some_and(Value::is_object)
-            && !label_studio::lift(&mut object, &place, &mut sink.notes)?
-        {
+        if is_task && !self.tasks.lift(&mut object, &place, sink)? {
             return Ok(());
         }
         let (mut record, one_span_a_row) =
@@ -125,6 +78,11 @@ impl Fields {
                 open.spans.get_or_insert_default().extend(record.spans.take().unwrap_or_default());
             }
             open => {
+                if one_span_a_row
+                    && open.as_ref().is_some_and(|open| open.text.is_some() && open.text == record.text)
+                {
+                    sink.notes.problem("rows repeat the text above under another id, and start another document. If the ids number rows, name the documents' with --id-field", &place);
+                }
                 open.take().map_or(Ok(()), |open| sink.put(open))?;
                 if one_span_a_row {
                     let is_new = self.begun.insert(leakmeter_protocol::text::hash64(format!(
@@ -204,6 +162,8 @@ impl Fields {
             } else {
                 !value.is_null() || role != Role::Spans
             };
+            // spaCy writes an empty `spans` beside its `ents`.
+            let rank = if value.as_object().is_some_and(Map::is_empty) { usize::MAX } else { rank };
             let better = best[role as usize].as_ref().is_none_or(|known| rank < known.0);
             if fits && better && values[role as usize].is_none() && named(sink.reading, role).is_none() {
                 best[role as usize] = Some((rank, key, value));
@@ -225,9 +185,12 @@ impl Fields {
         place: &Place,
         sink: &mut Sink,
     ) -> Result<(Record, bool)> {
+        // A row with a start, an end and a label is a span, even if a spreadsheet has spoilt its offsets.
+        let is_spoilt =
+            || object.keys().any(|key| spans::is_end(key)) && object.keys().any(|key| fold(key) == "label");
         let flat = object
             .iter()
-            .any(|(key, value)| spans::is_start(key) && spans::is_offset_or_blank(value))
+            .any(|(key, value)| spans::is_start(key) && (spans::is_offset_or_blank(value) || is_spoilt()))
             .then(|| object.clone());
         let [text, mut found, mut id, lang, group, tokens, mut tags, part, error] =
             self.assign(&mut object, sink)?;
@@ -239,9 +202,19 @@ impl Fields {
         let mut text = match text {
             Some(Value::String(text)) => Some(text),
             Some(Value::Number(number)) => Some(number.to_string()),
+            Some(Value::Object(rows)) if rows.contains_key("0") => {
+                bail!("the file is stored by column. From pandas, write it with to_json(orient=\"records\")")
+            }
             Some(_) => bail!("the text is null or not a string. Give it a string, or remove the record"),
             None if object.len() == 1 && tokens.is_none() && found.is_none() && id.is_none() => {
-                object.keys().for_each(|key| drop(sink.notes.fields.insert("text", key.clone())));
+                let is_first =
+                    object.keys().all(|key| sink.notes.fields.insert("text", shown(key).into()).is_none());
+                if is_first && self.container == "CSV" {
+                    sink.notes.problem(
+                        "row was taken as the header. If it is a document, pass --format lines",
+                        &place.at(1),
+                    );
+                }
                 object.values().next().and_then(Value::as_str).map(str::to_owned)
             }
             None => None,
@@ -276,8 +249,16 @@ impl Fields {
             }) && tags.is_none()
         });
         let one_span_a_row = flat.is_some();
+        // There, a plain `id` numbers the rows.
+        if let Some(mut row) = flat.clone().filter(|_| named(sink.reading, Role::Id).is_none()) {
+            id = ["doc_id", "document_id"].iter().find_map(|name| take(&mut row, name)).or(id);
+        }
+        ensure!(
+            !one_span_a_row || id.is_some() || text.is_some(),
+            "the span has neither an id nor a text, so its document is unknown. Write {{\"id\": ..., \"spans\": [...]}} for each document"
+        );
         let spans: Option<Vec<RawSpan>> = match (flat, found, tokens.zip(tags.clone())) {
-            (Some(row), ..) => Some(spans::of_row(row)?),
+            (Some(row), ..) => Some(spans::of_row(row, place, &mut sink.notes)?),
             (_, Some(found), _) if text.is_some() || tags.is_none() => {
                 spans::read(found, text.as_deref(), place, &mut sink.notes)?
             }
@@ -308,9 +289,12 @@ impl Fields {
             "test" => Some(Mark::Test),
             _ => None,
         });
-        let error = error
-            .filter(|error| !error.is_null() && error != "" && error != false)
-            .map(|error| scalar(error).unwrap_or_default());
+        let is_none = |error: &Value| {
+            spans::is_blank(error)
+                || error == false
+                || scalar(error.clone()).is_some_and(|word| ["false", "0"].contains(&fold(&word).as_str()))
+        };
+        let error = error.filter(|error| !is_none(error)).map(|error| scalar(error).unwrap_or_default());
         let (id, group, lang) = (word(id, "id")?, word(group, "group")?, word(lang, "language")?);
         Ok((Record { place: place.clone(), id, group, lang, mark, text, spans, error }, one_span_a_row))
     }
@@ -348,14 +332,4 @@ fn other_span_fields(
     );
     notes.fields.insert("spans", key.clone());
     Ok(Some(value.take()))
-}
-
-/// A key that is no identifier may be a document's text, so it is not quoted.
-pub fn names(object: &Map<String, Value>) -> String {
-    let is_name = |key: &&String| {
-        key.len() <= 32
-            && key.starts_with(char::is_alphabetic)
-            && key.chars().all(|c| c.is_alphanumeric() || c == '_')
-    };
-    crate::console::list(object.keys().take(30).map(|key| if is_name(&key) { key } else { "(another name)" }))
 }

@@ -1,21 +1,32 @@
 //! JSON Lines, one JSON array, or objects one after another, a record at a time.
 
 use std::io::BufRead;
+use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use serde_json::Value;
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
 
 use super::fields::Fields;
 use super::native;
 use super::record::{MOST_RECORD_BYTES, Place, Reading, Sink};
+use super::spans::look_like_spans;
 use super::stream::{Stream, utf8};
 
 pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let mut fields =
         Fields::new(if stream.head()?.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
     let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
-    let mut noted = Default::default();
-    records(stream, &mut |piece| match piece {
+    // A tool's output often is one list of spans a line.
+    let (head, mut noted) = (stream.head()?, Default::default());
+    let is_spans = |line: &str| {
+        serde_json::from_str(line).is_ok_and(|list: Value| {
+            list == json!([])
+                || (look_like_spans(&list) && list[0].get("id").is_none() && list[0].get("doc_id").is_none())
+        })
+    };
+    let lists_are_records = !sink.needs_text && head.lines().next().is_some_and(is_spans);
+    records(stream, lists_are_records, &mut |piece| match piece {
         Piece::Line(line, place) if is_native => {
             let record =
                 std::str::from_utf8(line).ok().and_then(|line| native::record(line, place, &mut noted, sink));
@@ -40,7 +51,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
 }
 
 pub fn values(stream: &Stream, each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
-    records(stream, &mut |piece| match piece {
+    records(stream, false, &mut |piece| match piece {
         Piece::Line(..) => Ok(false),
         Piece::Record(splitter) => each(splitter.parse()?, splitter.start()).map(|()| true),
     })
@@ -55,10 +66,10 @@ enum Piece<'a> {
 /// Returns whether it took the piece.
 type Take<'a> = dyn FnMut(Piece) -> Result<bool> + 'a;
 
-fn records(stream: &Stream, each: &mut Take) -> Result<()> {
+fn records(stream: &Stream, lists_are_records: bool, each: &mut Take) -> Result<()> {
     let start: String = stream.head()?.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     // `["text", {...}]` is a record of its own; any other array holds the records.
-    let in_array = start.starts_with('[') && start != "[\"";
+    let in_array = start.starts_with('[') && start != "[\"" && !lists_are_records;
     let mut splitter = Splitter { place: stream.place.at(1), in_array, ..Splitter::default() };
     let mut reader = stream.reader()?;
     loop {
@@ -70,6 +81,15 @@ fn records(stream: &Stream, each: &mut Take) -> Result<()> {
         let length = bytes.len();
         reader.consume(length);
     }
+}
+
+/// Python writes a missing number as a bare `NaN`, which is no JSON.
+fn without_nan(json: &str) -> String {
+    static STRING_OR_NAN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|NaN"#).expect("a fixed pattern"));
+    STRING_OR_NAN
+        .replace_all(json, |found: &Captures| if &found[0] == "NaN" { "null" } else { &found[0] }.to_owned())
+        .into()
 }
 
 /// Finds where each record ends by counting brackets outside strings, so that a file of any size
@@ -161,7 +181,8 @@ impl Splitter {
 
     fn parse(&self) -> Result<Value> {
         let place = self.start();
-        serde_json::from_str(utf8(&self.record, &place)?).map_err(|error| {
+        let text = utf8(&self.record, &place)?;
+        serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_nan(text))).map_err(|error| {
             let whole = error.to_string();
             let cause = whole.split(" at line ").next().unwrap_or_default();
             let line = self.first_line + error.line().saturating_sub(1) as u64;

@@ -28,11 +28,13 @@ fn value(chars: &mut Peekable<Chars>, depth: usize) -> Option<Value> {
         '{' => '}',
         _ => {
             let word: String =
-                std::iter::from_fn(|| chars.next_if(|c| c.is_ascii_alphanumeric() || "+-.".contains(*c)))
+                std::iter::from_fn(|| chars.next_if(|c| c.is_ascii_alphanumeric() || "+-._".contains(*c)))
                     .collect();
             return match word.as_str() {
                 "None" | "nan" => Some(Value::Null),
                 "True" | "False" => Some(Value::Bool(word == "True")),
+                // NumPy 2 prints a scalar as `np.float32(0.5)`.
+                kind if kind.starts_with("np.") => value(chars, depth + 1)?.get(0).cloned(),
                 number => number.parse().ok().map(Value::Number),
             };
         }

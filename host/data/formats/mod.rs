@@ -10,12 +10,15 @@ mod literal;
 mod native;
 mod parquet;
 mod plain;
+mod predicted;
 mod record;
+mod roles;
 mod spans;
 mod stream;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod token_rows;
 
 use std::path::{Path, PathBuf};
 

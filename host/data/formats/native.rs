@@ -5,6 +5,7 @@ use leakmeter_protocol::document::Name;
 use serde::Deserialize;
 
 use super::record::{MOST_SPANS, Place, RawSpan, Record, Sink};
+use super::spans::OUTSIDE;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,7 +40,11 @@ pub fn record(json: &str, place: &Place, noted: &mut [bool; 5], sink: &mut Sink)
     let is_tidy = [&id].into_iter().chain(&lang).chain(&group).chain(labels).all(|word| {
         !word.is_empty() && !word.starts_with(char::is_whitespace) && !word.ends_with(char::is_whitespace)
     });
-    if !is_tidy || spans.len() > MOST_SPANS || (sink.needs_text && text.is_none()) {
+    if !is_tidy
+        || spans.iter().any(|span| span.label == OUTSIDE)
+        || spans.len() > MOST_SPANS
+        || (sink.needs_text && text.is_none())
+    {
         return None;
     }
     let fields = [

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::literal;
 use super::record::{Identifier, MOST_SPANS, Notes, Place, RawSpan};
+use super::roles::{Role, role_of};
 
 const STARTS: [&str; 10] = [
     "start",
@@ -26,6 +27,8 @@ const LABELS: [&str; 9] =
     ["label", "entitytype", "type", "entitygroup", "labels", "types", "tag", "category", "piitype"];
 const TEXTS: [&str; 9] =
     ["spantext", "entityvalue", "entitystring", "entitytext", "value", "text", "word", "name", "mention"];
+/// The label of text that is no entity.
+pub const OUTSIDE: &str = "O";
 const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}, or name the right field with --spans-field";
 
 /// A string, or a number as the string that it stands for: spreadsheets turn 7 into 7.0.
@@ -42,8 +45,18 @@ fn offset(value: &Value) -> Option<i64> {
     value.as_i64().or_else(|| whole(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?))
 }
 
+/// An empty cell, as spreadsheets, R and Python write one.
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null()
+        || value.as_str().is_some_and(|word| {
+            ["", "na", "n/a", "nan", "none", "null"]
+                .iter()
+                .any(|blank| word.trim().eq_ignore_ascii_case(blank))
+        })
+}
+
 pub fn is_offset_or_blank(value: &Value) -> bool {
-    value.is_null() || value == "" || offset(value).is_some()
+    is_blank(value) || offset(value).is_some()
 }
 
 fn same_name(key: &str, folded: &str) -> bool {
@@ -52,6 +65,10 @@ fn same_name(key: &str, folded: &str) -> bool {
 
 pub fn is_start(key: &str) -> bool {
     STARTS.iter().any(|name| same_name(key, name))
+}
+
+pub fn is_end(key: &str) -> bool {
+    ENDS.iter().any(|name| same_name(key, name))
 }
 
 fn take(object: &mut Map<String, Value>, names: &[&str]) -> Option<Value> {
@@ -102,17 +119,16 @@ pub fn read(
 }
 
 /// The span in a row that has its own start, end and label. A row without offsets is a clean document.
-pub fn of_row(mut row: Map<String, Value>) -> Result<Vec<RawSpan>> {
+pub fn of_row(mut row: Map<String, Value>, place: &Place, notes: &mut Notes) -> Result<Vec<RawSpan>> {
+    let has_offsets = row.iter().any(|(key, value)| (is_start(key) || is_end(key)) && !is_blank(value));
     row.retain(|key, value| {
-        *value != ""
-            && !value.is_null()
-            && !matches!(super::fields::role_of(key), Some((super::fields::Role::Text, _)))
+        *value != "" && !same_name(key, "name") && !matches!(role_of(key), Some((Role::Text, _)))
     });
-    row.retain(|key, _| !same_name(key, "name"));
-    let mut notes = Notes::default();
-    let mut reader = Reader { text: None, place: &Place::default(), notes: &mut notes, spans: Vec::new() };
-    if row.keys().any(|key| is_start(key) || ENDS.iter().any(|name| same_name(key, name))) {
+    let mut reader = Reader { text: None, place, notes, spans: Vec::new() };
+    if has_offsets {
         reader.object(row, "")?;
+    } else if take(&mut row, &LABELS).is_some_and(|label| !is_blank(&label) && label != OUTSIDE) {
+        reader.notes.problem("rows have a label but no offsets, and give no span", place);
     }
     Ok(reader.spans)
 }
@@ -193,6 +209,8 @@ impl Reader<'_> {
                     },
                     annotator,
                 ),
+                // spaCy's span groups.
+                Value::Object(span) if span.keys().any(|key| is_start(key)) => self.object(span, annotator),
                 value => self.locate(
                     &scalar(value).with_context(|| format!("the spans are in no known form. {SHAPE}"))?,
                     key,
@@ -228,6 +246,10 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, mut span: Map<String, Value>, annotator: &str) -> Result<()> {
+        if span.get("answer").is_some_and(|answer| answer == "reject") {
+            self.notes.problem("spans that their annotator rejected were skipped", self.place);
+            return Ok(());
+        }
         let mut range = (take(&mut span, &STARTS), take(&mut span, &ENDS));
         let mut label = take(&mut span, &LABELS);
         let score = take(&mut span, &["score", "confidence"]).filter(|score| score != "");
@@ -263,6 +285,10 @@ impl Reader<'_> {
             !labels.is_empty() && labels.iter().all(|label| !label.trim().is_empty()),
             "it has no label. {SHAPE}"
         );
+        if labels == [OUTSIDE] {
+            self.notes.problem("spans have the label O, which marks no entity, and were skipped", self.place);
+            return Ok(());
+        }
         let value = value.and_then(scalar);
         let (start, end) = match (range, &value) {
             ((Some(start), Some(end)), _) => {

@@ -186,10 +186,18 @@ impl Python {
             let is_whole = lock.text.trim_end().lines().last().is_some_and(|line| line.contains("--hash="));
             locked.args(["-r", "lock.txt"]).args(is_whole.then_some("--no-deps"));
             Step::new(format!("Installing the packages of `{name}`"), locked).run()?;
-            if !locals.is_empty() {
-                let mut local = pip()?;
-                local.args(["--no-deps", "--no-cache", "--reinstall"]).args(locals);
-                Step::new("Installing the local packages", local).run()?;
+            for package in locals {
+                // setuptools would build within the source, and pack what an earlier build left there.
+                let (mut local, scratch) = (pip()?, tempfile::tempdir()?);
+                let (place, settings) = (scratch.path().display(), scratch.path().join("setup.cfg"));
+                files::write(
+                    &settings,
+                    format!("[build]\nbuild_base = {place}/build\n[egg_info]\negg_base = {place}\n")
+                        .as_bytes(),
+                )?;
+                local.env("DIST_EXTRA_CONFIG", settings);
+                local.args(["--no-deps", "--no-cache", "--reinstall"]).arg(package);
+                Step::new(format!("Installing {}", package.display()), local).run()?;
             }
             Ok(())
         })?;
