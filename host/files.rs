@@ -74,6 +74,11 @@ pub fn json(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Without indentation, which would be most of a file of scores.
+pub fn dense_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok([serde_json::to_vec(value)?, b"\n".into()].concat())
+}
+
 /// Reads a file that leakmeter wrote, unless a newer release did.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     #[derive(serde::Deserialize)]

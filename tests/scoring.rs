@@ -153,6 +153,26 @@ fn predictions_are_found_beside_gold_and_as_tools_write_them() {
 }
 
 #[test]
+fn a_lead_that_is_not_real_is_not_announced_as_one() {
+    let lab = Lab::new();
+    let found = |misses: usize| {
+        (0..40)
+            .map(move |at| json!({"spans": if at < misses { json!([]) } else { json!([[0, 3, "PERSON"]]) }}))
+    };
+    lab.notes(40)
+        .records("a.jsonl", found(0))
+        .records("near.jsonl", found(1))
+        .records("far.jsonl", found(40));
+    lab.run("score --gold notes.jsonl --pred a.jsonl near.jsonl").exits(0).says("Its lead may be chance");
+    assert!(
+        !lab.run("score --gold notes.jsonl --pred a.jsonl far.jsonl")
+            .says("a beats far")
+            .out
+            .contains("chance")
+    );
+}
+
+#[test]
 fn predictions_in_utf8_stay_so_beside_gold_in_another_encoding() {
     let lab = Lab::new();
     lab.write("gold.csv", b"text,start,end,label\n\xd6mer left,0,4,PER\n");

@@ -141,7 +141,7 @@ fn add_track(run: Run, store: &Store, tree: &mut Tree, screen: &mut Screen) -> R
         screen.protect(&held.name, &held.documents, facts.origin != Origin::Generated);
     }
     screen.said_in(&account);
-    tree.insert(format!("{}/scores.json", track.name()), files::json(&scores)?);
+    tree.insert(format!("{}/scores.json", track.name()), files::dense_json(&scores)?);
     tree.insert(
         format!("{}/account.json", track.name()),
         files::json(&AccountFile { format: FORMAT, account: account.clone(), chrf: chrf.clone() })?,

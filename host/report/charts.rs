@@ -166,6 +166,8 @@ pub fn plot(
             x.1.range(points().map(|point| point.0).chain(limit.map(|limit| limit.1 * 1.1))),
             y.1.range(points().map(|point| point.1)),
         );
+        // Only whole powers of ten are labelled, and plotters loses the last tick of a finer step.
+        let ticks = if x.1 == Scale::Logarithmic { (ranges.0.end - ranges.0.start) as usize + 2 } else { 7 };
         let mut plot = ChartBuilder::on(&upper)
             .margin(10)
             .margin_right(18)
@@ -174,7 +176,7 @@ pub fn plot(
             .build_cartesian_2d(ranges.0, ranges.1.clone())?;
         let (x_label, y_label) = (|at: &f64| x.1.label(*at), |at: &f64| y.1.label(*at));
         let mut mesh = plot.configure_mesh();
-        mesh.x_labels(7)
+        mesh.x_labels(ticks)
             .y_labels(6)
             .x_label_formatter(&x_label)
             .y_label_formatter(&y_label)

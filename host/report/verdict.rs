@@ -63,7 +63,11 @@ pub fn gap(measure: &str, difference: f64) -> String {
 }
 
 /// `ranked` has each entry's rank, headline and over-masking.
-fn leader(mut ranked: Vec<(&str, Rank, Option<f64>, Option<f64>)>, settings: &Settings) -> Vec<String> {
+fn leader(
+    mut ranked: Vec<(&str, Rank, Option<f64>, Option<f64>)>,
+    pairs: &[&Pair],
+    settings: &Settings,
+) -> Vec<String> {
     ranked.sort_by_key(|entry| entry.1.place);
     let Some(&(_, best, headline, overmask)) = ranked.first().filter(|_| ranked.len() > 1) else {
         return Vec::new();
@@ -71,9 +75,19 @@ fn leader(mut ranked: Vec<(&str, Rank, Option<f64>, Option<f64>)>, settings: &Se
     let first: Vec<&str> = ranked.iter().filter(|entry| entry.1.place == 1).map(|entry| entry.0).collect();
     let (names, alone, budget) =
         (and(&first), first.len() == 1, percent(settings.overmask_budget).trim_end_matches(".0").to_owned());
+    let is_undecided = |rival: &str| {
+        pairs.iter().any(|pair| {
+            pair.p_holm.is_some()
+                && pair.winner.is_none()
+                && [&pair.a, &pair.b].iter().all(|name| **name == names || *name == rival)
+        })
+    };
+    let has_rival =
+        ranked[1..].iter().any(|rival| rival.1.within_budget == best.within_budget && is_undecided(rival.0));
+    let doubt = if alone && has_rival { " Its lead may be chance." } else { "" };
     if settings.task == Task::Language {
         return vec![format!(
-            "{names} {} the highest accuracy: {}.",
+            "{names} {} the highest accuracy: {}.{doubt}",
             if alone { "has" } else { "have" },
             shown("accuracy", headline)
         )];
@@ -84,11 +98,11 @@ fn leader(mut ranked: Vec<(&str, Rank, Option<f64>, Option<f64>)>, settings: &Se
         if alone { format!(", at {} over-masking", shown("overmask_rate", overmask)) } else { String::new() };
     let mut sentences = vec![match best.within_budget {
         true => format!(
-            "{leaks} within the over-masking budget of {budget}%: {} of the gold spans{cost}.",
+            "{leaks} within the over-masking budget of {budget}%: {} of the gold spans{cost}.{doubt}",
             shown("leak_rate", headline)
         ),
         false => format!(
-            "No entry keeps within the over-masking budget of {budget}%. {leaks}: {}{cost}.",
+            "No entry keeps within the over-masking budget of {budget}%. {leaks}: {}{cost}.{doubt}",
             shown("leak_rate", headline)
         ),
     }];
@@ -215,7 +229,7 @@ pub fn of_dataset(data: &DatasetScores, settings: &Settings, baseline: Option<&s
         .collect();
     order.sort_by_key(|&name| data.entries[name].rank.map(|rank| rank.place));
     let pairs = headline_pairs(&data.pairs);
-    let mut sentences = [leader(ranked.collect(), settings), gaps(&pairs, &order)].concat();
+    let mut sentences = [leader(ranked.collect(), &pairs, settings), gaps(&pairs, &order)].concat();
     sentences.extend(against_baseline(&pairs, baseline));
     let ceiling = data.entries.keys().find_map(|name| value(name, WITH_ITEMS)).filter(|&share| share < 1.0);
     sentences.extend(ceiling.map(|share| format!("An unchanged text leaks fully, which is {}% here: the other records have nothing to protect, and count as 0.", percent(share))));
@@ -263,7 +277,7 @@ pub fn of_tables(tables: &Tables, settings: &Settings, baseline: Option<&str>) -
     order.sort_by_key(|&name| tables.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place));
     let pairs = headline_pairs(tables.pairwise.iter().map(|on| &on.pair));
     let mut sentences = match tables.same_set.values().next() {
-        Some(row) => [vec![format!("Clean for all entries, in languages that all claim: {}.", basis(&row.basis))], leader(ranked.collect(), settings)].concat(),
+        Some(row) => [vec![format!("Clean for all entries, in languages that all claim: {}.", basis(&row.basis))], leader(ranked.collect(), &pairs, settings)].concat(),
         None => vec!["No dataset is clean for all entries in a language that all claim, so there is no common ranking.".into()],
     };
     sentences.extend(gaps(&pairs, &order).into_iter().enumerate().map(|(at, sentence)| {

@@ -1,6 +1,10 @@
 //! What a tree of processes uses, read from /proc.
 
 use std::fs;
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_getcpuclockid};
+use nix::unistd::Pid;
 
 const TICKS_A_SECOND: f64 = 100.0;
 
@@ -72,13 +76,14 @@ pub fn high_water(pids: &[u32]) -> u64 {
 
 /// User and system time, with that of children that have ended.
 pub fn cpu_seconds(pids: &[u32]) -> f64 {
-    pids.iter().map(|&pid| stat(pid).iter().skip(10).take(4).sum::<u64>()).sum::<u64>() as f64
-        / TICKS_A_SECOND
+    let of_children = |pid| stat(pid).iter().skip(12).take(2).sum::<u64>() as f64 / TICKS_A_SECOND;
+    pids.iter().map(|&pid| own_cpu_seconds(pid) + of_children(pid)).sum()
 }
 
-/// The user and system time of this process alone.
-pub fn own_cpu_seconds() -> f64 {
-    stat(std::process::id()).iter().skip(10).take(2).sum::<u64>() as f64 / TICKS_A_SECOND
+/// Of one process alone, by its clock: a fast tool answers many documents within a tick of /proc.
+pub fn own_cpu_seconds(pid: u32) -> f64 {
+    let time = clock_getcpuclockid(Pid::from_raw(pid as i32)).and_then(ClockId::now);
+    time.map_or(0.0, |time| Duration::from(time).as_secs_f64())
 }
 
 /// The seconds that the machine's processors have been busy since it started.

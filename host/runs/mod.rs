@@ -155,7 +155,7 @@ impl Run {
         for stale in [SCORES, SPEED, "report.html"].into_iter().filter(|_| self.folder.join(RUN).exists()) {
             files::remove(&self.folder.join(stale))?;
         }
-        files::write(&self.folder.join(name), &files::json(results)?)?;
+        files::write(&self.folder.join(name), &files::dense_json(results)?)?;
         files::write(&self.folder.join(RUN), &files::json(self)?)?;
         if name == SCORES {
             files::write(&runs.join("latest"), self.folder.canonicalize()?.as_os_str().as_encoded_bytes())?;

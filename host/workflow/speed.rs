@@ -172,7 +172,7 @@ pub fn measure(plan: &Plan) -> Result<(Run, Speed, bool)> {
         for at in order.clone() {
             let (tool, log) = (tools[at], runner.log(tools[at]));
             let _timing = console::step(format_args!("Timing {}, round {number} of {ROUNDS}", tool.name));
-            let others = || usage::machine_busy_seconds() - usage::own_cpu_seconds();
+            let others = || usage::machine_busy_seconds() - usage::own_cpu_seconds(std::process::id());
             let (started, before) = (Instant::now(), others());
             match seats.with(tool, |seat| round(&jobs[at], &outcomes[at].answers, seat, &log))? {
                 Ok(round) => {
