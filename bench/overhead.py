@@ -56,4 +56,4 @@ def prepare_presidio(lab: Lab) -> Measurement:
 
 
 def prepare_datafog(lab: Lab) -> Measurement:
-    return prepare(lab, "datafog", None, lab.size(50_000, 3_000), rounds=3, target=1.25)
+    return prepare(lab, "datafog", None, lab.size(50_000, 3_000), rounds=5, target=1.25)

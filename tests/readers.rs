@@ -313,6 +313,8 @@ fn what_other_tools_save_beside_gold_does_not_become_gold() {
             "text,spans\nCall Ida,\"[{'start': np.int64(5), 'end': 8, 'label': np.str_('PER')}]\"\n".into(),
         ),
         ("tokens.csv", "Sentence #,Word,POS,Tag\nSentence: 1,Call,VB,O\n,Ida,NNP,B-per\n".into()),
+        ("titled.csv", "Export of May\nsentence_id,word,tag\n1,Call,O\n1,Ida,B-PER\n".into()),
+        ("padded.csv", "id, text, start, end, label\n1, Call Ida, 5, 8, PER\n".into()),
         ("both.conll", "Call O B-LOC\nIda B-PER B-LOC\n".into()),
     ];
     for (name, contents) in files {

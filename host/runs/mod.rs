@@ -54,19 +54,18 @@ pub struct Held {
 }
 
 impl Held {
-    /// The documents and answers as they are now, to be shelved while they are being scored.
-    pub fn pack(&self) -> Result<Packed> {
+    /// The answers as they are now, to be shelved while they are being scored, beside the documents
+    /// that were shelved under this hash.
+    pub fn pack(&self, documents: String) -> Result<Packed> {
         let answers =
             self.answers.par_iter().map(|(entry, answers)| Ok((entry.clone(), Parcel::of(answers)?)));
-        let (documents, answers) =
-            rayon::join(|| Parcel::of(&self.documents), || answers.collect::<Result<_>>());
-        Ok(Packed { name: self.name.clone(), documents: documents?, answers: answers? })
+        Ok(Packed { name: self.name.clone(), documents, answers: answers.collect::<Result<_>>()? })
     }
 }
 
 pub struct Packed {
     name: String,
-    documents: Parcel,
+    documents: String,
     answers: Vec<(String, Parcel)>,
 }
 
@@ -75,8 +74,8 @@ impl Packed {
         let answers =
             self.answers.into_iter().map(|(entry, parcel)| Ok((entry, store.shelve(&self.name, parcel)?)));
         let answers = answers.collect::<Result<_>>()?;
-        let documents = store.shelve(&self.name, self.documents)?;
-        Ok((self.name, Shelved { documents, answers, records: None }))
+
+        Ok((self.name, Shelved { documents: self.documents, answers, records: None }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::splits::TEST_SAMPLE;
@@ -17,6 +17,7 @@ use super::workload::Workload;
 use crate::data::Dataset;
 use crate::run::Job;
 use crate::runs::{self, Held, Run};
+use crate::store::Parcel;
 use crate::{console, rewrite, score};
 
 pub struct Comparison {
@@ -34,17 +35,16 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     // Repair runs the rewriter again, wherever its first answers came from.
     let Field { datasets, ready, tools, mut run } =
         field(plan, &store, TEST_SAMPLE, executor.installs() || study.task == Task::Rewrite)?;
-    let looks = if matches!(executor, Executor::Shard(_)) {
-        None
-    } else {
-        Looks::ask(plan, &datasets, &run.account.entries)?
-    };
-
     let workload = Workload::new(study, &datasets);
     let draws = |ready: &Ready| {
         if ready.entry.manifest.random && study.task == Task::Rewrite { study.draws } else { 1 }
     };
-    workload.hold(&store, &datasets, ready.iter().map(draws).max().unwrap_or(1))?;
+    let is_shard = matches!(executor, Executor::Shard(_));
+    let (looks, held) = rayon::join(
+        || if is_shard { Ok(None) } else { Looks::ask(plan, &datasets, &run.account.entries) },
+        || workload.hold(&store, &datasets, ready.iter().map(draws).max().unwrap_or(1)),
+    );
+    let looks = held.and(looks)?;
     let jobs: Vec<Job> = ready
         .iter()
         .zip(tools)
@@ -55,7 +55,15 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
         &store,
         runs::private_folder(&plan.home, &run.id, datasets.iter().map(|dataset| dataset.name.as_str()))?,
     );
-    let outcomes = match executor.execute(plan, Purpose::Run, &runner, &jobs)? {
+    // The documents are shelved while the tools work.
+    let (reached, documents) = std::thread::scope(|scope| {
+        let shelve = |dataset: &Dataset| store.shelve(&dataset.name, Parcel::of(&dataset.documents)?);
+        let datasets = &datasets;
+        let shelving = scope
+            .spawn(move || datasets.iter().filter(|_| !is_shard).map(shelve).collect::<Result<Vec<_>>>());
+        (executor.execute(plan, Purpose::Run, &runner, &jobs), shelving.join())
+    });
+    let outcomes = match reached? {
         Reached::End(outcomes) => outcomes,
         Reached::Shard(written) => return Ok(Reached::Shard(written)),
     };
@@ -108,7 +116,9 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
             .collect();
         records = super::rewrites::assess(plan, &runner, account, &held, further_draws, repairers)?;
     }
-    let packed = held.iter().map(Held::pack).collect::<Result<Vec<_>>>()?;
+    let documents = documents.map_err(|_| anyhow!("shelving the documents panicked"))??;
+    let packed =
+        held.iter().zip(documents).map(|(held, hash)| held.pack(hash)).collect::<Result<Vec<_>>>()?;
     let shelve = || packed.into_iter().map(|packed| packed.shelve(&store)).collect::<Result<_>>();
     let (shelved, counted) = rayon::join(shelve, || score::count(account, &mut held, &records));
     let counted = counted?;

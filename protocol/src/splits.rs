@@ -59,16 +59,43 @@ struct Row {
     mark: Option<Mark>,
 }
 
+/// In blocks, because one list would hold its old and its new copy at once whenever it grew.
+#[derive(Default)]
+struct Rows(Vec<Vec<Row>>);
+
+impl Rows {
+    const BLOCK: usize = 1 << 16;
+
+    fn push(&mut self, row: Row) {
+        match self.0.last_mut() {
+            Some(block) if block.len() < Self::BLOCK => block.push(row),
+            _ => self.0.push(vec![row]),
+        }
+    }
+
+    fn at(&self, row: u32) -> &Row {
+        &self.0[row as usize / Self::BLOCK][row as usize % Self::BLOCK]
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Row> {
+        self.0.iter().flatten()
+    }
+
+    fn len(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+}
+
 pub struct Census {
     seed: u64,
-    rows: Vec<Row>,
+    rows: Rows,
     keys: String,
     langs: BTreeMap<String, u16>,
 }
 
 impl Census {
     pub fn new(seed: u64) -> Self {
-        Self { seed, rows: Vec::new(), keys: String::new(), langs: BTreeMap::new() }
+        Self { seed, rows: Rows::default(), keys: String::new(), langs: BTreeMap::new() }
     }
 
     pub fn add(&mut self, id: &str, group: &str, text: &str, lang: &str, mark: Option<Mark>) {
@@ -81,8 +108,8 @@ impl Census {
     }
 
     fn key(&self, row: u32) -> &str {
-        let start = row.checked_sub(1).map_or(0, |before| self.rows[before as usize].key_end);
-        &self.keys[start as usize..self.rows[row as usize].key_end as usize]
+        let start = row.checked_sub(1).map_or(0, |before| self.rows.at(before).key_end);
+        &self.keys[start as usize..self.rows.at(row).key_end as usize]
     }
 
     /// For each row, the first one that has the same key.
@@ -98,13 +125,13 @@ impl Census {
 
     /// The positions of the earliest document that repeats an id, and of the one that had it first.
     pub fn repeated_id(&self) -> Option<(usize, usize)> {
-        let firsts = self.firsts(|row| self.rows[row as usize].order);
+        let firsts = self.firsts(|row| self.rows.at(row).order);
         firsts.map(|first| first as usize).enumerate().find(|(row, first)| row != first)
     }
 
     pub fn split(self, dataset: &str, dev_share: f64) -> Split {
         let mut root: Vec<u32> = self.firsts(|row| self.key(row)).collect();
-        let same_text = (0..).zip(self.firsts(|row| self.rows[row as usize].text));
+        let same_text = (0..).zip(self.firsts(|row| self.rows.at(row).text));
         let repeats: Vec<(u32, u32)> = same_text.filter(|(row, first)| row != first).collect();
         for &(row, first) in &repeats {
             let (a, b) = (find(&mut root, row), find(&mut root, first));
@@ -172,7 +199,7 @@ impl Split {
     pub fn sample(&self, part: Part, per_language: Option<usize>) -> Vec<u32> {
         let mut rows: Vec<u32> = self.members(part).map(|row| row as u32).collect();
         if let Some(most) = per_language {
-            let row = |position: u32| &self.census.rows[position as usize];
+            let row = |position: u32| self.census.rows.at(position);
             rows.sort_unstable_by_key(|&position| (row(position).lang, row(position).order));
             let languages = rows.chunk_by(|&a, &b| row(a).lang == row(b).lang);
             rows = languages.flat_map(|same| same.iter().take(most)).copied().collect();

@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::record::{MOST_RECORD_BYTES, Notes, Place, Sink};
 use super::roles::{Role, role_of};
 use super::stream::{Stream, utf8};
-use super::token_rows::TokenRows;
+use super::token_rows::{self, TokenRows};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MOST_TITLE_ROWS: usize = 20;
@@ -25,7 +25,9 @@ fn parser(delimiter: u8) -> csv::ReaderBuilder {
 fn header(head: &str, wanted: &[&str]) -> Option<(u8, usize)> {
     let is_wanted = |cell: &str| wanted.iter().any(|name| fold(name) == fold(cell));
     let is_key = |cell: &str| {
-        is_wanted(cell) || matches!(role_of(cell), Some((Role::Text | Role::Tokens | Role::Spans, _)))
+        is_wanted(cell)
+            || token_rows::TOKENS.contains(&fold(cell).as_str())
+            || matches!(role_of(cell), Some((Role::Text | Role::Tokens | Role::Spans, _)))
     };
     let mut best = None;
     for delimiter in DELIMITERS {
@@ -123,6 +125,8 @@ fn each_row(
         stream.reader()?.split(b'\n').next().is_some_and(|line| line.is_ok_and(|line| line.ends_with(b"\r"))),
     );
     let mut names: Option<Vec<String>> = None;
+    // Where the header has a space after each delimiter, that space is no part of a text.
+    let mut padding = "";
     // Tab-separated files often do no quoting at all.
     for (at, row) in parser(delimiter)
         .quoting(stray.is_none())
@@ -152,6 +156,11 @@ fn each_row(
                     "{place}: column {} has the name of an earlier one. Rename it",
                     repeated.unwrap_or(0)
                 );
+                padding = if used > 1 && cells[1..used].iter().all(|name| name.starts_with(' ')) {
+                    " "
+                } else {
+                    ""
+                };
                 names = Some(header);
             }
             Some(names) if names.iter().eq(cells[..used].iter().map(|cell| cell.trim())) => {
@@ -169,7 +178,15 @@ fn each_row(
                         place.clone(),
                     )?;
                 }
-                let cells = cells.into_iter().chain(std::iter::repeat("")).map(Value::from);
+                let unpadded = |(at, cell): (usize, &str)| {
+                    cell.strip_prefix(padding).filter(|_| at > 0).unwrap_or(cell).to_owned()
+                };
+                let cells = cells
+                    .into_iter()
+                    .enumerate()
+                    .map(unpadded)
+                    .chain(std::iter::repeat(String::new()))
+                    .map(Value::from);
                 each(
                     Ok(Value::Object(
                         names.iter().cloned().zip(cells).filter(|cell| !cell.0.is_empty()).collect(),

@@ -9,7 +9,7 @@ use super::tags;
 
 const SENTENCES: [&str; 7] =
     ["sentence#", "sentenceid", "sentenceidx", "sentid", "sentence", "docid", "documentid"];
-const TOKENS: [&str; 4] = ["word", "words", "token", "tokens"];
+pub const TOKENS: [&str; 4] = ["word", "words", "token", "tokens"];
 const TAGS: [&str; 7] = ["tag", "tags", "nertag", "nertags", "ner", "label", "labels"];
 
 pub struct TokenRows {

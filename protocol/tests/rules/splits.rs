@@ -38,6 +38,17 @@ fn a_sample_ignores_file_order_and_a_larger_one_contains_it() {
 }
 
 #[test]
+fn a_repeat_is_found_across_a_hundred_thousand_documents() {
+    let mut census = Census::new(13);
+    for at in (0..100_000).chain([70_000]).map(|at| at.to_string()) {
+        census.add(&at, &at, &at, "en", None);
+    }
+    assert_eq!(census.repeated_id(), Some((100_000, 70_000)));
+    let split = census.split("data", 0.2);
+    assert_eq!((split.duplicates, split.group(99_999), split.groups(Part::All)), (1, "99999", 100_000));
+}
+
+#[test]
 fn a_datasets_own_marks_win_only_when_it_has_dev_and_test() {
     let dev = |marks: [Mark; 3]| {
         let mut census = Census::new(13);
