@@ -182,3 +182,15 @@ fn the_scores_file_is_the_same_across_thread_counts_batch_sizes_and_entry_order(
     };
     assert_eq!(scores(1, "--entry tool --entry other", 1), scores(5, "--entry other --entry tool", 50));
 }
+
+#[test]
+fn without_a_common_ranking_the_entry_with_the_most_wins_is_named_first() {
+    let lab = Lab::new();
+    lab.notes(60).records("more.jsonl", (100..160).map(|at| crate::lab::note(at, "")));
+    lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]").entry("silent", "");
+    lab.entry("blind", "[exposure]").edit("blind/entry.toml", "email = \"EMAIL\"\nname = \"PERSON\"", "");
+    let line = "run --entry fair --entry good --entry blind --entry silent --data gretel=notes.jsonl --data openpii=more.jsonl";
+    lab.run(line)
+        .exits(0)
+        .says("clean for both: Real gaps in leak rate (Holm-corrected p below 0.05): good beats");
+}

@@ -274,8 +274,12 @@ pub fn of_tables(tables: &Tables, settings: &Settings, baseline: Option<&str>) -
         Some((name.as_str(), row.rank?, value(name, headline(settings)), value(name, "overmask_rate")))
     });
     let mut order: Vec<&str> = tables.own.keys().map(String::as_str).collect();
-    order.sort_by_key(|&name| tables.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place));
     let pairs = headline_pairs(tables.pairwise.iter().map(|on| &on.pair));
+    // Wins give the order where there is no common ranking.
+    order.sort_by_key(|&name| {
+        let wins = pairs.iter().filter(|pair| pair.winner.as_deref() == Some(name)).count();
+        (tables.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place), std::cmp::Reverse(wins))
+    });
     let mut sentences = match tables.same_set.values().next() {
         Some(row) => [vec![format!("Clean for all entries, in languages that all claim: {}.", basis(&row.basis))], leader(ranked.collect(), &pairs, settings)].concat(),
         None => vec!["No dataset is clean for all entries in a language that all claim, so there is no common ranking.".into()],
