@@ -184,7 +184,7 @@ fn the_scores_file_is_the_same_across_thread_counts_batch_sizes_and_entry_order(
 }
 
 #[test]
-fn without_a_common_ranking_the_entry_with_the_most_wins_is_named_first() {
+fn without_a_common_ranking_wins_give_the_order_and_the_budget_is_still_named() {
     let lab = Lab::new();
     lab.notes(60).records("more.jsonl", (100..160).map(|at| crate::lab::note(at, "")));
     lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]").entry("silent", "");
@@ -193,4 +193,12 @@ fn without_a_common_ranking_the_entry_with_the_most_wins_is_named_first() {
     lab.run(line)
         .exits(0)
         .says("clean for both: Real gaps in leak rate (Holm-corrected p below 0.05): good beats");
+    // Where gold marks no name, masking names is over-masking.
+    let unnamed = |at| {
+        let mut note = crate::lab::note(at, "");
+        note["spans"].as_array_mut().unwrap().remove(0);
+        note
+    };
+    lab.records("notes.jsonl", (200..260).map(unnamed)).records("more.jsonl", (300..360).map(unnamed));
+    lab.run(line).exits(0).says("Over the over-masking budget, whatever the wins: good.");
 }

@@ -275,10 +275,18 @@ pub fn of_tables(tables: &Tables, settings: &Settings, baseline: Option<&str>) -
     });
     let mut order: Vec<&str> = tables.own.keys().map(String::as_str).collect();
     let pairs = headline_pairs(tables.pairwise.iter().map(|on| &on.pair));
-    // Wins give the order where there is no common ranking.
+    let is_over = |name: &str| {
+        let rate = tables.own[name].metrics.get("overmask_rate").and_then(|estimate| estimate.value);
+        rate.is_some_and(|rate| rate > settings.overmask_budget)
+    };
+    // The budget and the wins give the order where there is no common ranking.
     order.sort_by_key(|&name| {
         let wins = pairs.iter().filter(|pair| pair.winner.as_deref() == Some(name)).count();
-        (tables.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place), std::cmp::Reverse(wins))
+        (
+            tables.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place),
+            is_over(name),
+            std::cmp::Reverse(wins),
+        )
     });
     let mut sentences = match tables.same_set.values().next() {
         Some(row) => [vec![format!("Clean for all entries, in languages that all claim: {}.", basis(&row.basis))], leader(ranked.collect(), &pairs, settings)].concat(),
@@ -287,6 +295,10 @@ pub fn of_tables(tables: &Tables, settings: &Settings, baseline: Option<&str>) -
     sentences.extend(gaps(&pairs, &order).into_iter().enumerate().map(|(at, sentence)| {
         if at == 0 { format!("Pair by pair, on what is clean for both: {sentence}") } else { sentence }
     }));
+    let over = and(order.iter().filter(|name| tables.same_set.is_empty() && is_over(name)));
+    sentences.extend(
+        (!over.is_empty()).then(|| format!("Over the over-masking budget, whatever the wins: {over}.")),
+    );
     sentences.extend(against_baseline(&pairs, baseline));
     sentences
 }
