@@ -40,11 +40,11 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
         if ready.entry.manifest.random && study.task == Task::Rewrite { study.draws } else { 1 }
     };
     let is_shard = matches!(executor, Executor::Shard(_));
-    let (looks, held) = rayon::join(
+    let (looks, noted) = rayon::join(
         || if is_shard { Ok(None) } else { Looks::ask(plan, &datasets, &run.account.entries) },
         || workload.hold(&store, &datasets, ready.iter().map(draws).max().unwrap_or(1)),
     );
-    let looks = held.and(looks)?;
+    let looks = noted.and(looks)?;
     let jobs: Vec<Job> = ready
         .iter()
         .zip(tools)
@@ -58,9 +58,8 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     // The documents are shelved while the tools work.
     let (reached, documents) = std::thread::scope(|scope| {
         let shelve = |dataset: &Dataset| store.shelve(&dataset.name, Parcel::of(&dataset.documents)?);
-        let datasets = &datasets;
-        let shelving = scope
-            .spawn(move || datasets.iter().filter(|_| !is_shard).map(shelve).collect::<Result<Vec<_>>>());
+        let scored = datasets.iter().filter(|_| !is_shard);
+        let shelving = scope.spawn(move || scored.map(shelve).collect::<Result<Vec<_>>>());
         (executor.execute(plan, Purpose::Run, &runner, &jobs), shelving.join())
     });
     let outcomes = match reached? {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::record::{MOST_SPANS, Place, Record, Sink};
+use super::record::{MOST_TOKENS, Place, Record, Sink};
 use super::stream::Stream;
 use super::tags::{self, is_outside, prefixed};
 
@@ -184,7 +184,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
                 _ => fields.get(layout.token).copied().zip(tag).with_context(|| format!("{place}: the line has no tag in column {}. Add one, such as O", layout.tag + 1))?,
             };
             ensure!(layout.tabs || is_tag(tag) || !fields.last().is_some_and(|last| is_tag(last)), "{place}: the line has too many columns. If a token holds a space, separate the columns with tabs");
-            ensure!(sentence.pairs.len() < 10 * MOST_SPANS, "{place}: the sentence is over the limit of {} tokens. Put blank lines between sentences", 10 * MOST_SPANS);
+            ensure!(sentence.pairs.len() < MOST_TOKENS, "{place}: the sentence is over the limit of {MOST_TOKENS} tokens. Put blank lines between sentences");
             if let Some(name) = layout.sentence.and_then(|at| fields.get(at)).filter(|name| **name != last_name) {
                 sentence.close(group.as_ref().filter(|_| grouped), sink)?;
                 last_name = (*name).into();

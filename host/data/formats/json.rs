@@ -5,47 +5,33 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Captures, Regex};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::fields::Fields;
-use super::native;
 use super::record::{MOST_RECORD_BYTES, Place, Reading, Sink};
-use super::spans::look_like_spans;
 use super::stream::{Stream, utf8};
+use super::{native, predicted};
 
 pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
-    let mut fields =
-        Fields::new(if stream.head()?.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
-    let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
-    // A tool's output often is one list of spans a line.
     let (head, mut noted) = (stream.head()?, Default::default());
-    let is_spans = |line: &str| {
-        serde_json::from_str(line).is_ok_and(|list: Value| {
-            list == json!([])
-                || (look_like_spans(&list) && list[0].get("id").is_none() && list[0].get("doc_id").is_none())
-        })
-    };
-    let lists_are_records = !sink.needs_text && head.lines().next().is_some_and(is_spans);
-    records(stream, lists_are_records, &mut |piece| match piece {
-        Piece::Line(line, place) if is_native => {
-            let record =
-                std::str::from_utf8(line).ok().and_then(|line| native::record(line, place, &mut noted, sink));
-            is_native = record.is_some();
-            record.map_or(Ok(false), |record| sink.put(record).map(|()| true))
+    let mut fields = Fields::new(if head.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
+    let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
+    let lists_are_records = !sink.needs_text && predicted::has_a_list_a_line(&head);
+    records(stream, lists_are_records, &mut |piece| {
+        let (bytes, place) = match piece {
+            Piece::Line(line, place) => (line, place.clone()),
+            Piece::Record(splitter) => (&splitter.record[..], splitter.start()),
+        };
+        let record = is_native
+            .then(|| native::record(std::str::from_utf8(bytes).ok()?, &place, &mut noted, sink))
+            .flatten();
+        is_native = record.is_some();
+        match (record, piece) {
+            (Some(record), _) => sink.put(record)?,
+            (None, Piece::Record(splitter)) => fields.put(splitter.parse()?, place, sink)?,
+            (None, Piece::Line(..)) => return Ok(false),
         }
-        Piece::Line(..) => Ok(false),
-        Piece::Record(splitter) => {
-            let place = splitter.start();
-            let record = is_native
-                .then(|| native::record(utf8(&splitter.record, &place).ok()?, &place, &mut noted, sink))
-                .flatten();
-            is_native = record.is_some();
-            match record {
-                Some(record) => sink.put(record),
-                None => fields.put(splitter.parse()?, place, sink),
-            }
-            .map(|()| true)
-        }
+        Ok(true)
     })?;
     fields.finish(sink)
 }

@@ -15,9 +15,12 @@ fn is_predicted(key: &str) -> bool {
     STEMS.iter().filter_map(|stem| key.strip_prefix(stem)).any(|ending| ENDINGS.contains(&ending))
 }
 
+fn is_empty(value: &Value) -> bool {
+    value == "[]" || value.as_array().is_some_and(Vec::is_empty)
+}
+
 /// Makes a field such as `predictions` or `pred_tags` the record's only spans.
 pub fn promote(record: &mut Map<String, Value>, sink: &mut Sink) {
-    let is_empty = |value: &Value| value == "[]" || value.as_array().is_some_and(Vec::is_empty);
     let fits =
         |value: &Value| is_empty(value) || spans::look_like_spans(value) || tags::look_like_tags(value);
     // Alone, such a field wraps the file's records.
@@ -34,4 +37,12 @@ pub fn promote(record: &mut Map<String, Value>, sink: &mut Sink) {
     let role = if tags::look_like_tags(&value) { "tags" } else { "spans" };
     sink.notes.fields.insert(role, key);
     record.insert(role.into(), value);
+}
+
+/// Whether a file starts with one document's bare list of spans, rather than with a list of records.
+pub fn has_a_list_a_line(head: &str) -> bool {
+    let list: Value =
+        head.lines().next().and_then(|line| serde_json::from_str(line).ok()).unwrap_or_default();
+    let names_a_document = ["id", "doc_id"].iter().any(|key| list[0].get(key).is_some());
+    is_empty(&list) || (spans::look_like_spans(&list) && !names_a_document)
 }

@@ -15,6 +15,8 @@ use crate::manifest::word;
 pub const MOST_TEXT_BYTES: usize = 32 << 20;
 pub const MOST_RECORD_BYTES: usize = 128 << 20;
 pub const MOST_SPANS: usize = 500_000;
+/// In one sentence of a file that has a token a line or a row.
+pub const MOST_TOKENS: usize = 5_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use leakmeter_protocol::labels::fold;
 use serde_json::Value;
 
-use super::record::{MOST_SPANS, Place, Record, Sink};
+use super::record::{MOST_TOKENS, Place, Record, Sink};
 use super::tags;
 
 const SENTENCES: [&str; 7] =
@@ -47,10 +47,9 @@ impl TokenRows {
             (self.name, self.place) = (name, place);
         }
         ensure!(
-            self.pairs.len() < 10 * MOST_SPANS,
-            "{}: the sentence is over the limit of {} tokens. Split it",
-            self.place,
-            10 * MOST_SPANS
+            self.pairs.len() < MOST_TOKENS,
+            "{}: the sentence is over the limit of {MOST_TOKENS} tokens. Split it",
+            self.place
         );
         self.pairs.push((token, tag));
         Ok(())
