@@ -14,6 +14,7 @@ mod readers;
 mod real_data;
 mod real_services;
 mod real_tools;
+mod released;
 mod running;
 mod scoring;
 mod server;

@@ -1,5 +1,6 @@
 //! A stand-in for faults that no real tool shows on demand. It speaks the raw contract, finds
-//! e-mail addresses and a few names, and misbehaves on texts that hold a trigger word.
+//! e-mail addresses and a few names, tells three languages apart, strips tags and links, and
+//! misbehaves on texts that hold a trigger word.
 //! Everything that it is sent goes to its log.
 
 use std::io::Write;
@@ -59,6 +60,7 @@ fn rewrite(document: &Document) -> String {
             .take(1)
             .fold(repair.previous.clone(), |text, value| text.replace(value, "someone")),
         None if setting("idle") == true => document.text.clone(),
+        None if setting("blanked").is_number() => blank_words(document),
         None => PATTERN
             .replace_all(
                 &document.text,
@@ -66,6 +68,37 @@ fn rewrite(document: &Document) -> String {
             )
             .into(),
     }
+}
+
+/// Blanks `blanked` of every four words. The draw decides which.
+fn blank_words(document: &Document) -> String {
+    let blanked = setting("blanked").as_u64().unwrap();
+    let places = u64::from(document.draw)..;
+    let words = document.text.split(' ').zip(places);
+    let words = words.map(|(word, place)| if place % 4 < blanked { "_" } else { word });
+    Vec::from_iter(words).join(" ")
+}
+
+fn identify(document: &Document) -> String {
+    let has = |word: &str| document.text.split(' ').any(|own| own == word);
+    let code = if setting("idle") == true {
+        "en"
+    } else if has("und") {
+        "de"
+    } else if has("et") {
+        "fr"
+    } else {
+        "en"
+    };
+    code.into()
+}
+
+fn clean(document: &Document) -> String {
+    static TAG_OR_LINK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^>]*>|https?://\S+").unwrap());
+    if setting("idle") == true {
+        return document.text.clone();
+    }
+    TAG_OR_LINK.replace_all(&document.text, "").into()
 }
 
 fn answers(document: &Document) -> Vec<Answer> {
@@ -105,6 +138,8 @@ fn answers(document: &Document) -> Vec<Answer> {
     let result = match LOADED.get().unwrap().1 {
         _ if triggered("RAISE") => Wire::Error(Error { kind: 0, message: document.text.clone() }),
         Task::Detect if setting("text_only") != true => Wire::Detection(Detection { spans, redacted: None }),
+        Task::Language => Wire::Language(identify(document)),
+        Task::Clean => Wire::Text(clean(document)),
         _ => Wire::Text(rewrite(document)),
     };
     let id = if triggered("WRONGID") { "nobody".into() } else { document.id.clone() };
