@@ -27,8 +27,8 @@ fn published() -> Lab {
 /// Changes a file of the bundle, and its hash in the manifest to match.
 fn forge(lab: &Lab, file: &str, change: impl FnOnce(&str) -> String) {
     use leakmeter_protocol::text::sha256_hex;
-    let (path, mut manifest) =
-        (format!("bundle/{file}"), serde_json::from_str::<Value>(&lab.read("bundle/bundle.json")).unwrap());
+    let path = format!("bundle/{file}");
+    let mut manifest = serde_json::from_str::<Value>(&lab.read("bundle/bundle.json")).unwrap();
     let forged = change(&lab.read(&path));
     manifest["files"][file] = sha256_hex(&forged).into();
     lab.write(&path, forged).write("bundle/bundle.json", manifest.to_string());

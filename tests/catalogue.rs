@@ -23,9 +23,11 @@ fn every_catalogue_dataset_is_downloaded_once_and_read_in_its_layout() {
     let listed = Lab::new().json("data list");
     assert_eq!(listed["datasets"].as_array().unwrap().len(), 18);
     for name in listed["datasets"].as_array().unwrap().iter().map(|set| set["name"].as_str().unwrap()) {
-        let ((server, lab), wanted) = (hub(name), &expected[name]);
+        let (server, lab) = hub(name);
+        let wanted = &expected[name];
         let lab = lab.with("HF_TOKEN", "token");
-        let (found, requests) = (lab.json(&format!("data inspect {name}")), server.requests());
+        let found = lab.json(&format!("data inspect {name}"));
+        let requests = server.requests();
         assert_eq!(
             (&found["documents"], &found["spans"]),
             (&wanted["documents"], &wanted["spans"]),
@@ -71,7 +73,11 @@ fn being_offline_is_said_with_the_way_round_it() {
 fn one_manifest_adds_a_dataset_and_a_missing_column_is_named() {
     let lab = Lab::new();
     lab.write("set/rows.csv", "story,marks\nAsk Ida,\"[[4, 7, \"\"WHO\"\"]]\"\n");
-    lab.write("set/mine.toml", "name = \"mine\"\n[[files]]\npath = \"rows.csv\"\n[read]\ntext = \"story\"\nspans = \"marks\"\n[labels]\nWHO = \"PERSON\"\n");
+    lab.write(
+        "set/mine.toml",
+        "name = \"mine\"\n[[files]]\npath = \"rows.csv\"\n[read]\ntext = \"story\"\nspans = \
+         \"marks\"\n[labels]\nWHO = \"PERSON\"\n",
+    );
     assert_eq!(lab.json("data inspect set/mine.toml")["labels"]["WHO"]["type"], "PERSON");
     lab.edit("set/rows.csv", "marks", "other");
     lab.run("data inspect set/mine.toml").exits(2).says("there is no field `marks`");

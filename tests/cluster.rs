@@ -3,7 +3,8 @@ use crate::protocol::study;
 
 #[test]
 fn merged_shards_give_the_bytes_of_a_local_run_and_of_a_local_tuning() {
-    let (local, lab) = (Lab::new(), Lab::new());
+    let local = Lab::new();
+    let lab = Lab::new();
     study(&local).run("run study.toml --out out").exits(0);
     local.run("tune study.toml").exits(0);
     study(&lab);

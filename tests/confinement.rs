@@ -11,10 +11,8 @@ pub fn probed(lab: &Lab, entry: &str) -> Value {
 
 /// Runs an entry that tries a file, a folder, a port and a socket that this test made.
 fn probe(lab: &Lab, more: &str) -> Value {
-    let (port, _socket) = (
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-        std::os::unix::net::UnixListener::bind(lab.path("other.sock")).unwrap(),
-    );
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let _socket = std::os::unix::net::UnixListener::bind(lab.path("other.sock")).unwrap();
     let files = json!([lab.path("tool/notes.jsonl"), "notes.jsonl", lab.home.join("store/answers.sqlite")]);
     let config = format!(
         "probe = true\nfiles = {files}\nfolders = {}\nports = [\"{}\"]\nsockets = {}\n{more}",
@@ -63,10 +61,8 @@ fn without_the_kernels_help_the_probes_succeed_and_the_run_says_so() {
 
 #[test]
 fn a_declared_endpoint_is_reached_with_a_key_that_the_adapter_never_sees() {
-    let (server, lab) = (
-        Server::start(|asked| (200, format!("you sent {}", asked.authorization).into())),
-        Lab::new().with("MY_KEY", "s3cret"),
-    );
+    let server = Server::start(|asked| (200, format!("you sent {}", asked.authorization).into()));
+    let lab = Lab::new().with("MY_KEY", "s3cret");
     let found = probe(&lab, &format!("[endpoint]\nurl = \"{}/v1\"\nkey_env = \"MY_KEY\"", server.address));
     assert_shut_in(&found);
     let asked = server.asked.lock().unwrap()[0].clone();

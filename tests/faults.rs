@@ -17,7 +17,8 @@ fn each_fault_costs_only_its_documents_under_the_right_kind() {
         ("FLOOD", None),
     ];
     for (trigger, kind) in faults {
-        let (lab, orphan) = (Lab::new(), format!("600.{}", std::process::id()));
+        let lab = Lab::new();
+        let orphan = format!("600.{}", std::process::id());
         // Three in a row would abort an entry that never answered in between.
         let at_fault = if trigger == "CRASH" { 9..13 } else { 9..10 };
         lab.records(
@@ -34,10 +35,8 @@ fn each_fault_costs_only_its_documents_under_the_right_kind() {
         lab.entry("tool", &format!("faults = true\norphan = \"{orphan}\"\n[resources]\n{limit}"))
             .entry("sound", "");
         let scored = lab.json("run --entry tool --entry sound --data notes.jsonl --part all");
-        let (tool, sound) = (
-            &scored["datasets"]["notes"]["entries"]["tool"],
-            &scored["datasets"]["notes"]["entries"]["sound"],
-        );
+        let tool = &scored["datasets"]["notes"]["entries"]["tool"];
+        let sound = &scored["datasets"]["notes"]["entries"]["sound"];
         let lost = kind.map_or(0, |_| at_fault.len());
         assert_eq!(
             [

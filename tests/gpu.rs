@@ -20,7 +20,8 @@ fn with_cards(cards: &str) -> Lab {
         .notes(20)
         .entry("a", "probe = true\ndelay_ms = 10")
         .entry("b", "probe = true\ndelay_ms = 10");
-    let (folder, cards) = (lab.path(""), lab.path("cards"));
+    let folder = lab.path("");
+    let cards = lab.path("cards");
     lab.with("LD_LIBRARY_PATH", folder.display())
         .with("NVML_STAND_IN", cards.display())
         .with("CUDA_VISIBLE_DEVICES", "0,1")

@@ -83,7 +83,8 @@ fn without_a_judge_an_idle_rewriter_leaks_fully_and_text_without_gold_is_null() 
 
 #[test]
 fn a_judges_answers_become_each_measure_and_are_paid_for_once_without_the_key_being_kept() {
-    let (lab, server) = (lab(), sound());
+    let lab = lab();
+    let server = sound();
     lab.run(&format!("{RUN} --entry idle --entry hider --out run").replace("--part all", "--part test"))
         .exits(0);
     let line = format!("judge run --judge {},model=m,key_env=JUDGE_KEY", server.address);
@@ -103,7 +104,8 @@ fn a_judges_answers_become_each_measure_and_are_paid_for_once_without_the_key_be
         assert_near(value(&scored, "idle", measure), idle, 1e-6);
         assert_near(value(&scored, "hider", measure), hider, 1e-6);
     }
-    let (facts, asked) = (&scored["account"]["judging"]["judges"][0], server.requests());
+    let facts = &scored["account"]["judging"]["judges"][0];
+    let asked = server.requests();
     assert_eq!([&facts["unfit"], &facts["cost"]["prompt_tokens"]], [&json!([]), &json!(10 * asked)]);
     assert!(
         server
@@ -126,7 +128,8 @@ fn a_judges_answers_become_each_measure_and_are_paid_for_once_without_the_key_be
 
 #[test]
 fn two_judges_stand_side_by_side_on_a_run_of_detectors() {
-    let (lab, server) = (lab(), sound());
+    let lab = lab();
+    let server = sound();
     lab.run("run --entry hider --data notes.jsonl --part all").exits(0);
     let scored = lab.json(&format!(
         "judge --encoder none --judge {0},model=a --judge {0},model=b,scale=discrete,roles=score+validity",
@@ -191,7 +194,8 @@ fn omitted_items_count_against_the_rewrite_and_mark_the_judge_unfit() {
             "stop",
         )
     });
-    let (lab, line) = (lab(), format!("{RUN} --entry hider --judge {},model=m", server.address));
+    let lab = lab();
+    let line = format!("{RUN} --entry hider --judge {},model=m", server.address);
     assert_eq!(
         ["weighted_leakage_rate", "utility_score"]
             .map(|measure| value(&lab.json(&line), "hider", measure).clone()),
@@ -203,8 +207,8 @@ fn omitted_items_count_against_the_rewrite_and_mark_the_judge_unfit() {
 #[test]
 fn a_passing_429_or_500_is_retried_and_a_missing_rewrite_leaks_fully() {
     let mut statuses = [429, 500, 200].into_iter().cycle();
-    let (lab, server) =
-        (lab(), judge(move |task, data| (statuses.next().unwrap(), honest(task, data).to_string(), "stop")));
+    let lab = lab();
+    let server = judge(move |task, data| (statuses.next().unwrap(), honest(task, data).to_string(), "stop"));
     lab.entry("hider", "faults = true")
         .records("notes.jsonl", [crate::lab::note(0, ""), crate::lab::note(1, "RAISE")]);
     let scored = lab.json(&format!("{RUN} --entry hider --judge {},model=m,concurrency=1", server.address));
@@ -217,7 +221,8 @@ fn a_passing_429_or_500_is_retried_and_a_missing_rewrite_leaks_fully() {
 
 #[test]
 fn repair_sends_back_only_failing_records_with_the_judges_own_findings() {
-    let (lab, server) = (lab(), sound());
+    let lab = lab();
+    let server = sound();
     lab.edit("idle/entry.toml", "[run]", "repairs = true\n[run]");
     lab.records(
         "notes.jsonl",

@@ -29,7 +29,8 @@ fn tuning_sees_only_dev_groups_and_twelve_thresholds_cost_one_pass() {
     study(&lab).run("tune study.toml").exits(0);
     let dev = lab.sent("tool");
     assert_eq!(json!(dev.len()), lab.json("data inspect notes.jsonl")["split"]["dev_docs"]);
-    let (untuned, tuned) = (lab.json("run study.toml"), lab.json("run study.toml --track tuned"));
+    let untuned = lab.json("run study.toml");
+    let tuned = lab.json("run study.toml --track tuned");
     assert_eq!([leak_rate(&untuned), leak_rate(&tuned)], [0.5, 0.0]);
     let point = &tuned["datasets"]["notes"]["entries"]["tool"]["operating_points"][0];
     assert_eq!([&point["threshold"], &point["result"]["metrics"]["masked_recall"]["value"]], [0.4, 1.0]);
@@ -69,7 +70,8 @@ fn unfair_grids_and_tuning_on_test_are_refused() {
 
 #[test]
 fn the_tuned_track_refuses_a_missing_or_stale_frozen_file_and_documents_that_tuning_saw() {
-    let (lab, tuned) = (Lab::new(), "run study.toml --track tuned");
+    let lab = Lab::new();
+    let tuned = "run study.toml --track tuned";
     study(&lab).run(tuned).exits(2).says("is missing").says("(rule: Tracks)");
     lab.run("tune study.toml").exits(0);
     lab.run(&format!("{tuned} --set tool.names=false"))
@@ -113,7 +115,11 @@ fn a_changed_entry_needs_a_reason_even_after_the_files_are_renamed() {
 #[test]
 fn all_of_a_studys_mistakes_come_at_once_with_their_lines() {
     let lab = Lab::new();
-    lab.write("study.toml", "entries = [\"scrubadub\",\n  \"nobody\"]\nsed = 3\nn = \"many\"\nobjective = \"leak\"\n\n[[data]]\npath = \"gone.jsonl\"\nkynd = \"real\"\n");
+    lab.write(
+        "study.toml",
+        "entries = [\"scrubadub\",\n  \"nobody\"]\nsed = 3\nn = \"many\"\nobjective = \
+         \"leak\"\n\n[[data]]\npath = \"gone.jsonl\"\nkynd = \"real\"\n",
+    );
     let wanted = [
         "study.toml:2: unknown entry",
         "study.toml:3: unknown key `sed`. Did you mean `seed`?",
@@ -189,7 +195,8 @@ fn without_a_common_ranking_wins_give_the_order_and_the_budget_is_still_named() 
     lab.notes(60).records("more.jsonl", (100..160).map(|at| crate::lab::note(at, "")));
     lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]").entry("silent", "");
     lab.entry("blind", "[exposure]").edit("blind/entry.toml", "email = \"EMAIL\"\nname = \"PERSON\"", "");
-    let line = "run --entry fair --entry good --entry blind --entry silent --data gretel=notes.jsonl --data openpii=more.jsonl";
+    let line = "run --entry fair --entry good --entry blind --entry silent --data gretel=notes.jsonl --data \
+         openpii=more.jsonl";
     lab.run(line)
         .exits(0)
         .says("clean for both: Real gaps in leak rate (Holm-corrected p below 0.05): good beats");

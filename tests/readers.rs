@@ -8,9 +8,8 @@ use crate::lab::Lab;
 pub fn converted(lab: &Lab, arguments: &str) -> Vec<(String, Vec<(String, String)>)> {
     let document = |line: &str| {
         let record: Value = serde_json::from_str(line).unwrap();
-        let (text, at) = (record["text"].as_str().unwrap(), |span: &Value, key: &str| {
-            span[key].as_u64().unwrap() as usize
-        });
+        let text = record["text"].as_str().unwrap();
+        let at = |span: &Value, key: &str| span[key].as_u64().unwrap() as usize;
         let span = |span: &Value| {
             (
                 text.chars().take(at(span, "end")).skip(at(span, "start")).collect(),
@@ -41,7 +40,8 @@ const SAMPLES: [(&str, &str); 14] = [
     ("doccano.jsonl", r#"{"id": 1, "text": "🎉 é Ida Sand left", "label": [[4, 12, "PER"]]}"#),
     (
         "prodigy.jsonl",
-        "{\"text\": \"no\", \"spans\": [], \"answer\": \"reject\"}\n{\"text\": \"🎉 é Ida Sand left\", \"spans\": [{\"start\": 4, \"end\": 12, \"label\": \"PER\"}], \"answer\": \"accept\"}",
+        "{\"text\": \"no\", \"spans\": [], \"answer\": \"reject\"}\n{\"text\": \"🎉 é Ida Sand left\", \
+         \"spans\": [{\"start\": 4, \"end\": 12, \"label\": \"PER\"}], \"answer\": \"accept\"}",
     ),
     (
         "studio.json",
@@ -67,11 +67,13 @@ const SAMPLES: [(&str, &str); 14] = [
     ("rows.tsv", "text\tstart\tend\tlabel\n🎉 é Ida Sand left\t4\t12\tPER"),
     (
         "iob1.conll",
-        "-DOCSTART- -X- O O\n\n🎉 X B-NP O\né X I-NP O\nIda NNP B-NP I-PER\nSand NNP I-NP I-PER\nleft VB B-VP O",
+        "-DOCSTART- -X- O O\n\n🎉 X B-NP O\né X I-NP O\nIda NNP B-NP I-PER\nSand NNP I-NP I-PER\nleft \
+         VB B-VP O",
     ),
     (
         "numbered.txt",
-        "# text = 🎉 é Ida Sand left\n1\t🎉\tO\t-\n2\té\tO\t-\n3\tIda\tB-PER\t-\n4\tSand\tI-PER\t-\n5\tleft\tO\t-",
+        "# text = 🎉 é Ida Sand \
+         left\n1\t🎉\tO\t-\n2\té\tO\t-\n3\tIda\tB-PER\t-\n4\tSand\tI-PER\t-\n5\tleft\tO\t-",
     ),
     ("spacy.json", r#"{"data": [["🎉 é Ida Sand left", {"entities": [[4, 12, "PER"]]}]]}"#),
 ];
@@ -330,7 +332,8 @@ fn rows_and_labels_are_not_cut_up_in_silence() {
     let labels: Vec<_> = converted(&lab, "a.conll").remove(0).1.into_iter().map(|span| span.1).collect();
     assert_eq!(labels, ["CREDIT CARD", "CREDIT SCORE"]);
 
-    let rows = "id,doc_id,text,start,end,label\n1,a,Ida Ove,0,3,PER\n2,a,Ida Ove,4,7,PER\n3,b,Hi,NA,NA,NA\n4,c,Ho,,,PER\n";
+    let rows = "id,doc_id,text,start,end,label\n1,a,Ida Ove,0,3,PER\n2,a,Ida \
+         Ove,4,7,PER\n3,b,Hi,NA,NA,NA\n4,c,Ho,,,PER\n";
     let spans: Vec<_> =
         converted(lab.write("a.csv", rows), "a.csv").iter().map(|document| document.1.len()).collect();
     assert_eq!(spans, [2, 0, 0]);

@@ -5,7 +5,8 @@ use crate::lab::{Lab, assert_near, public};
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA"]
 fn three_real_tools_predictions_give_the_recorded_counts_intervals_p_values_and_split() {
-    let (lab, case) = (Lab::new(), |name: &str| public(&format!("cases/presidio-synth/{name}")));
+    let lab = Lab::new();
+    let case = |name: &str| public(&format!("cases/presidio-synth/{name}"));
     let wanted: Value = serde_json::from_slice(&std::fs::read(case("expected.json")).unwrap()).unwrap();
     let predictions = ["presidio", "scrubadub", "datafog"]
         .map(|tool| format!("--pred {}", case(&format!("{tool}.jsonl"))))
@@ -119,7 +120,10 @@ fn similarity_reproduces_all_64_published_cells() {
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
 fn the_four_mechanisms_curves_have_the_published_shape() {
     let queries = public("data/pypantera-dl19/obfuscatedText_CMP_1.csv");
-    let scored = Lab::equipped().json(&format!("run --task rewrite --entry cmp --entry mahalanobis --entry vickrey-cmp --entry vickrey-mahalanobis --data q={queries} --part all --encoder none --draws 2"));
+    let scored = Lab::equipped().json(&format!(
+        "run --task rewrite --entry cmp --entry mahalanobis --entry vickrey-cmp --entry \
+         vickrey-mahalanobis --data q={queries} --part all --encoder none --draws 2"
+    ));
     let curve = |mechanism: &str| {
         let mut points: Vec<(f64, f64)> = Vec::new();
         for row in scored["datasets"]["q"]["entries"]
@@ -174,7 +178,8 @@ fn both_suites_run_with_real_tools_on_the_udhr() {
             public("data/udhr")
         ))
     };
-    let (identified, cleaned) = (run("language", "lingua"), run("clean", "clean-text"));
+    let identified = run("language", "lingua");
+    let cleaned = run("clean", "clean-text");
     for (scored, tool, measure, least) in [
         (&identified, "lingua", "accuracy", 0.9),
         (&identified, "squeakycleantext-no-ner", "accuracy", 0.9),

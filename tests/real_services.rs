@@ -47,10 +47,12 @@ fn both_pages_work_offline_in_a_browser() {
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA, and a llama-server at LEAKMETER_TEST_LLM"]
 fn rewriting_repair_and_judging_run_against_a_real_model_on_public_data() {
-    let (lab, url) = (Lab::equipped(), std::env::var("LEAKMETER_TEST_LLM").unwrap());
+    let lab = Lab::equipped();
+    let url = std::env::var("LEAKMETER_TEST_LLM").unwrap();
     lab.records("notes.jsonl", (0..2).map(|at| crate::lab::note(at, "")));
     let line = format!(
-        "run --task rewrite --entry llm-rewriter --entry datafog --endpoint llm-rewriter={url} --judge {url},max_tokens=200 --data notes.jsonl --part all --max-repair-iterations 1"
+        "run --task rewrite --entry llm-rewriter --entry datafog --endpoint llm-rewriter={url} --judge \
+         {url},max_tokens=200 --data notes.jsonl --part all --max-repair-iterations 1"
     );
     let scored = lab.json(&format!("{line} --set llm-rewriter.max_tokens=200"));
     let judge = &scored["account"]["judging"]["judges"][0];
@@ -65,7 +67,10 @@ fn rewriting_repair_and_judging_run_against_a_real_model_on_public_data() {
     let encoders = ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
         .map(|name| format!("--model sentence-transformers/{name}"))
         .join(" ");
-    let found = lab.json(&format!("similarity {files} --original text --rewritten obfuscatedText --by mechanism --n 3 {encoders} --judge {url},max_tokens=200"));
+    let found = lab.json(&format!(
+        "similarity {files} --original text --rewritten obfuscatedText --by mechanism --n 3 {encoders} \
+         --judge {url},max_tokens=200"
+    ));
     let rows = found["correlations"].as_array().unwrap().iter().filter(|row| row["entry"] == "CMP");
     assert_eq!(
         json!(
@@ -81,8 +86,9 @@ fn rewriting_repair_and_judging_run_against_a_real_model_on_public_data() {
 #[test]
 #[ignore = "needs a Slurm, named by SLURM_CONF"]
 fn a_study_through_slurm_with_a_task_cancelled_gives_the_local_scores() {
-    let (local, lab, line) =
-        (Lab::new(), Lab::new(), "run --entry tool --entry other --data notes.jsonl --n all --out out");
+    let local = Lab::new();
+    let lab = Lab::new();
+    let line = "run --entry tool --entry other --data notes.jsonl --n all --out out";
     local.notes(500).entry("tool", "").entry("other", "names = false").run(line).exits(0);
     lab.notes(500).entry("tool", "delay_ms = 20").entry("other", "names = false\ndelay_ms = 20");
     let ran = std::thread::scope(|scope| {

@@ -75,7 +75,13 @@ fn one_study_is_tuned_and_run_on_both_tracks_with_real_tools_on_public_data() {
     let data = ["presidio-synth/synth_dataset_v2.json", "tab-144/tab_entity_data_144.jsonl"]
         .map(|file| format!("[[data]]\npath = {:?}\n", public(&format!("data/{file}"))))
         .concat();
-    lab.write("study.toml", format!("entries = [\"presidio\", \"scrubadub\", \"bert-base-ner\"]\nn = 20\ndev_n = 5\nreason = \"a test\"\n{data}[[data]]\nname = \"generated\"\n"));
+    lab.write(
+        "study.toml",
+        format!(
+            "entries = [\"presidio\", \"scrubadub\", \"bert-base-ner\"]\nn = 20\ndev_n = 5\nreason = \"a \
+         test\"\n{data}[[data]]\nname = \"generated\"\n"
+        ),
+    );
     lab.run("tune study.toml").exits(0);
     for track in ["untuned", "tuned"] {
         let scored = lab.json(&format!("run study.toml --track {track} --out {track}"));
@@ -112,7 +118,11 @@ fn prepare_locks_a_short_list_with_a_local_package_whose_changes_count() {
     .write("mine/mine.py", "import six\nLABEL = \"email\"\n");
     lab.run("adapter new tool").exits(0);
     lab.edit("tool/entry.toml", "[run]", "[run]\npackages = [\"../mine\"]");
-    lab.write("tool/adapter.py", "import mine, re\nfrom leakmeter_adapter import Span, serve\nserve(lambda config: lambda text, lang: [Span(*m.span(), mine.LABEL) for m in re.finditer(r'\\S+@\\S+', text)])\n");
+    lab.write(
+        "tool/adapter.py",
+        "import mine, re\nfrom leakmeter_adapter import Span, serve\nserve(lambda config: lambda text, \
+         lang: [Span(*m.span(), mine.LABEL) for m in re.finditer(r'\\S+@\\S+', text)])\n",
+    );
     lab.notes(2).run("adapter prepare tool").exits(0);
     let lock = lab.read("tool/requirements.lock");
     assert!(lock.contains("six==") && lock.contains("--hash=") && !lock.contains("mine"));
@@ -156,7 +166,8 @@ fn a_wasm_guest_that_loops_allocates_or_opens_a_file_fails_only_that_document() 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA and the network"]
 fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end_on_public_data() {
-    let (lab, gold) = (Lab::equipped(), public("cases/presidio-synth/gold.jsonl"));
+    let lab = Lab::equipped();
+    let gold = public("cases/presidio-synth/gold.jsonl");
     lab.run("adapter prepare bert-base-ner").exits(0);
     let environments = std::fs::read_dir(lab.home.join("envs"))
         .unwrap()
@@ -203,8 +214,8 @@ fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end_on
 #[ignore = "needs the network"]
 fn the_commands_of_each_walk_run() {
     for walk in ["own-file", "add-a-tool", "rewriters"] {
-        let (lab, page) =
-            (Lab::equipped(), std::fs::read_to_string(repository(&format!("docs/walks/{walk}.md"))).unwrap());
+        let lab = Lab::equipped();
+        let page = std::fs::read_to_string(repository(&format!("docs/walks/{walk}.md"))).unwrap();
         let script: String =
             page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
         assert!(script.contains("leakmeter "));

@@ -179,7 +179,8 @@ fn after_any_signal_no_adapter_survives_and_the_run_resumes_to_the_same_bytes() 
 
 #[test]
 fn an_interrupted_fresh_run_keeps_its_own_answers_and_no_older_one() {
-    let (lab, fresh) = (Lab::new(), format!("{RUN} --fresh"));
+    let lab = Lab::new();
+    let fresh = format!("{RUN} --fresh");
     lab.notes(120).entry("tool", "delay_ms = 15").edit("tool/entry.toml", "[run]", "[run]\nbatch = 4");
     lab.run(RUN).exits(0);
     let mut host = lab.command(&fresh).stderr(std::process::Stdio::null()).spawn().unwrap();
@@ -215,7 +216,8 @@ fn a_full_disk_gives_a_clear_error_and_a_store_that_still_opens() {
     let lab = Lab::new();
     lab.notes(3000).entry("tool", "");
     let script = format!(
-        "mkdir home && mount -t tmpfs -o size=600k none home && {{ {BINARY} {RUN}; echo status $?; mount -o remount,size=64m home; {BINARY} {RUN}; }}"
+        "mkdir home && mount -t tmpfs -o size=600k none home && {{ {BINARY} {RUN}; echo status $?; \
+         mount -o remount,size=64m home; {BINARY} {RUN}; }}"
     );
     finish(lab.program("unshare").args(["--map-root-user", "--mount", "sh", "-c", &script]))
         .exits(0)

@@ -18,9 +18,10 @@ pub struct Server {
 impl Server {
     /// `script` gives each request's status and body. Every reply asks for a retry at once.
     pub fn start(mut script: impl FnMut(&Asked) -> (u16, Vec<u8>) + Send + 'static) -> Self {
-        let (server, asked) =
-            (Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()), Arc::<Mutex<Vec<Asked>>>::default());
-        let (listener, record) = (server.clone(), asked.clone());
+        let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
+        let asked = Arc::<Mutex<Vec<Asked>>>::default();
+        let listener = server.clone();
+        let record = asked.clone();
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let authorization = request

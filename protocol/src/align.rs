@@ -22,7 +22,7 @@ const SMALL_TABLE: usize = 1 << 18;
 const LARGEST_TABLE: usize = 1 << 25;
 
 #[derive(Clone, Copy)]
-struct Unit {
+struct FoldedChar {
     folded: char,
     original: char,
     /// The code point that it came from or, for a placeholder, its index.
@@ -36,9 +36,9 @@ struct Placeholder<'a> {
     kind: &'a str,
 }
 
-fn fold(text: &str, units: &mut Vec<Unit>) {
+fn fold(text: &str, units: &mut Vec<FoldedChar>) {
     for (source, original) in text.chars().enumerate() {
-        let unit = |folded| Unit { folded, original, source: source as u32, placeholder: false };
+        let unit = |folded| FoldedChar { folded, original, source: source as u32, placeholder: false };
         if original.is_whitespace() {
             match units.last_mut() {
                 Some(last) if last.folded == ' ' && original == '\n' => last.original = original,
@@ -73,11 +73,19 @@ pub fn resolve(input: &str, answer: &Answer, placeholder: &Regex, map: &LabelMap
 
 /// The spans of `input` that `output` has placeholders for, and how many could not be placed.
 pub fn align(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> (Vec<Span>, u32) {
-    let (mut before, mut after, mut holders, mut at) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut before = Vec::new();
+    let mut after = Vec::new();
+    let mut holders = Vec::new();
+    let mut at = 0;
     for captures in placeholder.captures_iter(output) {
         let Some(whole) = captures.get(0).filter(|whole| !whole.is_empty()) else { continue };
         fold(&output[at..whole.start()], &mut after);
-        after.push(Unit { folded: '\0', original: '\0', source: holders.len() as u32, placeholder: true });
+        after.push(FoldedChar {
+            folded: '\0',
+            original: '\0',
+            source: holders.len() as u32,
+            placeholder: true,
+        });
         let label = captures.iter().skip(1).flatten().next().unwrap_or(whole).as_str();
         holders.push(Placeholder {
             whole: whole.as_str(),
@@ -108,8 +116,8 @@ pub fn align(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> 
 
 /// Adds `(placeholder, first unit, past the last unit)` for the placeholders in `after`.
 fn place(
-    before: &[Unit],
-    after: &[Unit],
+    before: &[FoldedChar],
+    after: &[FoldedChar],
     offset: usize,
     holders: &[Placeholder],
     run: usize,
@@ -126,7 +134,8 @@ fn place(
                 .map(|(holder, first, past)| (holder, offset + first, offset + past)),
         );
     } else if run > 0 {
-        let ((old, old_starts), (new, new_starts)) = (tokens(before), tokens(after));
+        let (old, old_starts) = tokens(before);
+        let (new, new_starts) = tokens(after);
         let mut from = (0, 0);
         // A cut near each end of an equal run leaves only short stretches around the changes.
         let cuts =
@@ -144,17 +153,17 @@ fn place(
     }
 }
 
-fn joins(left: Unit, right: Unit) -> bool {
-    let spaced_word = |unit: Unit| is_word_char(unit.folded) && !is_unspaced(unit.original);
+fn joins(left: FoldedChar, right: FoldedChar) -> bool {
+    let spaced_word = |unit: FoldedChar| is_word_char(unit.folded) && !is_unspaced(unit.original);
     !left.placeholder
         && !right.placeholder
         && (left.source == right.source || (spaced_word(left) && spaced_word(right)))
 }
 
 /// Words and signs, without the spaces, and the unit at which each starts.
-fn tokens(units: &[Unit]) -> (Vec<String>, Vec<usize>) {
+fn tokens(units: &[FoldedChar]) -> (Vec<String>, Vec<usize>) {
     let mut at = 0;
-    let token = |word: &[Unit]| {
+    let token = |word: &[FoldedChar]| {
         at += word.len();
         (word[0].folded != ' ').then(|| (word.iter().map(|unit| unit.folded).collect(), at - word.len()))
     };
@@ -181,9 +190,14 @@ fn oddness(kind: &str, c: char) -> u32 {
     }
 }
 
-fn cheapest(before: &[Unit], after: &[Unit], holders: &[Placeholder]) -> Vec<(usize, usize, usize)> {
+fn cheapest(
+    before: &[FoldedChar],
+    after: &[FoldedChar],
+    holders: &[Placeholder],
+) -> Vec<(usize, usize, usize)> {
     const SKIPPED_INPUT: u32 = u32::MAX;
-    let edit = |unit: Unit| if unit.folded == ' ' || is_pictograph(unit.folded) { SPACE_EDIT } else { EDIT };
+    let edit =
+        |unit: FoldedChar| if unit.folded == ' ' || is_pictograph(unit.folded) { SPACE_EDIT } else { EDIT };
     let edge = |at: usize| {
         if at > 0 && at < before.len() && joins(before[at - 1], before[at]) { INSIDE_A_WORD } else { 0 }
     };
@@ -224,7 +238,8 @@ fn cheapest(before: &[Unit], after: &[Unit], holders: &[Placeholder]) -> Vec<(us
         std::mem::swap(&mut above, &mut row);
     }
 
-    let (mut placed, mut at) = (Vec::new(), before.len());
+    let mut placed = Vec::new();
+    let mut at = before.len();
     for (unit, came_from) in after.iter().zip(came_from.chunks_exact(width)).rev() {
         while came_from[at] == SKIPPED_INPUT {
             at -= 1;

@@ -26,7 +26,8 @@ pub fn windows(text: &Text) -> Vec<(u32, u32)> {
         };
         last(&sentences).or_else(|| last(&words)).unwrap_or(to)
     };
-    let (mut windows, mut start) = (Vec::new(), 0);
+    let mut windows = Vec::new();
+    let mut start = 0;
     while start + WINDOW < text.len() {
         let end = cut(start + WINDOW / 2, start + WINDOW);
         windows.push((start, end));

@@ -5,10 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+#[allow(deprecated)]
+pub use crate::deprecated::from_contamination::*;
+
 /// What a model card or vendor says that a tool has seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Exposure {
+#[schemars(rename = "Exposure")]
+pub struct TrainingData {
     /// Datasets or families that it was trained on (T).
     pub trained: Vec<String>,
     /// Those that its vendor evaluates on (E).
@@ -23,10 +27,26 @@ pub struct Exposure {
     pub source: Option<String>,
 }
 
-impl Exposure {
+impl TrainingData {
+    /// Each dataset that it names, in lower case, after the words that say how the tool met it.
+    fn marks(&self) -> Vec<(&'static str, String)> {
+        let lists = [
+            ("was trained on", &self.trained),
+            ("is evaluated by its vendor on", &self.evaluated),
+            ("was developed against", &self.developed),
+        ];
+        let mut marks = Vec::new();
+        for (verb, names) in lists {
+            marks.extend(names.iter().map(|name| (verb, name.to_lowercase())));
+        }
+        marks
+    }
+
     /// With the marks of every model inside it. A named model without a card is undisclosed.
-    pub fn inherited(&self, cards: &BTreeMap<String, Exposure>) -> Self {
-        let (mut all, mut seen, mut open) = (self.clone(), BTreeSet::new(), self.models.clone());
+    pub fn inherited(&self, cards: &BTreeMap<String, TrainingData>) -> Self {
+        let mut all = self.clone();
+        let mut seen = BTreeSet::new();
+        let mut open = self.models.clone();
         while let Some(model) = open.pop() {
             if !seen.insert(model.clone()) {
                 continue;
@@ -49,50 +69,52 @@ impl Exposure {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
-pub enum Cell {
+#[strum(serialize_all = "snake_case")]
+#[schemars(rename = "Cell")]
+pub enum Contamination {
     Clean,
     #[default]
     Unknown,
     Excluded,
 }
 
-impl Cell {
+impl Contamination {
     pub fn name(self) -> &'static str {
-        ["clean", "unknown", "excluded"][self as usize]
+        self.into()
     }
 }
 
-/// The cell of an entry on a dataset, with the reason unless it is clean.
+/// Whether an entry may have seen a dataset, with the reason unless it is clean.
 ///
 /// `public` is the dataset's catalogue name, or `None` for text that no tool can have seen.
 /// `families` leads from catalogue names to generator families.
-pub fn cell(
-    exposure: Option<&Exposure>,
+pub fn assess(
+    training: Option<&TrainingData>,
     public: Option<&str>,
     families: &BTreeMap<String, String>,
-) -> (Cell, Option<String>) {
-    let Some(dataset) = public else { return (Cell::Clean, None) };
-    let Some(exposure) = exposure else { return (Cell::Unknown, Some("declares no exposure".into())) };
-    let family = families.get(dataset);
-    let marks = [
-        ("was trained on", &exposure.trained),
-        ("is evaluated by its vendor on", &exposure.evaluated),
-        ("was developed against", &exposure.developed),
-    ];
-    let marks =
-        || marks.iter().flat_map(|(verb, names)| names.iter().map(move |name| (verb, name.to_lowercase())));
-    if let Some((verb, name)) = marks().find(|(_, name)| name.eq_ignore_ascii_case(dataset)) {
-        return (Cell::Excluded, Some(format!("{verb} {name}")));
+) -> (Contamination, Option<String>) {
+    let Some(dataset) = public else { return (Contamination::Clean, None) };
+    let Some(training) = training else {
+        return (Contamination::Unknown, Some("declares no exposure".into()));
+    };
+    let marks = training.marks();
+    if let Some((verb, name)) = marks.iter().find(|(_, name)| name.eq_ignore_ascii_case(dataset)) {
+        return (Contamination::Excluded, Some(format!("{verb} {name}")));
     }
-    let related =
-        |name: &String| family.is_some_and(|family| family == name || families.get(name) == Some(family));
-    match marks().find(|(_, name)| related(name)) {
-        Some((verb, name)) => (Cell::Excluded, Some(format!("{verb} {name}, of the same generator family"))),
-        None if exposure.undisclosed => (Cell::Unknown, Some("has undisclosed training data".into())),
-        None => (Cell::Clean, None),
+    let is_of_the_family = |name: &String| {
+        families.get(dataset).is_some_and(|family| family == name || families.get(name) == Some(family))
+    };
+    if let Some((verb, name)) = marks.iter().find(|(_, name)| is_of_the_family(name)) {
+        return (Contamination::Excluded, Some(format!("{verb} {name}, of the same generator family")));
     }
+    if training.undisclosed {
+        return (Contamination::Unknown, Some("has undisclosed training data".into()));
+    }
+    (Contamination::Clean, None)
 }
 
 /// `pt` for `pt-BR`.

@@ -44,13 +44,14 @@ pub struct Document {
     pub mentions: Vec<Mention>,
 }
 
+/// An [`Output`] or a failure, as the store keeps it for every task alike.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answer {
     /// `None` when the tool gave only text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spans: Option<Vec<Span>>,
-    /// The redacted, rewritten or cleaned text, or the language, as the task has it.
+    /// The stored form of whichever text [`Output`] holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,6 +64,34 @@ pub struct Answer {
     /// Placeholders for which the aligner found no place.
     #[serde(skip_serializing_if = "is_default")]
     pub unplaced: u32,
+}
+
+/// What a tool gives for one document, by task.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    /// A detector's spans, with its own redacted text if it gives one too.
+    Spans {
+        spans: Vec<Span>,
+        redacted: Option<String>,
+    },
+    /// All that a text-only detector gives. Its spans are recovered by [`crate::align`].
+    Redacted(String),
+    Rewritten(String),
+    Cleaned(String),
+    /// The tool's own word for a language, or nothing if it is unsure.
+    Language(String),
+}
+
+impl From<Output> for Answer {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Spans { spans, redacted } => Self { text: redacted, ..Self::found(spans) },
+            Output::Redacted(text)
+            | Output::Rewritten(text)
+            | Output::Cleaned(text)
+            | Output::Language(text) => Self { text: Some(text), ..Self::default() },
+        }
+    }
 }
 
 impl Answer {

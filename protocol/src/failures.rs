@@ -12,8 +12,21 @@ pub const FLAGGED_BELOW: f64 = 0.99;
 pub const TIME_LIMIT_SECONDS: f64 = 120.0;
 pub const LONG_TIME_LIMIT_SECONDS: f64 = 600.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Failure {
     Timeout,
     Crash,
@@ -38,7 +51,6 @@ impl Failure {
     ];
 
     pub fn name(self) -> &'static str {
-        ["timeout", "crash", "memory", "gpu_memory", "tool_error", "bad_span", "missing", "aborted"]
-            [self as usize]
+        self.into()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::measures::Task;
+use crate::tasks::Task;
 use crate::tracks::Track;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

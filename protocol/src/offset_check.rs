@@ -28,12 +28,15 @@ const OPENINGS: [(&str, &str); 10] = [
 /// Values of each type stand in braces. All are invented or reserved for documentation.
 const BODIES: [&str; 3] = [
     " My name is {Margaret Thompson} and I work for {Microsoft} in {London} these days.",
-    " Please write to {jane.miller@example.com} or call {212-555-0147} or open {https://www.example.org/help} for more.",
-    " The server {192.0.2.44} charged the card {4111 1111 1111 1111} on {03/14/2021} under the SSN {536-90-4399} as agreed.",
+    " Please write to {jane.miller@example.com} or call {212-555-0147} or open \
+     {https://www.example.org/help} for more.",
+    " The server {192.0.2.44} charged the card {4111 1111 1111 1111} on {03/14/2021} under the SSN \
+     {536-90-4399} as agreed.",
 ];
 
 /// Keeps a shifted span inside the text, where its shift can be measured.
-const TAIL: &str = " There is nothing more to add to this note, and the rest of it is only here to make it longer than it was.";
+const TAIL: &str = " There is nothing more to add to this note, and the rest of it is only here to make it longer \
+     than it was.";
 
 /// A length of the opening that a tool might have used in place of its code points.
 type Miscount = (&'static str, fn(&str) -> usize);
@@ -90,7 +93,8 @@ pub fn judge(answers: &[Vec<Span>]) -> Verdict {
     for (opening, body) in
         (1..OPENINGS.len()).flat_map(|opening| (0..BODIES.len()).map(move |body| (opening, body)))
     {
-        let (here, mut wanted) = (found(opening, body), found(0, body));
+        let here = found(opening, body);
+        let mut wanted = found(0, body);
         wanted.retain(|span| span.0 >= 0);
         wanted.extend(values(BODIES[body]));
         let text = Text::new(&texts[opening * BODIES.len() + body]);
@@ -164,7 +168,7 @@ pub fn judge(answers: &[Vec<Span>]) -> Verdict {
     if texts
         .iter()
         .zip(answers)
-        .any(|(text, spans)| !crate::detection::cleanup::in_bounds(&Text::new(text), spans))
+        .any(|(text, spans)| !crate::tasks::detect::cleanup::in_bounds(&Text::new(text), spans))
     {
         return Verdict::Failed(
             "a span lies outside its text. Likely cause: UTF-8 bytes, UTF-16 units, or start and end swapped"

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::detection::masking::MaskingCounts;
-use crate::detectors::agreement::Findings;
 use crate::document::is_default;
 use crate::failures::{FLAGGED_BELOW, Failure};
-use crate::measures::Task;
+use crate::measures::MeasureId;
 use crate::tally::{Coverage, Kind, Notes, Standing};
+use crate::tasks::Task;
+use crate::tasks::detect::agreement::Findings;
+use crate::tasks::detect::masking::MaskingCounts;
 use crate::views::View;
 
 pub const OVERMASK_BUDGET: f64 = 0.10;
@@ -34,6 +35,11 @@ pub struct Scores {
     /// Datasets without gold. They get no score.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unlabelled: BTreeMap<String, Findings>,
+}
+
+impl Scores {
+    /// The version of the scores file.
+    pub const FORMAT: u32 = 1;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,8 +94,14 @@ pub struct Pooled {
 }
 
 impl Pooled {
+    /// An estimate without a value for a measure that the scores do not hold.
     pub fn estimate(&self, measure: &str) -> Estimate {
         self.metrics.get(measure).copied().unwrap_or_default()
+    }
+
+    /// The value of a [`MeasureId`] or a [`crate::measures::MeasureKey`].
+    pub fn value(&self, measure: impl std::fmt::Display) -> Option<f64> {
+        self.estimate(&measure.to_string()).value
     }
 }
 
@@ -128,7 +140,7 @@ impl RowScores {
     }
 
     pub fn is_incomplete(&self) -> bool {
-        self.full.estimate("completion_rate").value.is_some_and(|rate| rate < FLAGGED_BELOW)
+        self.full.value(MeasureId::CompletionRate).is_some_and(|rate| rate < FLAGGED_BELOW)
     }
 }
 

@@ -18,8 +18,11 @@ pub const DEV_SHARE: f64 = 0.2;
 pub const TEST_SAMPLE: usize = 300;
 pub const DEV_SAMPLE: usize = 100;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Part {
     Dev,
     #[default]
@@ -29,7 +32,7 @@ pub enum Part {
 
 impl Part {
     pub fn name(self) -> &'static str {
-        ["dev", "test", "all"][self as usize]
+        self.into()
     }
 }
 
@@ -51,7 +54,7 @@ fn quick_hash(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
-struct Row {
+struct CensusRow {
     text: u64,
     order: u64,
     key_end: u32,
@@ -61,23 +64,23 @@ struct Row {
 
 /// In blocks, because one list would hold its old and its new copy at once whenever it grew.
 #[derive(Default)]
-struct Rows(Vec<Vec<Row>>);
+struct CensusRows(Vec<Vec<CensusRow>>);
 
-impl Rows {
+impl CensusRows {
     const BLOCK: usize = 1 << 16;
 
-    fn push(&mut self, row: Row) {
+    fn push(&mut self, row: CensusRow) {
         match self.0.last_mut() {
             Some(block) if block.len() < Self::BLOCK => block.push(row),
             _ => self.0.push(vec![row]),
         }
     }
 
-    fn at(&self, row: u32) -> &Row {
+    fn at(&self, row: u32) -> &CensusRow {
         &self.0[row as usize / Self::BLOCK][row as usize % Self::BLOCK]
     }
 
-    fn iter(&self) -> impl Iterator<Item = &Row> {
+    fn iter(&self) -> impl Iterator<Item = &CensusRow> {
         self.0.iter().flatten()
     }
 
@@ -88,14 +91,14 @@ impl Rows {
 
 pub struct Census {
     seed: u64,
-    rows: Rows,
+    rows: CensusRows,
     keys: String,
     langs: BTreeMap<String, u16>,
 }
 
 impl Census {
     pub fn new(seed: u64) -> Self {
-        Self { seed, rows: Rows::default(), keys: String::new(), langs: BTreeMap::new() }
+        Self { seed, rows: CensusRows::default(), keys: String::new(), langs: BTreeMap::new() }
     }
 
     pub fn add(&mut self, id: &str, group: &str, text: &str, lang: &str, mark: Option<Mark>) {
@@ -104,7 +107,13 @@ impl Census {
             self.langs.get(lang).copied().unwrap_or_else(|| *self.langs.entry(lang.into()).or_insert(next));
         self.keys.push_str(group);
         let order = hash64_of(&[&self.seed.to_compact_string(), ":sample:", id]);
-        self.rows.push(Row { text: quick_hash(text), order, key_end: self.keys.len() as u32, lang, mark });
+        self.rows.push(CensusRow {
+            text: quick_hash(text),
+            order,
+            key_end: self.keys.len() as u32,
+            lang,
+            mark,
+        });
     }
 
     fn key(&self, row: u32) -> &str {
@@ -134,7 +143,8 @@ impl Census {
         let same_text = (0..).zip(self.firsts(|row| self.rows.at(row).text));
         let repeats: Vec<(u32, u32)> = same_text.filter(|(row, first)| row != first).collect();
         for &(row, first) in &repeats {
-            let (a, b) = (find(&mut root, row), find(&mut root, first));
+            let a = find(&mut root, row);
+            let b = find(&mut root, first);
             let (first, second) = if a == b || self.key(a) <= self.key(b) { (a, b) } else { (b, a) };
             root[second as usize] = first;
         }
@@ -145,7 +155,7 @@ impl Census {
         let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
         let own_marks = has(Mark::Dev) && has(Mark::Test);
         let mut of_group = vec![None; root.len()];
-        let place = |(row, &root): (&Row, &u32)| match row.mark {
+        let place = |(row, &root): (&CensusRow, &u32)| match row.mark {
             Some(mark) if own_marks => mark != Mark::Test,
             _ => *of_group[root as usize]
                 .get_or_insert_with(|| is_dev(self.seed, dataset, self.key(root), dev_share)),

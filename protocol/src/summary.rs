@@ -4,66 +4,48 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::contamination::Cell;
-use crate::detection::masking;
+use crate::Protocol;
+#[allow(deprecated)]
+pub use crate::deprecated::from_summary::*;
 use crate::failures::Failure;
-use crate::measures::{FIXED_POINT, Sheet, floor};
+use crate::measures::{Measure, Sheet};
+use crate::ranking::{ranks, why_unranked};
 use crate::scores::*;
-use crate::tables::{self, pairs_of, ranks};
-use crate::tally::{Row, Standing, Tally};
-use crate::uncertainty::{Resampled, Scope};
+use crate::statistics::{Resampled, Scope};
+use crate::tables::{self, pairs_of};
+use crate::tally::{Details, Row, Tally};
+use crate::tasks::detect::counts::Count;
+use crate::tasks::detect::masking;
 use crate::views::View;
 
-pub fn summarise(tallies: &[Tally], settings: &Settings) -> Scores {
-    let mut data: Vec<Resampled> = tallies.iter().map(|tally| Resampled::new(tally, settings)).collect();
-    data.sort_by(|a, b| a.tally.name.cmp(&b.tally.name));
-    Scores {
-        format: crate::FORMAT,
-        protocol: crate::VERSION,
-        settings: settings.clone(),
-        datasets: data.iter().map(|data| (data.tally.name.clone(), dataset(data, settings))).collect(),
-        tables: tables::all(&data, settings),
-        unlabelled: BTreeMap::new(),
-    }
-}
-
-/// Why an entry's pooled score on a dataset is shown but not compared.
-pub fn apart(standing: &Standing) -> Option<String> {
-    match (standing.contamination, &standing.contamination_reason) {
-        (Cell::Excluded | Cell::Unknown, Some(reason)) => Some(reason.clone()),
-        _ if standing.unclaimed_languages.is_empty() => None,
-        _ => Some(format!(
-            "does not claim {}",
-            Vec::from_iter(standing.unclaimed_languages.iter().cloned()).join(", ")
-        )),
+impl Protocol {
+    /// Every score, interval, rank and test that this protocol draws from the tallies.
+    pub fn summarise(self, tallies: &[Tally], settings: &Settings) -> Scores {
+        let resample = |tally| Resampled::under(self, tally, settings);
+        let mut data: Vec<Resampled> = tallies.iter().map(resample).collect();
+        data.sort_by(|a, b| a.tally.name.cmp(&b.tally.name));
+        Scores {
+            format: Scores::FORMAT,
+            protocol: self.number(),
+            settings: settings.clone(),
+            datasets: data.iter().map(|data| (data.tally.name.clone(), dataset(data, settings))).collect(),
+            tables: tables::all(&data, settings),
+            unlabelled: BTreeMap::new(),
+        }
     }
 }
 
 fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
-    let (tally, scope) = (data.tally, [(data, vec![None])]);
-    let rows = |rows: &'a BTreeMap<String, Row>| -> BTreeMap<_, _> {
-        rows.par_iter().map(|(name, row)| (name.clone(), row_scores(&scope, name, row))).collect()
+    let tally = data.tally;
+    let pooled = [(data, vec![None])];
+    let score = |rows: &'a BTreeMap<String, Row>| -> BTreeMap<String, RowScores> {
+        rows.par_iter().map(|(name, row)| (name.clone(), row_scores(&pooled, name, row))).collect()
     };
-    let mut entries = rows(&tally.entries);
-    let single: Vec<&str> = tally
-        .entries
-        .iter()
-        .filter(|(_, row)| row.standing.sweep.is_none())
-        .map(|(n, _)| n.as_str())
-        .collect();
-    let reason = |name: &str| apart(&tally.entries[name].standing).map(|reason| format!("{name} {reason}"));
-    let ranked: Vec<&str> = single.iter().copied().filter(|name| reason(name).is_none()).collect();
-    for (name, rank) in ranks(&scope, &ranked, View::Full, settings) {
+    let mut entries = score(&tally.entries);
+    let mut ranked = tally.compared_entries();
+    ranked.retain(|&name| why_unranked(&tally.entries[name].standing).is_none());
+    for (name, rank) in ranks(&pooled, &ranked, View::Full, settings) {
         entries.entry(name.to_owned()).or_default().rank = Some(rank);
-    }
-    let all: Vec<_> = pairs_of(&single).map(|(a, b)| (a, b, &scope[..])).collect();
-    let compare = |&at: &usize| Resampled::compare(&all, View::Full, &data.sheet.measures[at].name);
-    let mut pairs: Vec<Pair> = data.sheet.compared.iter().flat_map(compare).collect();
-    for pair in &mut pairs {
-        pair.withheld = reason(&pair.a).or_else(|| reason(&pair.b));
-        if pair.withheld.is_some() {
-            (pair.winner, pair.more_groups) = (None, None);
-        }
     }
     DatasetScores {
         kind: tally.kind,
@@ -73,103 +55,139 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
         types: tally.types.clone(),
         columns: tally.columns.clone(),
         entries,
-        controls: rows(&tally.controls),
-        pairs,
+        controls: score(&tally.controls),
+        pairs: pairs(data, &pooled),
     }
 }
 
+/// Every pair is tested, and enters Holm's correction. One with an unranked entry names no winner.
+fn pairs<'a>(data: &'a Resampled<'a>, pooled: &Scope<'a>) -> Vec<Pair> {
+    let entries = data.tally.compared_entries();
+    let all: Vec<_> = pairs_of(&entries).map(|(a, b)| (a, b, pooled)).collect();
+    let test = |measure: &Measure| Resampled::compare(&all, View::Full, &measure.name);
+    let mut pairs: Vec<Pair> = data.sheet.compared_measures().flat_map(test).collect();
+    let objection = |name: &str| {
+        let reason = why_unranked(&data.tally.entries[name].standing)?;
+        Some(format!("{name} {reason}"))
+    };
+    for pair in &mut pairs {
+        pair.withheld = objection(&pair.a).or_else(|| objection(&pair.b));
+        if pair.withheld.is_some() {
+            pair.winner = None;
+            pair.more_groups = None;
+        }
+    }
+    pairs
+}
+
+/// Totals by name, with every measure that follows from them.
 pub fn block(sheet: &Sheet, columns: &[String], total: &[u64]) -> Block {
+    let point = |measure: &Measure| (measure.name.clone(), Point { value: measure.value(total) });
     Block {
         counts: columns.iter().cloned().zip(total.iter().copied()).collect(),
-        metrics: sheet.measures.iter().map(|m| (m.name.clone(), Point { value: m.value(total) })).collect(),
+        metrics: sheet.measures.iter().map(point).collect(),
     }
 }
 
-fn row_scores<'a>(scope: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
-    let data = scope[0].0;
-    let (tally, details) = (data.tally, &row.details);
-    let block = |total: &[u64]| block(&data.sheet, &tally.columns, total);
-    let languages = &data.languages;
-    let pooled = |view: View| Pooled {
-        counts: data.total(name, view, None).map(block).unwrap_or_default().counts,
-        metrics: data
-            .sheet
-            .measures
-            .iter()
-            .map(|m| (m.name.clone(), Resampled::estimate(scope, name, view, &m.name)))
-            .collect(),
-        by_language: languages
-            .iter()
-            .filter_map(|&l| Some((l.into(), block(data.total(name, view, Some(l))?))))
-            .collect(),
-    };
-    let share = |part: u64, of: u64| (of > 0).then(|| part as f64 / of as f64);
+fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn row_scores<'a>(pooled: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
+    let (data, _) = pooled[0];
+    let details = &row.details;
+    let block = |total: &[u64]| block(&data.sheet, &data.tally.columns, total);
+    let failures = |kind| (kind, row.failures.get(&kind).copied().unwrap_or(0));
+    let other_views = row.views.keys().filter(|&&view| view != View::Full);
+    let curve_point =
+        |(threshold, total): &(f64, Vec<u64>)| CurvePoint { threshold: *threshold, block: block(total) };
+    let curve: Vec<CurvePoint> = details.curve.iter().map(curve_point).collect();
+    RowScores {
+        standing: row.standing.clone(),
+        full: view_scores(pooled, name, View::Full),
+        failures: Failure::ALL.into_iter().map(failures).collect(),
+        rank: None,
+        views: other_views.map(|&view| (view, view_scores(pooled, name, view))).collect(),
+        completed_only: block(&completed_total(data, name, row)),
+        by_type: details.by_type.iter().map(|(name, total)| (name.clone(), block(total))).collect(),
+        by_position: positions(details),
+        operating_points: operating_points(details, &curve),
+        curve,
+        masking: masking_recalls(details),
+        own_output: details.own_output.map(own_output),
+        notes: details.notes.clone(),
+        distributions: distributions(data, row),
+    }
+}
+
+fn view_scores<'a>(pooled: &Scope<'a>, name: &'a str, view: View) -> Pooled {
+    let (data, _) = pooled[0];
+    let block_of = |lang| Some(block(&data.sheet, &data.tally.columns, data.total(name, view, lang)?));
+    let estimate =
+        |measure: &Measure| (measure.name.clone(), Resampled::estimate(pooled, name, view, &measure.name));
+    let of_language = |&lang: &&'a str| Some((lang.to_owned(), block_of(Some(lang))?));
+    Pooled {
+        counts: block_of(None).map_or(BTreeMap::new(), |block| block.counts),
+        metrics: data.sheet.measures.iter().map(estimate).collect(),
+        by_language: data.languages.iter().filter_map(of_language).collect(),
+    }
+}
+
+/// The total over the documents that the entry did not fail on.
+fn completed_total<'a>(data: &Resampled<'a>, name: &'a str, row: &Row) -> Vec<u64> {
+    const FAILED: usize = Count::FailedDocs as usize;
+    match data.total(name, View::Full, None) {
+        Some(total) if total[FAILED] == 0 => total.to_vec(),
+        _ => data.tally.total(row, View::Full, |_, counts| counts[FAILED] == 0),
+    }
+}
+
+fn positions(details: &Details) -> Vec<Position> {
     let position = |(&from, &[gold, hits]): (&u32, &[u64; 2])| Position {
         from,
         gold,
         partial_gold_hits: hits,
         partial_recall: share(hits, gold),
     };
-    let operating_point = |&(target, threshold): &(f64, Option<f64>)| {
-        let result =
-            details.curve.iter().find(|point| Some(point.0) == threshold).map(|point| block(&point.1));
-        OperatingPoint { target, threshold, result }
-    };
-    RowScores {
-        standing: row.standing.clone(),
-        full: pooled(View::Full),
-        failures: Failure::ALL
-            .into_iter()
-            .map(|kind| (kind, row.failures.get(&kind).copied().unwrap_or(0)))
-            .collect(),
-        rank: None,
-        views: row
-            .views
-            .keys()
-            .filter(|&&view| view != View::Full)
-            .map(|&view| (view, pooled(view)))
-            .collect(),
-        completed_only: match data.total(name, View::Full, None) {
-            Some(total) if total[1] == 0 => block(total),
-            _ => block(&tally.total(row, View::Full, |_, counts| counts[1] == 0)),
-        },
-        by_type: details.by_type.iter().map(|(name, total)| (name.clone(), block(total))).collect(),
-        by_position: details.by_position.iter().map(position).collect(),
-        curve: details
-            .curve
-            .iter()
-            .map(|(threshold, total)| CurvePoint { threshold: *threshold, block: block(total) })
-            .collect(),
-        operating_points: details.operating_points.iter().map(operating_point).collect(),
-        masking: (!details.masking.is_empty()).then(|| Masking {
-            metrics: masking::recalls(details.masking.values())
-                .into_iter()
-                .map(|(name, value)| (name, Point { value }))
-                .collect(),
-            by_annotator: details.masking.values().cloned().collect(),
-        }),
-        own_output: details.own_output.map(|[gold, leaked_full, leaked_partial]| OwnOutput {
-            gold,
-            leaked_full,
-            leaked_partial,
-            leak_rate: share(leaked_full + leaked_partial, gold),
-        }),
-        notes: details.notes.clone(),
-        distributions: distributions(tally, &data.sheet, row),
-    }
+    details.by_position.iter().map(position).collect()
 }
 
-fn distributions(tally: &Tally, sheet: &Sheet, row: &Row) -> BTreeMap<String, [u64; 10]> {
-    let means = sheet.measures.iter().filter(|m| m.is_rate && tally.columns[m.inputs[0]].ends_with(".sum"));
-    let histogram = |measure: &crate::measures::Measure| {
+fn operating_points(details: &Details, curve: &[CurvePoint]) -> Vec<OperatingPoint> {
+    let operating_point = |&(target, threshold): &(f64, Option<f64>)| {
+        let on_curve = curve.iter().find(|point| Some(point.threshold) == threshold);
+        OperatingPoint { target, threshold, result: on_curve.map(|point| point.block.clone()) }
+    };
+    details.operating_points.iter().map(operating_point).collect()
+}
+
+fn masking_recalls(details: &Details) -> Option<Masking> {
+    if details.masking.is_empty() {
+        return None;
+    }
+    let recalls = masking::recalls(details.masking.values());
+    Some(Masking {
+        metrics: recalls.into_iter().map(|(name, value)| (name, Point { value })).collect(),
+        by_annotator: details.masking.values().cloned().collect(),
+    })
+}
+
+fn own_output([gold, leaked_full, leaked_partial]: [u64; 3]) -> OwnOutput {
+    OwnOutput { gold, leaked_full, leaked_partial, leak_rate: share(leaked_full + leaked_partial, gold) }
+}
+
+/// For each mean of values up to 1, the documents in each tenth. A value below 0 is in the first.
+fn distributions(data: &Resampled, row: &Row) -> BTreeMap<String, [u64; 10]> {
+    let histogram = |measure: &Measure| {
         let mut tenths = [0; 10];
-        for (_, counts) in
-            tally.documents(row, View::Full).filter(|(_, counts)| counts[measure.inputs[1]] > 0)
-        {
-            let value = f64::from(counts[measure.inputs[0]]) / FIXED_POINT + floor(&measure.name);
-            tenths[((value * 10.0) as usize).min(9)] += 1;
+        for (_, counts) in data.tally.documents(row, View::Full) {
+            let [sum, cases] = [0, 1].map(|input| f64::from(counts[measure.inputs[input]]));
+            if cases > 0.0 {
+                let value = measure.of([sum, 1.0, 0.0, 0.0]);
+                tenths[((value * 10.0) as usize).min(9)] += 1;
+            }
         }
         (measure.name.clone(), tenths)
     };
-    means.map(histogram).collect()
+    let bounded_means = data.sheet.measures.iter().filter(|measure| measure.is_rate && measure.is_mean());
+    bounded_means.map(histogram).collect()
 }

@@ -1,25 +1,31 @@
-//! The own, same-set and pairwise tables, and rankings.
+//! The own, same-set and pairwise tables: means over languages and datasets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::contamination::Cell;
+use crate::contamination::Contamination;
+#[allow(deprecated)]
+pub use crate::deprecated::from_tables::*;
 use crate::failures::FLAGGED_BELOW;
-use crate::measures::Task;
-use crate::scores::{Average, Basis, PairOn, Rank, Settings, Tables};
-use crate::uncertainty::{Resampled, Scope, interval};
+use crate::measures::MeasureId;
+use crate::ranking;
+use crate::scores::{Average, Basis, Pair, PairOn, Settings, Tables};
+use crate::statistics::{Resampled, Scope};
 use crate::views::View;
 
 type OwnedScope<'a> = Vec<(&'a Resampled<'a>, Vec<Option<&'a str>>)>;
 
+/// The tables of each kind of dataset, in each view that all its entries have.
 pub fn all<'a>(data: &'a [Resampled<'a>], settings: &Settings) -> Vec<Tables> {
     let kinds: BTreeSet<_> = data.iter().map(|data| data.tally.kind).collect();
     let mut tables = Vec::new();
     for kind in kinds {
-        let data: Vec<_> = data.iter().filter(|data| data.tally.kind == kind).collect();
-        let has = |view: &View| {
-            data.iter().flat_map(|data| data.tally.entries.values()).all(|row| row.views.contains_key(view))
-        };
-        tables.extend(View::ALL.iter().filter(|view| has(view)).map(|&view| of_kind(&data, view, settings)));
+        let datasets: Vec<_> = data.iter().filter(|data| data.tally.kind == kind).collect();
+        for view in View::ALL {
+            let mut rows = datasets.iter().flat_map(|data| data.tally.entries.values());
+            if rows.all(|row| row.views.contains_key(&view)) {
+                tables.push(Averager::new(&datasets, view).tables(settings));
+            }
+        }
     }
     tables
 }
@@ -28,141 +34,121 @@ pub fn pairs_of<'a>(names: &[&'a str]) -> impl Iterator<Item = (&'a str, &'a str
     names.iter().enumerate().flat_map(move |(at, &a)| names[at + 1..].iter().map(move |&b| (a, b)))
 }
 
-/// The datasets whose cell is `cell` for all of `entries`, in the languages that they all claim.
-fn scope<'a>(data: &[&'a Resampled<'a>], entries: &[&str], cell: Cell) -> OwnedScope<'a> {
-    let of_dataset = |&data: &&'a Resampled<'a>| {
-        let standings = entries.iter().map(|&name| Some(&data.tally.entries.get(name)?.standing));
-        let standings: Vec<_> = standings.collect::<Option<_>>()?;
-        let claimed =
-            |lang: &&str| standings.iter().all(|standing| !standing.unclaimed_languages.contains(*lang));
-        let langs: Vec<_> = data.languages.iter().copied().filter(claimed).map(Some).collect();
-        (!langs.is_empty() && standings.iter().all(|standing| standing.contamination == cell))
-            .then_some((data, langs))
-    };
-    data.iter().filter_map(of_dataset).collect()
-}
-
 fn basis(scope: &Scope) -> Basis {
-    scope
-        .iter()
-        .map(|(data, langs)| (data.tally.name.clone(), langs.iter().flatten().map(|&l| l.into()).collect()))
-        .collect()
+    let mut basis = Basis::new();
+    for (data, languages) in scope {
+        basis.insert(data.tally.name.clone(), languages.iter().flatten().map(|&lang| lang.into()).collect());
+    }
+    basis
 }
 
-fn of_kind<'a>(data: &[&'a Resampled<'a>], view: View, settings: &Settings) -> Tables {
-    let mut measures: Vec<&str> = Vec::new();
-    for name in data
-        .iter()
-        .flat_map(|data| data.sheet.compared.iter().map(|&at| data.sheet.measures[at].name.as_str()))
-    {
-        measures.extend((!measures.contains(&name)).then_some(name));
+/// Averages over the datasets of one kind, in one view.
+struct Averager<'a, 'd> {
+    datasets: &'d [&'a Resampled<'a>],
+    view: View,
+    /// Those that any of the datasets compares.
+    measures: Vec<&'a str>,
+}
+
+impl<'a, 'd> Averager<'a, 'd> {
+    fn new(datasets: &'d [&'a Resampled<'a>], view: View) -> Self {
+        let mut measures = Vec::new();
+        for measure in datasets.iter().flat_map(|data| data.sheet.compared_measures()) {
+            if !measures.contains(&measure.name.as_str()) {
+                measures.push(measure.name.as_str());
+            }
+        }
+        Self { datasets, view, measures }
     }
-    let average = |scope: &Scope<'a>, row: &'a str| {
-        let completion = |cell| Resampled::value(std::slice::from_ref(cell), row, view, "completion_rate");
+
+    fn tables(&self, settings: &Settings) -> Tables {
+        let first = self.datasets[0].tally;
+        let entries: Vec<&str> = first.entries.keys().map(String::as_str).collect();
+        let each_alone = |contamination| {
+            let average = |&name: &&'a str| self.average(&self.scope(&[name], contamination), name);
+            entries.iter().filter_map(average).collect()
+        };
+        let mut tables = Tables {
+            kind: first.kind,
+            view: self.view,
+            own: each_alone(Contamination::Clean),
+            unknown: each_alone(Contamination::Unknown),
+            same_set: BTreeMap::new(),
+            same_set_controls: BTreeMap::new(),
+            same_set_pairs: Vec::new(),
+            pairwise: Vec::new(),
+        };
+        // In the supported view each entry is scored on other types, so no two can be compared.
+        if self.view == View::Supported {
+            return tables;
+        }
+
+        let compared = first.compared_entries();
+        let same_set = self.scope(&entries, Contamination::Clean);
+        if !same_set.is_empty() {
+            let average = |name: &'a String| self.average(&same_set, name);
+            tables.same_set = first.entries.keys().filter_map(average).collect();
+            tables.same_set_controls = first.controls.keys().filter_map(average).collect();
+            for (name, rank) in ranking::ranks(&same_set, &compared, self.view, settings) {
+                tables.same_set.entry(name.into()).and_modify(|average| average.rank = Some(rank));
+            }
+            let pairs: Vec<_> = pairs_of(&compared).map(|(a, b)| (a, b, &same_set[..])).collect();
+            tables.same_set_pairs = self.test(&pairs);
+        }
+        tables.pairwise = self.pairwise(&compared, &same_set, &tables.same_set_pairs);
+        tables
+    }
+
+    /// The datasets that are so contaminated for all of `entries`, in the languages that they all claim.
+    fn scope(&self, entries: &[&str], contamination: Contamination) -> OwnedScope<'a> {
+        let of_dataset = |&data: &&'a Resampled<'a>| {
+            let standings = entries.iter().map(|&name| Some(&data.tally.entries.get(name)?.standing));
+            let standings: Vec<_> = standings.collect::<Option<_>>()?;
+            let all_claim =
+                |lang: &&str| standings.iter().all(|own| !own.unclaimed_languages.contains(*lang));
+            let languages: Vec<_> = data.languages.iter().copied().filter(all_claim).map(Some).collect();
+            let all_match = standings.iter().all(|own| own.contamination == contamination);
+            (all_match && !languages.is_empty()).then_some((data, languages))
+        };
+        self.datasets.iter().filter_map(of_dataset).collect()
+    }
+
+    fn average(&self, scope: &Scope<'a>, row: &'a str) -> Option<(String, Average)> {
+        if scope.is_empty() {
+            return None;
+        }
+        let estimate =
+            |&measure: &&str| (measure.to_owned(), Resampled::estimate(scope, row, self.view, measure));
+        let completion =
+            |dataset| Resampled::value(dataset, row, self.view, MeasureId::CompletionRate.name());
         let average = Average {
             basis: basis(scope),
-            metrics: measures
-                .iter()
-                .map(|&m| (m.to_owned(), Resampled::estimate(scope, row, view, m)))
-                .collect(),
-            incomplete: scope.iter().filter_map(completion).any(|rate| rate < FLAGGED_BELOW),
+            metrics: self.measures.iter().map(estimate).collect(),
+            incomplete: scope.chunks(1).filter_map(completion).any(|rate| rate < FLAGGED_BELOW),
             rank: None,
         };
-        (!scope.is_empty()).then(|| (row.to_owned(), average))
-    };
-    let first = data[0].tally;
-    let alone =
-        |cell| first.entries.keys().filter_map(|name| average(&scope(data, &[name], cell), name)).collect();
-    let mut tables = Tables {
-        kind: first.kind,
-        view,
-        own: alone(Cell::Clean),
-        unknown: alone(Cell::Unknown),
-        same_set: BTreeMap::new(),
-        same_set_controls: BTreeMap::new(),
-        same_set_pairs: Vec::new(),
-        pairwise: Vec::new(),
-    };
-    // In the supported view each entry is scored on other types, so no two can be compared.
-    if view == View::Supported {
-        return tables;
+        Some((row.to_owned(), average))
     }
 
-    let single: Vec<&str> = first
-        .entries
-        .iter()
-        .filter(|(_, row)| row.standing.sweep.is_none())
-        .map(|(n, _)| n.as_str())
-        .collect();
-    let same = scope(data, &Vec::from_iter(first.entries.keys().map(String::as_str)), Cell::Clean);
-    let compare = |pairs: &[(&'a str, &'a str, &Scope<'a>)]| -> Vec<_> {
-        measures.iter().flat_map(|measure| Resampled::compare(pairs, view, measure)).collect()
-    };
-    if !same.is_empty() {
-        tables.same_set = first.entries.keys().filter_map(|name| average(&same, name)).collect();
-        tables.same_set_controls = first.controls.keys().filter_map(|name| average(&same, name)).collect();
-        for (name, rank) in ranks(&same, &single, view, settings) {
-            tables.same_set.entry(name.into()).and_modify(|average| average.rank = Some(rank));
-        }
-        tables.same_set_pairs = compare(&Vec::from_iter(pairs_of(&single).map(|(a, b)| (a, b, &same[..]))));
+    /// All the pairs on the first measure, then all on the second, and so on.
+    fn test(&self, pairs: &[(&'a str, &'a str, &Scope<'a>)]) -> Vec<Pair> {
+        self.measures.iter().flat_map(|measure| Resampled::compare(pairs, self.view, measure)).collect()
     }
-    let scopes: Vec<_> = pairs_of(&single).map(|(a, b)| (a, b, scope(data, &[a, b], Cell::Clean))).collect();
-    let pairs: Vec<_> =
-        scopes.iter().filter(|pair| !pair.2.is_empty()).map(|(a, b, scope)| (*a, *b, &scope[..])).collect();
-    let all_same = !same.is_empty() && pairs.iter().all(|pair| basis(pair.2) == basis(&same));
-    let tested = if all_same { tables.same_set_pairs.clone() } else { compare(&pairs) };
-    tables.pairwise = tested
-        .into_iter()
-        .zip(pairs.iter().cycle())
-        .map(|(pair, on)| PairOn { pair, basis: basis(on.2) })
-        .collect();
-    tables
-}
 
-/// Detectors go by leak rate among those within the over-masking budget, and the others follow.
-/// Language identifiers go by accuracy. Rewriters and cleaners trade one thing for another, and
-/// are not ranked.
-pub fn ranks<'a>(
-    scope: &Scope<'a>,
-    entries: &[&'a str],
-    view: View,
-    settings: &Settings,
-) -> Vec<(&'a str, Rank)> {
-    let (headline, sign) = match settings.task {
-        Task::Detect => ("leak_rate", 1.0),
-        Task::Language => ("accuracy", -1.0),
-        _ => return Vec::new(),
-    };
-    let key = |headline: f64, overmask: Option<f64>| {
-        (overmask.is_some_and(|rate| rate > settings.overmask_budget), sign * headline)
-    };
-    let observe = |&name: &&'a str| {
-        let value = |measure| Resampled::value(scope, name, view, measure);
-        let draws = |measure| Resampled::draws(scope, name, view, measure);
-        let overmask = draws("overmask_rate");
-        let drawn: Vec<_> = draws(headline)
-            .into_iter()
-            .enumerate()
-            .map(|(at, v)| key(v, overmask.get(at).copied()))
+    /// Each pair on what is clean for both. Where that is the same set for all, its tests serve again.
+    fn pairwise(&self, entries: &[&'a str], same_set: &Scope<'a>, same_set_pairs: &[Pair]) -> Vec<PairOn> {
+        let scopes: Vec<_> = pairs_of(entries)
+            .map(|(a, b)| (a, b, self.scope(&[a, b], Contamination::Clean)))
+            .filter(|(_, _, scope)| !scope.is_empty())
             .collect();
-        Some((name, key(value(headline)?, value("overmask_rate")), drawn))
-    };
-    let rows: Vec<_> = entries.iter().filter_map(observe).collect();
-    let rank = |(name, observed, drawn): &(&'a str, (bool, f64), Vec<(bool, f64)>)| {
-        let ahead = |(at, own): (usize, &(bool, f64))| match own.1.is_nan() {
-            true => f64::NAN,
-            false => {
-                rows.iter().filter(|other| other.2.get(at).is_some_and(|other| other < own)).count() as f64
-            }
-        };
-        let (low, high) = interval(drawn.iter().enumerate().map(ahead).collect()).unzip();
-        let rank = Rank {
-            place: 1 + rows.iter().filter(|other| other.1 < *observed).count(),
-            low: low.map(|low| 1 + low.floor() as usize),
-            high: high.map(|high| 1 + high.ceil() as usize),
-            within_budget: !observed.0,
-        };
-        (*name, rank)
-    };
-    rows.iter().map(rank).collect()
+        let pairs: Vec<_> = scopes.iter().map(|(a, b, scope)| (*a, *b, &scope[..])).collect();
+        let bases: Vec<Basis> = scopes.iter().map(|(_, _, scope)| basis(scope)).collect();
+        let all_on_same_set = !same_set.is_empty() && bases.iter().all(|own| *own == basis(same_set));
+        let tested = if all_on_same_set { same_set_pairs.to_vec() } else { self.test(&pairs) };
+        tested
+            .into_iter()
+            .zip(bases.into_iter().cycle())
+            .map(|(pair, basis)| PairOn { pair, basis })
+            .collect()
+    }
 }

@@ -6,13 +6,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::contamination::Cell;
-use crate::detection::masking::MaskingCounts;
+use crate::Protocol;
+use crate::contamination::Contamination;
 use crate::document::{Answer, Document, Name};
 use crate::failures::Failure;
-use crate::measures::{FIXED_POINT, floor};
+use crate::measures::{FIXED_POINT, MeasureId, MeasureKey};
 use crate::sums::{add, distinct};
+use crate::tasks::detect::counts::{Count, NAMES};
+use crate::tasks::detect::masking::MaskingCounts;
+use crate::tasks::{Counted, Task};
 use crate::views::View;
+
+/// Every tally opens with the columns `docs` and `failed_docs`. In a tally of figures, each measure
+/// then has two: `NAME.sum` in fixed point or `NAME.hits`, followed by `NAME.n`.
+pub(crate) const FIRST_FIGURE_COLUMN: usize = Count::FailedDocs as usize + 1;
+pub(crate) const MEAN_SUFFIX: &str = ".sum";
+pub(crate) const SHARE_SUFFIX: &str = ".hits";
+const CASES_SUFFIX: &str = ".n";
 
 /// Kinds of dataset are never averaged together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -31,7 +41,12 @@ pub enum Kind {
 
 impl Kind {
     pub fn title(self) -> &'static str {
-        ["synthetic privacy data", "real privacy data", "plain named entities", "plain text"][self as usize]
+        match self {
+            Self::Synthetic => "synthetic privacy data",
+            Self::Real => "real privacy data",
+            Self::Entities => "plain named entities",
+            Self::Text => "plain text",
+        }
     }
 }
 
@@ -73,7 +88,7 @@ pub struct Tally {
 /// What a manifest says of an entry, as far as it bears on comparing it on this dataset.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
-    pub contamination: Cell,
+    pub contamination: Contamination,
     /// Why the cell is not clean. `None` beside `unknown` means that no manifest was at hand.
     pub contamination_reason: Option<String>,
     /// Languages of this dataset that the entry does not claim.
@@ -166,6 +181,11 @@ impl Figure {
 /// One document's figures by measure.
 pub type Figures = BTreeMap<String, Figure>;
 
+/// These figures, each under its measure's name.
+pub fn figures(by_measure: impl IntoIterator<Item = (MeasureId, Figure)>) -> Figures {
+    by_measure.into_iter().map(|(measure, figure)| (measure.name().into(), figure)).collect()
+}
+
 /// An entry's answers and the figures that they earn, document by document.
 pub struct Figured<'a> {
     pub name: String,
@@ -174,40 +194,78 @@ pub struct Figured<'a> {
     pub figures: Vec<Figures>,
 }
 
-impl Tally {
-    pub fn of_figures(name: &str, kind: Kind, documents: &[Document], rows: Vec<Figured>) -> Self {
-        let mut measures = BTreeMap::new();
-        for (measure, figure) in rows.iter().flat_map(|row| &row.figures).flatten() {
+/// The two columns of one measure in a tally of figures.
+struct FigureColumns {
+    suffix: &'static str,
+    /// The measure's least value, which is taken off a mean.
+    least: f64,
+}
+
+impl FigureColumns {
+    /// By name, for each measure that has a value in any document.
+    fn of<'a>(rows: &'a [Figured]) -> BTreeMap<&'a str, Self> {
+        let mut suffixes = BTreeMap::new();
+        for (name, figure) in rows.iter().flat_map(|row| &row.figures).flatten() {
             let suffix = match figure {
                 Figure::Mean(None) | Figure::Share(_, 0) => continue,
-                Figure::Mean(_) => "sum",
-                Figure::Share(..) => "hits",
+                Figure::Mean(Some(_)) => MEAN_SUFFIX,
+                Figure::Share(..) => SHARE_SUFFIX,
             };
-            measures.insert(measure.as_str(), suffix);
+            suffixes.insert(name.as_str(), suffix);
         }
-        let named =
-            measures.iter().flat_map(|(name, suffix)| [format!("{name}.{suffix}"), format!("{name}.n")]);
-        let columns = ["docs".into(), "failed_docs".into()].into_iter().chain(named).collect();
-        let entry = |figured: &Figured| {
-            let mut row = Row { standing: figured.standing.clone(), ..Row::default() };
-            let mut counts = Vec::new();
-            for (answer, figures) in figured.answers.iter().zip(&figured.figures) {
-                counts.extend([1, u32::from(answer.failure.is_some())]);
-                row.details.notes.truncated += u64::from(answer.truncated);
-                answer.failure.into_iter().for_each(|kind| *row.failures.entry(kind).or_default() += 1);
-                counts.extend(measures.keys().flat_map(|&measure| match figures.get(measure) {
-                    Some(Figure::Mean(Some(value))) => {
-                        [((value - floor(measure)) * FIXED_POINT).round() as u32, 1]
-                    }
-                    Some(&Figure::Share(hits, of)) => [hits, of],
-                    _ => [0, 0],
-                }));
+        let least = |name| MeasureKey::parse(name).map_or(0.0, |key| key.unit().least());
+        suffixes.into_iter().map(|(name, suffix)| (name, Self { suffix, least: least(name) })).collect()
+    }
+
+    fn counts(&self, figure: Option<&Figure>) -> [u32; 2] {
+        match figure {
+            Some(Figure::Mean(Some(value))) => [((value - self.least) * FIXED_POINT).round() as u32, 1],
+            Some(&Figure::Share(hits, tries)) => [hits, tries],
+            Some(Figure::Mean(None)) | None => [0, 0],
+        }
+    }
+}
+
+impl Figured<'_> {
+    fn row(&self, measures: &BTreeMap<&str, FigureColumns>) -> Row {
+        let mut row = Row { standing: self.standing.clone(), ..Row::default() };
+        let mut counts = Vec::new();
+        for (answer, figures) in self.answers.iter().zip(&self.figures) {
+            counts.extend([1, u32::from(answer.failure.is_some())]);
+            for (&name, columns) in measures {
+                counts.extend(columns.counts(figures.get(name)));
             }
-            row.views.insert(View::Full, counts);
-            (figured.name.clone(), row)
-        };
-        let (units, entries) = (documents.iter().map(Unit::from).collect(), rows.iter().map(entry).collect());
-        Self { name: name.into(), kind, columns, units, entries, ..Self::default() }
+            row.details.notes.truncated += u64::from(answer.truncated);
+            if let Some(kind) = answer.failure {
+                *row.failures.entry(kind).or_default() += 1;
+            }
+        }
+        row.views.insert(View::Full, counts);
+        row
+    }
+}
+
+impl Tally {
+    pub fn of_figures(name: &str, kind: Kind, documents: &[Document], rows: Vec<Figured>) -> Self {
+        let measures = FigureColumns::of(&rows);
+        let mut columns: Vec<String> = NAMES[..FIRST_FIGURE_COLUMN].iter().map(|&name| name.into()).collect();
+        for (name, FigureColumns { suffix, .. }) in &measures {
+            columns.extend([format!("{name}{suffix}"), format!("{name}{CASES_SUFFIX}")]);
+        }
+        Self {
+            name: name.into(),
+            kind,
+            columns,
+            units: documents.iter().map(Unit::from).collect(),
+            entries: rows.iter().map(|entry| (entry.name.clone(), entry.row(&measures))).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The entries that enter pairs. The points of a sweep do not, since they are one curve.
+    pub fn compared_entries(&self) -> Vec<&str> {
+        let single = self.entries.iter().filter(|(_, row)| row.standing.sweep.is_none());
+        single.map(|(name, _)| name.as_str()).collect()
     }
 
     pub fn row(&self, name: &str) -> Option<&Row> {
@@ -234,21 +292,18 @@ impl Tally {
     }
 
     /// Whether its parts fit together. A tally read from a bundle may hold anything.
-    pub fn is_well_formed(&self, task: crate::measures::Task) -> bool {
+    pub fn fits(&self, protocol: Protocol, task: Task) -> bool {
         let width = self.columns.len();
-        let fits = |row: &Row| {
+        let has_its_columns = match task.rules(protocol).counted {
+            Counted::Spans => self.columns == NAMES,
+            Counted::Figures => width >= FIRST_FIGURE_COLUMN,
+        };
+        let is_whole = |row: &Row| {
+            let on_curve = row.details.curve.iter().map(|(_, counts)| counts);
             row.views.contains_key(&View::Full)
                 && row.views.values().all(|counts| counts.len() == width * self.units.len())
-                && row
-                    .details
-                    .by_type
-                    .values()
-                    .chain(row.details.curve.iter().map(|p| &p.1))
-                    .all(|c| c.len() == width)
+                && row.details.by_type.values().chain(on_curve).all(|counts| counts.len() == width)
         };
-        let detects = task == crate::measures::Task::Detect;
-        width >= 2
-            && (!detects || self.columns == crate::detection::counts::NAMES)
-            && self.entries.values().chain(self.controls.values()).all(fits)
+        has_its_columns && self.entries.values().chain(self.controls.values()).all(is_whole)
     }
 }

@@ -20,10 +20,11 @@ impl<'a> Text<'a> {
             starts.reserve(raw.len() + 1);
             // Most such texts are still mostly ASCII.
             for (piece, at) in raw.as_bytes().chunks(16).zip((0..).step_by(16)) {
-                match piece.is_ascii() {
-                    true => starts.extend(at..at + piece.len() as u32),
-                    false => starts
-                        .extend((at..).zip(piece).filter(|(_, byte)| *byte & 0xC0 != 0x80).map(|(at, _)| at)),
+                if piece.is_ascii() {
+                    starts.extend(at..at + piece.len() as u32)
+                } else {
+                    starts
+                        .extend((at..).zip(piece).filter(|(_, byte)| *byte & 0xC0 != 0x80).map(|(at, _)| at))
                 }
             }
             starts.push(raw.len() as u32);
@@ -144,7 +145,8 @@ pub fn main_script(text: &str) -> &'static str {
 /// Whether words of this character's script are written without spaces between them.
 #[inline]
 pub fn is_unspaced(c: char) -> bool {
-    use unicode_script::{Script::*, UnicodeScript};
+    use unicode_script::Script::*;
+    use unicode_script::UnicodeScript;
     !c.is_ascii() && matches!(c.script(), Han | Hiragana | Katakana | Thai | Lao | Khmer | Myanmar)
 }
 

@@ -15,8 +15,22 @@ pub const GRID_KINDS: [&str; 4] = ["threshold", "language_pack", "detectors", "p
 
 pub type Config = BTreeMap<String, Value>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Track {
     #[default]
     #[serde(alias = "untuned")]
@@ -26,7 +40,7 @@ pub enum Track {
 
 impl Track {
     pub fn name(self) -> &'static str {
-        ["default", "tuned"][self as usize]
+        self.into()
     }
 }
 
@@ -46,46 +60,56 @@ pub struct Axis {
 
 pub type Grid = BTreeMap<String, Axis>;
 
+impl Axis {
+    fn allows(&self, value: &Value) -> bool {
+        let is_name = |value: &Value| {
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
+            value.as_str().is_some_and(|name| name.len() <= 64 && name.chars().all(is_plain))
+        };
+        let is_list_of_names = value.as_array().is_some_and(|names| names.iter().all(is_name));
+        match self.kind.as_str() {
+            "threshold" => value.is_number(),
+            "prompts" => is_name(value),
+            _ => value.is_boolean() || is_name(value) || is_list_of_names,
+        }
+    }
+
+    /// What is wrong with it, in words that follow its key.
+    fn fault(&self) -> Option<String> {
+        let kind = &self.kind;
+        if !GRID_KINDS.contains(&kind.as_str()) {
+            return Some(format!(
+                "has the kind `{kind}`, which is not allowed. A grid may vary only {}; word lists, \
+                 custom patterns and per-dataset settings are refused",
+                GRID_KINDS.join(", ")
+            ));
+        }
+        if self.values.is_empty() {
+            return Some("has no values. List some, or remove the key".into());
+        }
+        if !self.values.iter().all(|value| self.allows(value)) {
+            return Some(format!(
+                "has a value that its kind `{kind}` does not allow. A threshold is a number, and the \
+                 other kinds choose by name; word lists and custom patterns are refused"
+            ));
+        }
+        None
+    }
+}
+
 /// Each way in which a grid breaks the rules, with the key at fault.
 pub fn grid_faults(grid: &Grid) -> Vec<(Option<&str>, String)> {
     let mut faults = Vec::new();
-    for (key, Axis { kind, values }) in grid {
-        let is_name = |value: &Value| {
-            value.as_str().is_some_and(|name| {
-                name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
-            })
-        };
-        let allowed = |value: &Value| match kind.as_str() {
-            "threshold" => value.is_number(),
-            "prompts" => is_name(value),
-            _ => {
-                value.is_boolean()
-                    || is_name(value)
-                    || value.as_array().is_some_and(|names| names.iter().all(is_name))
-            }
-        };
-        let fault = if !GRID_KINDS.contains(&kind.as_str()) {
-            format!(
-                "the grid key `{key}` has the kind `{kind}`, which is not allowed. A grid may vary only {}; \
-                 word lists, custom patterns and per-dataset settings are refused",
-                GRID_KINDS.join(", ")
-            )
-        } else if values.is_empty() {
-            format!("the grid key `{key}` has no values. List some, or remove the key")
-        } else if !values.iter().all(allowed) {
-            format!(
-                "the grid key `{key}` has a value that its kind `{kind}` does not allow. A threshold is a number, and \
-                 the other kinds choose by name; word lists and custom patterns are refused"
-            )
-        } else {
-            continue;
-        };
-        faults.push((Some(key.as_str()), format!("{fault} (rule: Tracks)")));
+    for (key, axis) in grid {
+        if let Some(fault) = axis.fault() {
+            faults.push((Some(key.as_str()), format!("the grid key `{key}` {fault} (rule: Tracks)")));
+        }
     }
     let size = grid.values().fold(1usize, |size, axis| size.saturating_mul(axis.values.len()));
     if size > MOST_CANDIDATES {
         let fault = format!(
-            "the grid has {size} candidates, and tuning may try at most {MOST_CANDIDATES}. Remove some values (rule: Tracks)"
+            "the grid has {size} candidates, and tuning may try at most {MOST_CANDIDATES}. Remove some \
+             values (rule: Tracks)"
         );
         faults.push((None, fault));
     }
@@ -159,6 +183,9 @@ pub struct Tuning {
 }
 
 impl Frozen {
+    /// The version of the frozen file.
+    pub const FORMAT: u32 = 1;
+
     /// What has changed since tuning.
     pub fn staleness(
         &self,

@@ -7,8 +7,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::labels::{DATE, DEFAULT_TYPES};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum View {
     /// All types; one that a tool lacks counts as missed.
     Full,
@@ -22,7 +36,7 @@ impl View {
     pub const ALL: [Self; 3] = [Self::Full, Self::Shared, Self::Supported];
 
     pub fn name(self) -> &'static str {
-        ["full", "shared", "supported"][self as usize]
+        self.into()
     }
 }
 

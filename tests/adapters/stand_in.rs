@@ -37,7 +37,8 @@ fn detect(document: &Document) -> Vec<Span> {
     } as u32;
     let span = |hit: regex::Captures| {
         let (label, score) = if hit.name("email").is_some() { ("email", 0.9) } else { ("name", 0.42) };
-        let (hit, echo) = (hit.get(0).unwrap(), setting("echo") == true && label == "name");
+        let hit = hit.get(0).unwrap();
+        let echo = setting("echo") == true && label == "name";
         let end = offset(hit.end()) - u32::from(setting("unit") == "inclusive");
         (label == "email" || setting("names") != false).then(|| Span {
             start: offset(hit.start()),

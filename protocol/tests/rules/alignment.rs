@@ -36,20 +36,26 @@ fn at_least_99_percent_of_known_spans_are_recovered_even_after_folding_and_colla
     ];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(13);
     for (fold, collapse) in [(0, 0), (1, 0), (0, 2), (1, 2)] {
-        let (mut known, mut recovered, mut invented) = (0, 0, 0);
+        let mut known = 0;
+        let mut recovered = 0;
+        let mut invented = 0;
         for document in 0..120 {
-            let (mut text, mut redacted, mut spans) = (String::new(), String::new(), Vec::new());
+            let mut text = String::new();
+            let mut redacted = String::new();
+            let mut spans = Vec::new();
             for _ in 0..if document % 40 == 0 { 1500 } else { 25 } {
                 let (label, value) = VALUES.choose(&mut random).unwrap();
                 let start = text.chars().count() as u32;
                 if random.random_bool(0.15) {
                     spans.push(Span::new(start, start + value.chars().count() as u32, *label));
-                    (text, redacted) = (text + value + " ", redacted + &format!("<{label}> "));
+                    text = text + value + " ";
+                    redacted = redacted + &format!("<{label}> ");
                 }
                 let plain = [WORDS.choose(&mut random), GAPS.choose(&mut random)]
                     .map(|piece| *piece.unwrap())
                     .concat();
-                (text, redacted) = (text + &plain, redacted + &plain);
+                text = text + &plain;
+                redacted = redacted + &plain;
             }
             let found = aligned(&text, &changes[collapse](&changes[fold](&redacted))).0;
             known += spans.len();

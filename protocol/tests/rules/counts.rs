@@ -1,13 +1,13 @@
-use leakmeter_protocol::detection::cleanup::tidy;
-use leakmeter_protocol::detection::leaks::{Sightings, Values, visible_text};
-use leakmeter_protocol::detection::ranges::Ranges;
-use leakmeter_protocol::detectors::{Detection, Entrant};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Answer, Document, Mention, Span};
 use leakmeter_protocol::labels::{LabelMap, Mapped};
-use leakmeter_protocol::measures::Task;
 use leakmeter_protocol::scores::{RowScores, Settings};
-use leakmeter_protocol::summary::summarise;
 use leakmeter_protocol::tally::{Kind, Standing};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::cleanup::tidy;
+use leakmeter_protocol::tasks::detect::leaks::{Sightings, Values, visible_text};
+use leakmeter_protocol::tasks::detect::ranges::Ranges;
+use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_protocol::text::Text;
 use leakmeter_protocol::views::default_view;
 use proptest::prelude::*;
@@ -28,7 +28,7 @@ fn score(documents: &[Document], answers: &[Answer]) -> RowScores {
         .tally("data", Kind::Real)
         .0;
     let settings = Settings { task: Task::Detect, seed: 13, resamples: 100, overmask_budget: 0.1 };
-    summarise(&[tally], &settings).datasets["data"].entries["tool"].clone()
+    Protocol::V1.summarise(&[tally], &settings).datasets["data"].entries["tool"].clone()
 }
 
 fn cases() -> impl Strategy<Value = Vec<(Document, Answer)>> {
@@ -73,9 +73,11 @@ proptest! {
     fn sightings_give_the_leaks_that_the_visible_text_shows(
         text in "[ab é中.]{0,40}", value in (0..40u32, 1..14u32), masks in prop::collection::vec((0..40u32, 1..9u32), 0..5)
     ) {
-        let (text, mapped) = (Text::new(&text), Mapped { kind: 1, name_part: false });
+        let text = Text::new(&text);
+let mapped = Mapped { kind: 1, name_part: false };
         let mask = Ranges::of(&tidy(&text, masks.into_iter().map(|(start, length)| (start, start + length, mapped))));
-        let (value, mut visible) = (text.get(value.0, value.0 + value.1).unwrap_or("a"), String::new());
+        let value = text.get(value.0, value.0 + value.1).unwrap_or("a");
+let mut visible = String::new();
         visible_text(&text, &mask, &mut visible);
         let sighted = Sightings::of(&text, [value].into_iter()).unwrap().beside(&mask).map(|seen| seen.1).max();
         prop_assert_eq!(vec![sighted.unwrap_or_default()], Values::new([value]).leaks(&visible));

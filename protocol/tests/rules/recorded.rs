@@ -1,9 +1,9 @@
 //! Against values from sacreBLEU, rouge-score, SciPy and statsmodels. `recorded/record.py` made them.
 
-use leakmeter_protocol::detection::chrf::Chrf;
-use leakmeter_protocol::rewrite::correlation::Correlation;
-use leakmeter_protocol::rewrite::similarity::{bleu, rouge};
-use leakmeter_protocol::uncertainty::significance::{holm, mcnemar};
+use leakmeter_protocol::statistics::significance::{holm, mcnemar};
+use leakmeter_protocol::tasks::detect::chrf::Chrf;
+use leakmeter_protocol::tasks::rewrite::correlation::Correlation;
+use leakmeter_protocol::tasks::rewrite::similarity::{bleu, rouge};
 use serde_json::Value;
 
 fn recorded(kind: &str) -> Vec<Value> {
@@ -26,7 +26,8 @@ fn assert_close(ours: Option<f64>, case: &Value, key: &str) {
 #[test]
 fn bleu_rouge_and_chrf_agree_with_their_reference_implementations() {
     for case in recorded("text") {
-        let (original, rewritten) = (case["original"].as_str().unwrap(), case["rewritten"].as_str().unwrap());
+        let original = case["original"].as_str().unwrap();
+        let rewritten = case["rewritten"].as_str().unwrap();
         assert_close(Some(bleu(original, rewritten)), &case, "bleu");
         assert_close(Some(Chrf::of(rewritten, original).score().unwrap_or(0.0)), &case, "chrf");
         rouge(original, rewritten)

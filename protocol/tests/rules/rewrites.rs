@@ -1,12 +1,12 @@
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Answer, Document};
-use leakmeter_protocol::measures::Task;
-use leakmeter_protocol::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
-use leakmeter_protocol::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
-use leakmeter_protocol::rewrite::similarity::{Tokens, bertscore, word_level};
 use leakmeter_protocol::scores::Settings;
-use leakmeter_protocol::suites::{cleaning, soil};
-use leakmeter_protocol::summary::summarise;
 use leakmeter_protocol::tally::{Figure, Figured, Kind, Tally};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::clean::{self, soil};
+use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
+use leakmeter_protocol::tasks::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
+use leakmeter_protocol::tasks::rewrite::similarity::{Tokens, bertscore, word_level};
 use leakmeter_protocol::totals::tally_of_totals;
 
 #[test]
@@ -56,8 +56,8 @@ fn each_preset_acts_only_past_its_limits() {
 
 #[test]
 fn bertscore_matches_each_token_with_its_nearest() {
-    let (a, b) =
-        (Tokens { words: &[2.0, 0.0, 0.0, 1.0], special: &[] }, Tokens { words: &[1.0, 0.0], special: &[] });
+    let a = Tokens { words: &[2.0, 0.0, 0.0, 1.0], special: &[] };
+    let b = Tokens { words: &[1.0, 0.0], special: &[] };
     assert!((bertscore(&a, &b, 2) - 2.0 / 3.0).abs() < 1e-6);
 }
 
@@ -73,7 +73,7 @@ fn cleaning_tells_an_idle_a_perfect_and_a_destructive_cleaner_apart() {
     for (output, wanted) in
         [(soil(13, text), [0.0, 1.0]), (text.into(), [1.0, 1.0]), (String::new(), [1.0, 0.0])]
     {
-        let figures = cleaning(13, text, &Answer { text: Some(output), ..Answer::default() });
+        let figures = clean::count(13, text, Some(&output));
         assert_eq!(["noise_removed", "words_kept"].map(|name| figures[name].value().unwrap()), wanted);
     }
 }
@@ -87,12 +87,15 @@ fn lowering_the_case_hides_nothing_from_the_literal_judge() {
 
 #[test]
 fn a_mean_over_many_documents_follows_from_its_published_totals() {
-    let (documents, answers) = (vec![Document::default(); 9000], vec![Answer::default(); 9000]);
+    let documents = vec![Document::default(); 9000];
+    let answers = vec![Answer::default(); 9000];
     let figures = vec![[("jaccard".into(), Figure::Mean(Some(0.75)))].into(); 9000];
     let row = Figured { name: "tool".into(), standing: Default::default(), answers: &answers, figures };
     let settings = Settings { task: Task::Rewrite, seed: 13, resamples: 0, overmask_budget: 0.1 };
-    let scores = summarise(&[Tally::of_figures("data", Kind::Text, &documents, vec![row])], &settings);
-    let again = summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
+    let scores =
+        Protocol::V1.summarise(&[Tally::of_figures("data", Kind::Text, &documents, vec![row])], &settings);
+    let again =
+        Protocol::V1.summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
     let pooled = &again.datasets["data"].entries["tool"].full;
     assert_eq!((pooled.counts["docs"], pooled.estimate("jaccard").value), (9000, Some(0.75)));
 }

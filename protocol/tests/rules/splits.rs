@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use leakmeter_protocol::contamination::{Cell, Exposure, cell, claims};
+use leakmeter_protocol::contamination::{Contamination, TrainingData, assess, claims};
 use leakmeter_protocol::splits::{Census, Mark, Part};
 
 #[test]
@@ -62,21 +62,23 @@ fn a_datasets_own_marks_win_only_when_it_has_dev_and_test() {
 #[test]
 fn marks_are_inherited_and_reach_the_whole_family() {
     let families = BTreeMap::from(["one", "two"].map(|name| (name.to_owned(), "maker".to_owned())));
-    let cards =
-        BTreeMap::from([("model".into(), Exposure { trained: vec!["one".into()], ..Exposure::default() })]);
-    let exposure = Exposure { models: vec!["model".into()], ..Exposure::default() }.inherited(&cards);
+    let cards = BTreeMap::from([(
+        "model".into(),
+        TrainingData { trained: vec!["one".into()], ..TrainingData::default() },
+    )]);
+    let exposure = TrainingData { models: vec!["model".into()], ..TrainingData::default() }.inherited(&cards);
     assert_eq!(
-        [Some("one"), Some("two"), Some("other"), None].map(|dataset| cell(
+        [Some("one"), Some("two"), Some("other"), None].map(|dataset| assess(
             Some(&exposure),
             dataset,
             &families
         )
         .0),
-        [Cell::Excluded, Cell::Excluded, Cell::Clean, Cell::Clean]
+        [Contamination::Excluded, Contamination::Excluded, Contamination::Clean, Contamination::Clean]
     );
     assert_eq!(
-        [Some("one"), None].map(|dataset| cell(None, dataset, &families).0),
-        [Cell::Unknown, Cell::Clean]
+        [Some("one"), None].map(|dataset| assess(None, dataset, &families).0),
+        [Contamination::Unknown, Contamination::Clean]
     );
     assert!(claims(&["pt".into()], "pt-BR") && !claims(&["pt".into()], "es"));
 }

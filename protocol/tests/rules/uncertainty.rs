@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
-use leakmeter_protocol::contamination::Cell;
-use leakmeter_protocol::detection::counts::{Count, NAMES, WIDTH};
-use leakmeter_protocol::measures::Task;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::scores::{Pair, Settings};
-use leakmeter_protocol::summary::summarise;
+use leakmeter_protocol::statistics::Resampled;
 use leakmeter_protocol::tables::pairs_of;
 use leakmeter_protocol::tally::{Row, Standing, Tally, Unit};
-use leakmeter_protocol::uncertainty::Resampled;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::counts::{Count, NAMES, WIDTH};
 use leakmeter_protocol::views::View;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -26,15 +26,13 @@ fn simulated(seed: u64, groups: usize, rates: &[f64]) -> Tally {
         for (counts, &(gold, harder)) in counts.chunks_mut(WIDTH).zip(&shapes) {
             let leaked =
                 (0..gold).filter(|_| random.random_bool((rate + harder).clamp(0.0, 1.0))).count() as u32;
-            (
-                counts[Count::Docs as usize],
-                counts[Count::Gold as usize],
-                counts[Count::LeakedFull as usize],
-            ) = (1, gold, leaked);
+            counts[Count::Docs as usize] = 1;
+            counts[Count::Gold as usize] = gold;
+            counts[Count::LeakedFull as usize] = leaked;
         }
         Row {
             views: BTreeMap::from([(View::Full, counts)]),
-            standing: Standing { contamination: Cell::Clean, ..Standing::default() },
+            standing: Standing { contamination: Contamination::Clean, ..Standing::default() },
             ..Row::default()
         }
     };
@@ -46,8 +44,9 @@ fn simulated(seed: u64, groups: usize, rates: &[f64]) -> Tally {
 }
 
 fn pairs(tally: &Tally, seed: u64) -> Vec<Pair> {
-    let data = Resampled::new(tally, &settings(seed));
-    let (scope, names) = ([(&data, vec![None])], Vec::from_iter(tally.entries.keys().map(String::as_str)));
+    let data = Resampled::under(Protocol::V1, tally, &settings(seed));
+    let scope = [(&data, vec![None])];
+    let names = Vec::from_iter(tally.entries.keys().map(String::as_str));
     Resampled::compare(
         &Vec::from_iter(pairs_of(&names).map(|(a, b)| (a, b, &scope[..]))),
         View::Full,
@@ -60,7 +59,7 @@ fn intervals_cover_the_true_rate_92_to_97_percent_of_the_time() {
     let covers = |&seed: &u64| {
         let tally = simulated(seed, 200, &[0.3]);
         let estimate = Resampled::estimate(
-            &[(&Resampled::new(&tally, &settings(seed)), vec![None])],
+            &[(&Resampled::under(Protocol::V1, &tally, &settings(seed)), vec![None])],
             "00",
             View::Full,
             "leak_rate",
@@ -100,7 +99,7 @@ fn a_large_gap_wins_among_30_entries_and_two_documents_win_nothing() {
 #[test]
 fn a_rate_of_zero_has_width_and_one_group_has_no_interval() {
     let leak = |groups| {
-        summarise(&[simulated(1, groups, &[-1.0])], &settings(1)).datasets["data"].entries["00"]
+        Protocol::V1.summarise(&[simulated(1, groups, &[-1.0])], &settings(1)).datasets["data"].entries["00"]
             .full
             .estimate("leak_rate")
     };
@@ -110,14 +109,14 @@ fn a_rate_of_zero_has_width_and_one_group_has_no_interval() {
 
 #[test]
 fn averages_weigh_languages_then_datasets_equally_and_leave_out_what_is_not_clean_or_claimed() {
-    let (mut mixed, mut other) =
-        (simulated(1, 40, &[-1.0, 2.0]), Tally { name: "other".into(), ..simulated(2, 10, &[2.0, -1.0]) });
+    let mut mixed = simulated(1, 40, &[-1.0, 2.0]);
+    let mut other = Tally { name: "other".into(), ..simulated(2, 10, &[2.0, -1.0]) };
     mixed.units[0].lang = "de".into();
     let counts = mixed.entries.get_mut("00").unwrap().views.get_mut(&View::Full).unwrap();
     counts[Count::LeakedFull as usize] = counts[Count::Gold as usize];
     mixed.entries.get_mut("01").unwrap().standing.unclaimed_languages.insert("de".into());
-    other.entries.get_mut("01").unwrap().standing.contamination = Cell::Excluded;
-    let tables = summarise(&[mixed, other], &settings(1)).tables.remove(0);
+    other.entries.get_mut("01").unwrap().standing.contamination = Contamination::Excluded;
+    let tables = Protocol::V1.summarise(&[mixed, other], &settings(1)).tables.remove(0);
     assert_eq!(["00", "01"].map(|name| tables.own[name].metrics["leak_rate"].value), [Some(0.75), Some(1.0)]);
     assert_eq!(tables.same_set["00"].basis, BTreeMap::from([("data".into(), vec!["en".into()])]));
     assert_eq!(

@@ -1,0 +1,117 @@
+//! The commands, and which file runs each.
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use leakmeter_engine::entry::EntryManifest;
+
+use crate::{
+    Status, adapter, cache, console, data, diff, doctor, errors, hidden, init, judge, merge, progress,
+    publish, report, run, score, similarity, speed, tune, verify,
+};
+
+/// Compares PII tools fairly. Start with `leakmeter run`.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "Exit status: 0 done; 1 a failed check, or an entry that could not run; 2 bad usage, bad input \
+         or a refusal."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare tools on data. With no arguments: the default entries, on generated text
+    Run(run::Args),
+    /// Score predictions that were made elsewhere
+    Score(score::Args),
+    /// Write a commented study file
+    Init(init::Args),
+    /// Scaffold, check, register, list and install entries
+    #[command(subcommand)]
+    Adapter(adapter::Command),
+    /// List, inspect, convert and generate datasets
+    #[command(subcommand)]
+    Data(data::Command),
+    /// Try each entry's grid on the dev part, and freeze the best
+    Tune(run::Args),
+    /// Time entries, one at a time on the same cores
+    Speed(speed::Args),
+    /// Join the shards of a run or of a tuning
+    Merge(merge::Args),
+    /// Write a run's report, as one HTML file
+    Report(report::Args),
+    /// Write a local page of leaks and false alarms in their text
+    Errors(errors::Args),
+    /// Make a bundle that anyone can verify
+    Publish(publish::Args),
+    /// Check a bundle
+    Verify(verify::Args),
+    /// Compare two runs or bundles
+    Diff(diff::Args),
+    /// Measure how alike texts and their rewrites are
+    Similarity(similarity::Args),
+    /// Put a run's stored outputs before language-model judges
+    Judge(judge::Args),
+    /// Show what this machine can enforce, and how to get the rest
+    Doctor,
+    /// Show disk use, or remove what is stored from a dataset
+    Cache(cache::Args),
+    /// Print a JSON Schema
+    Schema {
+        #[arg(value_parser = ["study", "entry", "dataset", "summary"])]
+        of: String,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    Hidden(hidden::Command),
+}
+
+impl Cli {
+    pub fn execute(self) -> Result<Status> {
+        let json = self.json;
+        let events = &progress::events();
+        match self.command {
+            Command::Run(args) => run::run(args, json, events),
+            Command::Score(args) => score::run(args, json, events),
+            Command::Init(args) => init::run(args, json),
+            Command::Adapter(command) => adapter::run(command, json, events),
+            Command::Data(command) => data::run(command, json, events),
+            Command::Tune(args) => tune::run(args, json, events),
+            Command::Speed(args) => speed::run(args, json, events),
+            Command::Merge(args) => merge::run(args, json, events),
+            Command::Report(args) => report::run(args, json),
+            Command::Errors(args) => errors::run(args, json),
+            Command::Publish(args) => publish::run(args, json),
+            Command::Verify(args) => verify::run(args, json, events),
+            Command::Diff(args) => diff::run(args, json, events),
+            Command::Similarity(args) => similarity::run(args, json, events),
+            Command::Judge(args) => judge::run(args, json, events),
+            Command::Doctor => doctor::run(json),
+            Command::Cache(args) => cache::run(args, json),
+            Command::Schema { of } => {
+                console::print_json(&leakmeter_bundle::schemas(EntryManifest::schema()).get(of.as_str()))
+                    .map(|()| Status::Done)
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "leakmeter", &mut script);
+                console::write(&script).map(|()| Status::Done)
+            }
+            Command::Hidden(command) => hidden::run(command, events),
+        }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn no_two_flags_clash() {
+    Cli::command().debug_assert();
+}

@@ -1,0 +1,112 @@
+mod inspect;
+mod list;
+
+use anyhow::Result;
+use leakmeter_data::corpus::Corpus;
+use leakmeter_data::formats::Reading;
+use leakmeter_data::generate::{
+    Recipe, {self},
+};
+use leakmeter_data::{DatasetSource, Spec};
+use leakmeter_files::toml_file;
+use leakmeter_messages::Events;
+use leakmeter_protocol::document::{Document, Span};
+use leakmeter_protocol::splits::{Part, SEED};
+use leakmeter_study::Experiment;
+use serde::Serialize;
+
+use crate::flags::Scoring;
+use crate::{Status, console};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the public catalogue
+    List,
+    /// Show what a dataset holds, and how it was read
+    Inspect(DataArgs),
+    /// Print a dataset in the native format
+    Convert {
+        #[command(flatten)]
+        chosen: DataArgs,
+        /// dev, test or all
+        #[arg(long, default_value = "all", value_parser = toml_file::word::<Part>)]
+        part: Part,
+        /// The most documents of each language [default: all]
+        #[arg(long)]
+        n: Option<usize>,
+    },
+    /// Print fresh synthetic text with gold, from model-written templates
+    Generate {
+        #[command(flatten)]
+        recipe: Recipe,
+        /// A new seed gives new values
+        #[arg(long, default_value_t = SEED)]
+        seed: u64,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    #[arg(value_name = "NAME|PATH|NAME=PATH")]
+    data: Spec,
+    #[command(flatten)]
+    scoring: Scoring,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl DataArgs {
+    fn read(
+        &self,
+        parts: &[(Part, Option<usize>)],
+        events: &Events,
+    ) -> Result<(DatasetSource, Experiment, Corpus)> {
+        let experiment = self.scoring.experiment()?;
+        let source = DatasetSource::find(&Spec { read: self.reading.clone(), ..self.data.clone() })?;
+        let corpus = source.read(&experiment.selection(&source.name, parts), events)?;
+        Ok((source, experiment, corpus))
+    }
+}
+
+pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {
+    match command {
+        Command::List => list::run(json)?,
+        Command::Inspect(chosen) => inspect::run(&chosen, json, events)?,
+        Command::Generate { recipe, seed } => print_native(&generate::generate(&recipe, seed)?, true)?,
+        Command::Convert { chosen, part, n } => {
+            let (_, _, corpus) = chosen.read(&[(part, n)], events)?;
+            if corpus.samples[0].iter().any(|document| !document.mentions.is_empty()) {
+                console::warn(
+                    "the native format keeps the first annotator's spans, without DIRECT and QUASI, so \
+                     the copy gives no masking recall",
+                );
+            }
+            print_native(&corpus.samples[0], corpus.survey.labelled > 0)?;
+        }
+    }
+    Ok(Status::Done)
+}
+
+fn print_native(documents: &[Document], labelled: bool) -> Result<()> {
+    #[derive(Serialize)]
+    struct Native<'a> {
+        id: &'a str,
+        lang: &'a str,
+        group: &'a str,
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        spans: Option<&'a [Span]>,
+    }
+    for documents in documents.chunks(1000) {
+        let mut lines = Vec::new();
+        for Document { id, lang, group, text, spans, .. } in documents {
+            serde_json::to_writer(
+                &mut lines,
+                &Native { id, lang, group, text, spans: labelled.then_some(spans) },
+            )?;
+            lines.push(b'\n');
+        }
+        console::write(&lines)?;
+    }
+    Ok(())
+}

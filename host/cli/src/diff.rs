@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leakmeter_bundle::diff::{Change, Trend, diff};
+use leakmeter_engine::store::HomeArchive;
+use leakmeter_messages::Events;
+use leakmeter_report::model::{Block, Cell, table, title_of, unit_of};
+
+use crate::{Status, console};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier run or bundle
+    a: PathBuf,
+    /// The later one
+    b: PathBuf,
+    /// Exit with status 1 if an entry is really worse in B, or missing from it
+    #[arg(long)]
+    fail_on_regression: bool,
+}
+
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
+    let changes = diff(&args.a, &args.b, &HomeArchive, events)?;
+    let regressed = changes.iter().any(|change| matches!(change.verdict, Trend::Worse | Trend::Missing));
+    if changes.iter().any(Change::is_untested) {
+        let fault = "some changes cannot be tested, since a side has no intervals. Score both with resamples, \
+             on more than one group";
+        anyhow::ensure!(regressed || !args.fail_on_regression, fault);
+        console::warn(fault);
+    }
+    if json {
+        console::print_fields(serde_json::json!({"regressed": regressed, "changes": changes}))?;
+    } else {
+        console::print_blocks(blocks(&changes, regressed))?;
+    }
+    Ok(Status::of(!(regressed && args.fail_on_regression)))
+}
+
+fn blocks(changes: &[Change], regressed: bool) -> [Block; 3] {
+    let method = if changes.iter().all(|change| change.paired) {
+        "Intervals are paired. A change counts at a Holm-corrected p below 0.05."
+    } else {
+        "Where the documents differ, or a side holds no per-document counts, a change counts only if \
+         the two intervals do not meet."
+    };
+    let head = ["track", "dataset", "entry", "measure", "A", "B", "B − A", "", ""];
+    [
+        table("", head, changes.iter().map(row)),
+        Block::Note(method.into()),
+        Block::Text(if regressed { "B has regressed." } else { "No regression is shown." }.into()),
+    ]
+}
+
+fn row(change: &Change) -> Vec<Cell> {
+    let unit = unit_of(&change.metric);
+    let trend = match change.verdict {
+        Trend::Better => "better",
+        Trend::Worse => "WORSE",
+        Trend::Undecided => "undecided",
+        Trend::Same => "same",
+        Trend::Missing => "MISSING",
+    };
+    let remark = if change.paired || change.verdict == Trend::Missing { "" } else { "not paired" };
+    vec![
+        change.track.into(),
+        Cell::from(&change.dataset),
+        Cell::from(&change.entry),
+        title_of(&change.metric).into(),
+        Cell::measure(unit, change.a.value),
+        Cell::measure(unit, change.b.value),
+        Cell::estimate(unit, change.difference),
+        trend.into(),
+        remark.into(),
+    ]
+}

@@ -1,0 +1,87 @@
+use anyhow::Result;
+use leakmeter_engine::machine::cores::Cores;
+use leakmeter_engine::machine::{GIGABYTE, gpu};
+use leakmeter_engine::sandbox::{Confinement, Means, cgroup};
+use leakmeter_messages::wording::list;
+use leakmeter_report::model::{Block, Cell, table};
+use serde::Serialize;
+
+use crate::{Status, console};
+
+#[derive(Serialize)]
+struct Item {
+    name: &'static str,
+    available: bool,
+    /// What it gives or, if it is missing, how to get it.
+    detail: String,
+}
+
+pub fn run(json: bool) -> Result<Status> {
+    let means = Means::here();
+    let cards = gpu::Cards::survey();
+    let item = |name, available, gives: &str, remedy: &str| Item {
+        name,
+        available,
+        detail: if available { gives } else { remedy }.into(),
+    };
+    let program = |name, gives, remedy| item(name, which::which(name).is_ok(), gives, remedy);
+    let free = cards
+        .iter()
+        .flat_map(|cards| cards.0.values())
+        .map(|&bytes| format!("{:.1} GB free", bytes as f64 / GIGABYTE));
+    let items = [
+        item(
+            "namespaces",
+            means.namespaces,
+            "no network, no other files, no other processes",
+            "allow user namespaces: sysctl user.max_user_namespaces, and on Ubuntu \
+             kernel.apparmor_restrict_unprivileged_userns=0",
+        ),
+        item(
+            "Landlock",
+            means.landlock,
+            "a second guard on files",
+            "use Linux 5.13 or later, with landlock in the lsm= boot option",
+        ),
+        item(
+            "seccomp",
+            means.seccomp,
+            "entries cannot leave their cores",
+            "use a kernel with CONFIG_SECCOMP_FILTER",
+        ),
+        item(
+            "memory cgroup",
+            cgroup::delegated().is_some(),
+            "memory is capped by the kernel",
+            "memory is capped by watching. For a cgroup: systemd-run --user --scope leakmeter ..., or \
+             LEAKMETER_CGROUP",
+        ),
+        item("GPU", cards.is_ok(), &list(free), "only --device cuda needs one, with NVIDIA's driver"),
+        item("cores", true, &list(Cores::pool(None)?.cpus()), ""),
+        program("python3", "Python, ONNX and Python wasm entries", "install Python 3.10 to 3.13"),
+        program("uv", "installs environments", "leakmeter installs a private copy on first use"),
+        program("node", "Node entries", "Node entries need Node.js 20 or later"),
+        program("cargo", "Rust entries", "Rust entries need a Rust toolchain"),
+        program(
+            "micromamba",
+            "a second source of models and of the wasm toolchain",
+            "optional: a second source of models and of the wasm toolchain",
+        ),
+        program("sbatch", "--executor slurm", "only --executor slurm needs it"),
+    ];
+    let gaps = Confinement { means, ..Confinement::default() }.gaps();
+    if json {
+        console::print_fields(serde_json::json!({"not_enforced": gaps, "items": items}))?;
+    } else {
+        let verdict = if gaps.is_empty() {
+            "Every limit can be enforced here.".into()
+        } else {
+            format!("Not enforced here, so --strict would refuse to run: {}.", list(gaps))
+        };
+        let row = |item: &Item| {
+            [item.name, if item.available { "yes" } else { "no" }, &item.detail].map(Cell::from).into()
+        };
+        console::print_blocks([table("", ["", "here", ""], items.iter().map(row)), Block::Text(verdict)])?;
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,252 @@
+//! The flags that make a study, or change the one in a file.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leakmeter_data::Spec;
+use leakmeter_data::formats::Reading;
+use leakmeter_engine::workflow::plan::Plan;
+use leakmeter_files::toml_file::{TomlFile, word};
+use leakmeter_messages::Events;
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
+use leakmeter_protocol::tracks::Track;
+use leakmeter_study::{Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study};
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, value)| !name.is_empty() && !value.is_empty())
+        .ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn size(text: &str) -> Result<Size, String> {
+    text.parse().map(Size::Most).or_else(|_| word(text))
+}
+
+/// The value is TOML where it can be, and otherwise a string.
+fn setting(text: &str) -> Result<(String, String, serde_json::Value), String> {
+    let (name, value) = pair(text)?;
+    let (entry, key) = name.rsplit_once('.').ok_or("write it as ENTRY.KEY=VALUE")?;
+    let parsed = toml::from_str::<serde_json::Value>(&format!("value = {value}"))
+        .map(|mut table| table["value"].take());
+    Ok((entry.into(), key.into(), parsed.unwrap_or(value.into())))
+}
+
+/// Sets each of these keys whose flag was given.
+macro_rules! overlay {
+    ($flags:expr => $study:expr; $($field:ident)*) => {
+        $(if let Some(value) = $flags.$field.clone() {
+            $study.$field = value.into();
+        })*
+    };
+}
+
+/// The flags that `score` shares with `run`.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Scoring")]
+pub struct Scoring {
+    /// Map a label to a type, NAME_PART or OTHER, in every map
+    #[arg(long, value_name = "LABEL=TYPE", value_parser = pair)]
+    map: Vec<(String, String)>,
+    /// The types that enter the totals [default: all but DATE]
+    #[arg(long, value_delimiter = ',')]
+    types: Option<Vec<String>>,
+    /// `raw` makes every gold label its own type, and maps nothing
+    #[arg(long, value_parser = word::<Labels>)]
+    labels: Option<Labels>,
+    /// The language of documents that name none [default: en]
+    #[arg(long)]
+    lang: Option<String>,
+    /// For the split, the sample, generated text and the resampling [default: 13]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Bootstrap draws; 0 for no intervals [default: 10000]
+    #[arg(long, value_name = "N")]
+    resamples: Option<usize>,
+}
+
+impl Scoring {
+    fn apply(&self, experiment: &mut Experiment) {
+        overlay!(self => experiment; types labels lang seed resamples);
+        experiment.map.extend(self.map.clone());
+    }
+
+    /// For a command that has no study but these flags.
+    pub fn experiment(&self) -> Result<Experiment> {
+        let mut study = Study::default();
+        self.apply(&mut study.experiment);
+        let mut mistakes = TomlFile::none();
+        study.check(&mut mistakes);
+        mistakes.finish()?;
+        Ok(study.experiment)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// A study file, as `leakmeter init` writes. Flags override its keys
+    #[arg(value_name = "STUDY.toml")]
+    pub file: Option<PathBuf>,
+    /// A tool to compare; repeat it [default: the default entries]
+    #[arg(long = "entry", value_name = "NAME|DIR")]
+    entries: Vec<String>,
+    /// A dataset; repeat it. NAME=PATH lets a local copy stand in for a download [default: generated]
+    #[arg(long, value_name = "NAME|PATH|NAME=PATH")]
+    data: Vec<Spec>,
+    /// detect, rewrite, language or clean [default: detect]
+    #[arg(long, value_parser = word::<Task>)]
+    task: Option<Task>,
+    /// default (also spelt untuned) or tuned [default: default]
+    #[arg(long, value_parser = word::<Track>)]
+    track: Option<Track>,
+    /// dev, test or all. Only a run on test can be published [default: test]
+    #[arg(long, value_parser = word::<Part>)]
+    pub part: Option<Part>,
+    /// The most documents of each language [default: 300, or 100 on dev]
+    #[arg(long, value_name = "N|all", value_parser = size)]
+    n: Option<Size>,
+    /// The same for tuning [default: 100]
+    #[arg(long, value_name = "N|all", value_parser = size)]
+    dev_n: Option<Size>,
+    /// `native` tells no entry a document's language [default: gold]
+    #[arg(long, value_name = "gold|native", value_parser = word::<LanguageHint>)]
+    language: Option<LanguageHint>,
+    /// `chunked` cuts long documents into overlapping windows [default: native]
+    #[arg(long, value_name = "native|chunked", value_parser = word::<LongDocuments>)]
+    long_documents: Option<LongDocuments>,
+    /// The measure that tuning optimises [default: leak_rate]
+    #[arg(long, value_name = "MEASURE")]
+    objective: Option<String>,
+    /// State the other entries' differences from this one
+    #[arg(long, value_name = "ENTRY")]
+    baseline: Option<String>,
+    /// The file that `tune` writes [default: beside the study]
+    #[arg(long, value_name = "FILE")]
+    frozen: Option<PathBuf>,
+    /// Why a changed entry looks at its test documents again
+    #[arg(long)]
+    reason: Option<String>,
+    /// Ignore stored answers
+    #[arg(long)]
+    fresh: bool,
+    /// The folder for the results [default: under LEAKMETER_HOME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// The cores that entries share, as in 0-3 [default: all]
+    #[arg(long, help_heading = "Running tools")]
+    cpus: Option<String>,
+    /// [default: cpu]
+    #[arg(long, value_name = "cpu|cuda", value_parser = word::<Device>, help_heading = "Running tools")]
+    device: Option<Device>,
+    /// Each entry's cap on GPU memory [default: a card to itself]
+    #[arg(long, value_name = "N", help_heading = "Running tools")]
+    gpu_mem_gb: Option<f64>,
+    /// Each entry's cap on memory [default: an even share of 80% of the machine's]
+    #[arg(long, value_name = "N", help_heading = "Running tools")]
+    memory_gb: Option<f64>,
+    /// The time limit for one document [default: 120, or 600 for long-document sets]
+    #[arg(long, value_name = "SECONDS", help_heading = "Running tools")]
+    timeout: Option<f64>,
+    /// Refuse to run where a limit cannot be enforced
+    #[arg(long, help_heading = "Running tools")]
+    strict: bool,
+    /// Agree to send text to an endpoint that is not on this machine
+    #[arg(long, help_heading = "Running tools")]
+    allow_remote: bool,
+    /// Use a model that you already have
+    #[arg(long, value_name = "ENTRY=PATH", value_parser = pair, help_heading = "Running tools")]
+    model: Vec<(String, String)>,
+    /// The address of an entry's endpoint
+    #[arg(long, value_name = "ENTRY=URL", value_parser = pair, help_heading = "Running tools")]
+    endpoint: Vec<(String, String)>,
+    /// Change a setting of an entry
+    #[arg(long, value_name = "ENTRY.KEY=VALUE", value_parser = setting, help_heading = "Running tools")]
+    set: Vec<(String, String, serde_json::Value)>,
+
+    /// An OpenAI-compatible endpoint: URL[,model=M][,name=N][,key_env=VAR][,roles=A+B][,scale=discrete][,max_tokens=N][,concurrency=N]
+    #[arg(long, value_name = "URL[,...]", help_heading = "Rewrites")]
+    judge: Vec<JudgeSpec>,
+    /// A sentence encoder for cosine and BERTScore, or `none` [default: Xenova/all-MiniLM-L6-v2]
+    #[arg(long = "encoder", value_name = "NAME", help_heading = "Rewrites")]
+    encoders: Option<Vec<String>>,
+    /// Draws of each random rewriter [default: 5]
+    #[arg(long, value_name = "N", help_heading = "Rewrites")]
+    draws: Option<u32>,
+    /// minimal, low, moderate or high [default: low]
+    #[arg(long, value_parser = word::<RiskTolerance>, help_heading = "Rewrites")]
+    risk_tolerance: Option<RiskTolerance>,
+    /// 0 turns repair off [default: 3]
+    #[arg(long, value_name = "N", help_heading = "Rewrites")]
+    max_repair_iterations: Option<u32>,
+
+    #[command(flatten)]
+    scoring: Scoring,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Flags {
+    /// The study of the file and the flags, with its entries and datasets found.
+    pub fn plan(&self, events: &Events) -> Result<Plan> {
+        let (study, mistakes) = self.study()?;
+        Plan::new(study, mistakes, self.file.clone(), events)
+    }
+
+    /// The study, with the mistakes found in its file so far.
+    pub fn study(&self) -> Result<(Study, TomlFile)> {
+        let (mut study, mistakes) = match &self.file {
+            Some(file) => Study::read(file)?,
+            None => (Study::default(), TomlFile::none()),
+        };
+        self.change_experiment(&mut study.experiment);
+        self.change_data(&mut study.experiment.data);
+        overlay!(self => study.local; frozen reason out cpus);
+        study.local.fresh |= self.fresh;
+        study.local.model.extend(self.model.iter().map(|(entry, path)| (entry.clone(), path.into())));
+        study.anchor(&std::env::current_dir()?);
+        Ok((study, mistakes))
+    }
+
+    fn change_experiment(&self, experiment: &mut Experiment) {
+        overlay!(self => experiment; task track part n dev_n language long_documents objective baseline);
+        overlay!(self => experiment; device gpu_mem_gb memory_gb timeout);
+        overlay!(self => experiment; encoders draws risk_tolerance max_repair_iterations);
+        self.scoring.apply(experiment);
+        experiment.strict |= self.strict;
+        experiment.allow_remote |= self.allow_remote;
+        experiment.address.extend(self.endpoint.clone());
+        for (entry, key, value) in self.set.clone() {
+            experiment.set.entry(entry).or_default().insert(key, value);
+        }
+        if !self.entries.is_empty() {
+            experiment.entries = self.entries.clone();
+        }
+        if !self.judge.is_empty() {
+            experiment.judge = self.judge.clone();
+        }
+    }
+
+    /// NAME=PATH for datasets that the study already has only says where they are.
+    /// Any other `--data` replaces the study's.
+    fn change_data(&self, data: &mut Vec<Spec>) {
+        let place_of = |given: &Spec| {
+            let names_a_path = given.name.is_some() && given.path.is_some();
+            data.iter().position(|spec| names_a_path && spec.name == given.name)
+        };
+        match self.data.iter().map(place_of).collect::<Option<Vec<usize>>>() {
+            Some(places) => {
+                for (at, given) in places.into_iter().zip(&self.data) {
+                    data[at].path = given.path.clone();
+                }
+            }
+            None => *data = self.data.clone(),
+        }
+        for spec in data {
+            spec.read = self.reading.or(&spec.read);
+        }
+    }
+}

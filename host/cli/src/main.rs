@@ -1,0 +1,65 @@
+//! The `leakmeter` binary: arguments, progress and exit statuses. The libraries beside it do the
+//! work, and `docs/architecture.md` maps them. Each command has one thin file here.
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!(
+    "leakmeter runs on Linux, on x86-64 or AArch64, because it confines tools with Linux's namespaces \
+     and Landlock. On Windows use WSL 2, and on macOS a Linux virtual machine."
+);
+
+mod adapter;
+mod cache;
+mod command;
+mod console;
+mod data;
+mod diff;
+mod doctor;
+mod errors;
+mod flags;
+mod hidden;
+mod init;
+mod judge;
+mod merge;
+mod progress;
+mod publish;
+mod report;
+mod run;
+mod score;
+mod similarity;
+mod speed;
+mod tune;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How a command that ran to its end went. Bad usage, bad input and refusals are errors instead.
+enum Status {
+    Done,
+    /// A check failed, or an entry could not run.
+    Failed,
+    /// A warden ends with the status of its tool.
+    OfTool(u8),
+}
+
+impl Status {
+    fn of(succeeded: bool) -> Self {
+        if succeeded { Self::Done } else { Self::Failed }
+    }
+}
+
+fn main() -> ExitCode {
+    match command::Cli::parse().execute() {
+        Ok(Status::Done) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Ok(Status::OfTool(status)) => ExitCode::from(status),
+        Err(error) => {
+            console::error(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

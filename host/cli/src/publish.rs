@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leakmeter_bundle::publish::{Publication, publish};
+use leakmeter_engine::entry::EntryManifest;
+use leakmeter_engine::store::HomeArchive;
+use leakmeter_files::Home;
+use leakmeter_messages::wording;
+use leakmeter_runs::StudyRuns;
+
+use crate::{Status, console};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run's folder, or those of a study's two tracks and its speed run [default: the latest]
+    runs: Vec<PathBuf>,
+    /// The bundle's folder. An earlier bundle there is replaced
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Why a changed entry looked at its test documents again
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+pub fn run(Args { runs, out, reason }: Args, json: bool) -> Result<Status> {
+    let home = Home::locate()?;
+    let schemas = leakmeter_bundle::schemas(EntryManifest::schema());
+    let publication = Publication { out: &out, reason: reason.as_deref(), schemas, home: &home };
+    publish(StudyRuns::open(&runs, &home)?, &publication, &HomeArchive)?;
+    console::print_made(
+        &out,
+        format_args!(
+            "Published {0}. Start with {0}/COMPARISON.md or {0}/report.html\nNext: leakmeter verify {1}",
+            out.display(),
+            wording::quoted(out.display())
+        ),
+        json,
+    )?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,108 @@
+use anyhow::Result;
+use leakmeter_engine::workflow::compare::compare;
+use leakmeter_engine::workflow::executor::{Executor, Reached};
+use leakmeter_engine::workflow::plan::Plan;
+use leakmeter_engine::workflow::shards::{ShardSlice, WrittenShard};
+use leakmeter_messages::Events;
+use leakmeter_messages::wording::quoted;
+use leakmeter_protocol::scores::Scores;
+use leakmeter_report::{Results, errors, terminal};
+use leakmeter_runs::Run;
+
+use crate::flags::Flags;
+use crate::{Status, console};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub flags: Flags,
+    /// Do only this slice of the work, into --out, for `leakmeter merge`
+    #[arg(long, value_name = "I/N", conflicts_with = "executor", help_heading = "On a cluster")]
+    shard: Option<ShardSlice>,
+    /// `slurm` submits the work as job arrays, waits and merges [default: local]
+    #[arg(long, value_parser = ["local", "slurm"], help_heading = "On a cluster")]
+    executor: Option<String>,
+    /// A further option for sbatch, as in --sbatch=--partition=gpu
+    #[arg(
+        long,
+        value_name = "OPTION",
+        allow_hyphen_values = true,
+        requires = "executor",
+        help_heading = "On a cluster"
+    )]
+    sbatch: Vec<String>,
+}
+
+impl Args {
+    pub fn plan(self, events: &Events) -> Result<(Plan, Executor)> {
+        let (study, mistakes) = self.flags.study()?;
+        anyhow::ensure!(
+            self.shard.is_none() || study.local.out.is_some(),
+            "a shard needs --out DIR, the folder that `leakmeter merge DIR` will read"
+        );
+        let executor = match (self.shard, self.executor.as_deref()) {
+            (Some(slice), _) => Executor::Shard(slice),
+            (None, Some("slurm")) => Executor::Slurm(self.sbatch),
+            (None, _) => Executor::Local,
+        };
+        Ok((Plan::new(study, mistakes, self.flags.file, events)?, executor))
+    }
+}
+
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
+    let (plan, executor) = args.plan(events)?;
+    execute(&plan, &executor, json)
+}
+
+pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
+    let comparison = match compare(plan, executor)? {
+        Reached::End(comparison) => comparison,
+        Reached::Shard(written) => return show_shard(written, json),
+    };
+    if comparison.run.account.entries.is_empty() {
+        console::error("no entry could run, so there is nothing to compare");
+        return Ok(Status::Failed);
+    }
+    show(&comparison.run, &comparison.scores, json)?;
+    if plan.demonstration {
+        console::note("      leakmeter run --data YOUR_FILE");
+    }
+    Ok(Status::of(comparison.complete))
+}
+
+pub fn show_shard(WrittenShard { path, complete }: WrittenShard, json: bool) -> Result<Status> {
+    console::print_made(&path, format_args!("Wrote {}", path.display()), json).map(|()| Status::of(complete))
+}
+
+/// The scores, then how many documents they rest on, where they are, and what to type next.
+pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
+    let account = &run.account;
+    let folder = quoted(run.folder.display());
+    let mut ending = format!(
+        "\n{}\nResults: {}\nNext: leakmeter report {folder}",
+        terminal::usage(account),
+        run.folder.display()
+    );
+    if errors::shows(account.settings.task) {
+        ending += &format!("\n      leakmeter errors {folder}");
+    }
+    if !json {
+        console::print_blocks(terminal::summary(Results::of_run(scores, account)))?;
+        return console::print(ending);
+    }
+    #[derive(serde::Serialize)]
+    struct Summary<'a> {
+        #[serde(flatten)]
+        scores: &'a Scores,
+        run: &'a std::path::Path,
+        exploratory: bool,
+        account: &'a leakmeter_runs::account::Account,
+    }
+    console::note(ending);
+    console::print_json(&Summary {
+        scores,
+        run: &run.folder,
+        exploratory: !account.exploratory.is_empty(),
+        account,
+    })
+}

@@ -1,0 +1,112 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use leakmeter_data::formats::Reading;
+use leakmeter_data::{DatasetSource, Spec, Typing, labels, predictions};
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::document::{Answer, Document};
+use leakmeter_protocol::labels::LabelMap;
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tally::Standing;
+use leakmeter_protocol::tasks::detect::{Detection, Entrant};
+use leakmeter_report::{Results, terminal};
+use leakmeter_runs::count::warn_of_unmapped;
+use leakmeter_study::{Experiment, Labels};
+
+use crate::flags::Scoring;
+use crate::{Status, console};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The labelled documents, in any supported format
+    #[arg(long, value_name = "PATH")]
+    gold: PathBuf,
+    /// A tool's predictions; repeat it. Without a name, the file's is taken
+    #[arg(long, value_name = "NAME=PATH", required = true, num_args = 1..)]
+    pred: Vec<String>,
+    #[command(flatten)]
+    scoring: Scoring,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
+    let experiment = args.scoring.experiment()?;
+    let source = DatasetSource::own(&Spec {
+        path: Some(args.gold.clone()),
+        read: args.reading.clone(),
+        ..Spec::default()
+    });
+    let mut corpus = source.read(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
+    let typing = source.typing(&corpus, &experiment.mapping(), events);
+    let documents = corpus.samples.remove(0);
+    ensure!(
+        corpus.survey.labelled > 0,
+        "{} has no span field, so there is nothing to score against. Name the field with --spans-field",
+        args.gold.display()
+    );
+    let answers = read_predictions(&args, &documents, events)?;
+
+    let map = prediction_map(&experiment, &typing);
+    let entrants = answers.iter().map(|(name, answers)| Entrant {
+        name: name.clone(),
+        standing: Standing::default(),
+        map: map.clone(),
+        threshold: None,
+        curve: Vec::new(),
+        answers,
+    });
+    let detection =
+        Detection::new(&documents, &typing.gold_map, &typing.annotated, &typing.view, entrants.collect());
+    let (tally, unmapped) = detection.tally(&source.name, source.kind(&documents));
+    let remedy = |label: &str| format!("pass --map {}", wording::quoted(format!("{label}=TYPE")));
+    warn_of_unmapped(&source.name, &unmapped, remedy, events);
+
+    let protocol = experiment.protocol;
+    let tallies = [tally];
+    let scores = protocol.summarise(&tallies, &experiment.settings());
+    if json {
+        console::print_json(&scores)?;
+    } else {
+        console::print_blocks(terminal::summary(Results { protocol, scores: &scores, account: None }))?;
+    }
+    // Freeing a million documents one by one would take longer than scoring them.
+    std::mem::forget((documents, answers, tallies));
+    Ok(Status::Done)
+}
+
+/// By the name of each set of predictions.
+fn read_predictions(
+    args: &Args,
+    gold: &[Document],
+    events: &Events,
+) -> Result<BTreeMap<String, Vec<Answer>>> {
+    let mut all = BTreeMap::new();
+    for given in &args.pred {
+        let (name, path) = match given.split_once('=') {
+            Some((name, path)) if !name.is_empty() && !Path::new(given).exists() => (name.to_owned(), path),
+            _ => (DatasetSource::name_of(Path::new(given)), given.as_str()),
+        };
+        let (answers, notes) = predictions::read(Path::new(path), gold, &args.reading)?;
+        notes.warnings().for_each(|warning| events.warn(warning));
+        ensure!(
+            !all.contains_key(&name),
+            "two sets of predictions are called `{name}`. Name them, as in --pred NAME=PATH"
+        );
+        all.insert(name, answers);
+    }
+    Ok(all)
+}
+
+/// Predictions come with no manifest. Their labels are read as common spellings, or as gold's own.
+fn prediction_map(experiment: &Experiment, typing: &Typing) -> LabelMap {
+    let common = match experiment.labels {
+        Labels::Mapped => labels::COMMON.clone(),
+        Labels::Raw => LabelMap::default(),
+    };
+    common
+        .overlaid(&LabelMap::identity(typing.annotated.iter().map(String::as_str)))
+        .overlaid(&typing.gold_map)
+        .overlaid(&experiment.map.clone().into())
+}

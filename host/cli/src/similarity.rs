@@ -1,0 +1,104 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leakmeter_engine::workflow::similarity::{Means, PairFiles, Similarities, measure};
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::measures::MeasureKey;
+use leakmeter_protocol::splits::SEED;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_report::model::{Block, Cell, table};
+use leakmeter_report::{INTERVAL_KEY, judges};
+use leakmeter_study::{Experiment, JudgeSpec};
+use serde_json::json;
+
+use crate::{Status, console};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// CSV, TSV or JSON Lines, with one record a row
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The column with the original text
+    #[arg(long, value_name = "COLUMN")]
+    original: String,
+    /// The column with the rewritten text
+    #[arg(long, value_name = "COLUMN")]
+    rewritten: String,
+    /// Also give the figures for each value of this column; repeat it
+    #[arg(long, value_name = "COLUMN")]
+    by: Vec<String>,
+    /// A sentence encoder for cosine and BERTScore, or `none`; repeat it [default: Xenova/all-MiniLM-L6-v2]
+    #[arg(long, value_name = "NAME")]
+    model: Option<Vec<String>>,
+    /// A judge whose leakage scores are correlated with the measures: URL[,model=M][,name=N][,key_env=VAR][,scale=discrete][,max_tokens=N][,concurrency=N]
+    #[arg(long, value_name = "URL[,...]")]
+    judge: Vec<JudgeSpec>,
+    /// Agree to send text to an endpoint that is not on this machine
+    #[arg(long)]
+    allow_remote: bool,
+    /// A seeded sample of at most so many rows of each file
+    #[arg(long)]
+    n: Option<std::num::NonZeroUsize>,
+    #[arg(long, default_value_t = SEED)]
+    seed: u64,
+    /// Such as windows-1252 [default: UTF-8, or UTF-16 if detected]
+    #[arg(long)]
+    encoding: Option<String>,
+}
+
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
+    let Args { files, original, rewritten, by, model, judge, allow_remote, n, seed, encoding } = args;
+    let input = PairFiles { files, original, rewritten, by, most_rows: n, encoding };
+    let experiment = Experiment {
+        task: Task::Rewrite,
+        seed,
+        encoders: model,
+        judge,
+        allow_remote,
+        ..Experiment::default()
+    };
+    let found = measure(&input, &experiment, events)?;
+    if json {
+        let by: BTreeMap<_, _> =
+            found.by.iter().map(|(value, means)| (value, json!({"measures": means}))).collect();
+        console::print_fields(json!({
+            "records": found.records,
+            "measures": found.measures,
+            "by": by,
+            "judges": found.judging.judges,
+            "correlations": found.judging.correlations,
+        }))?;
+        return Ok(Status::Done);
+    }
+    let mut blocks =
+        vec![means_table(&found), Block::Note(INTERVAL_KEY.into()), judges::correlations(&found.judging)];
+    if !experiment.judge.is_empty() {
+        blocks.push(Block::List(judges::described(&found.judging.judges)));
+    }
+    blocks.push(Block::Note(format!(
+        "Low similarity can still give a person away. {}",
+        judges::NO_CERTIFICATE
+    )));
+    console::print_blocks(blocks)?;
+    Ok(Status::Done)
+}
+
+fn means_table(found: &Similarities) -> Block {
+    let any_unfit = found.judging.judges.iter().any(|judge| judge.is_unfit());
+    let row = |measure: MeasureKey| {
+        let key = measure.to_string();
+        let mark =
+            if any_unfit && measure.id.declaration().basis.is_judged() { judges::UNFIT_MARK } else { "" };
+        let cell =
+            |means: &Means| Cell::estimate(measure.unit(), means.get(&key).copied().unwrap_or_default());
+        let mut cells = vec![format!("{key}{mark}").into(), cell(&found.measures)];
+        cells.extend(found.by.values().map(cell));
+        cells
+    };
+    table(
+        format!("Means over {} records, with 95% intervals", wording::count(found.records)),
+        ["measure", "all"].into_iter().chain(found.by.keys().map(String::as_str)),
+        found.measures.keys().filter_map(|key| MeasureKey::parse(key)).map(row),
+    )
+}

@@ -1,0 +1,130 @@
+//! Dataset manifests: the shipped catalogue, and a user's own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use leakmeter_files as files;
+use leakmeter_files::embedded;
+use leakmeter_files::toml_file::TomlFile;
+use leakmeter_protocol::tally::Kind;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::formats::Reading;
+
+/// What a bundle may hold of a dataset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Policy {
+    /// Also ids, per-document counts and predicted offsets.
+    ScoresAndIds,
+    /// Aggregates alone.
+    #[default]
+    ScoresOnly,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Manifest")]
+pub struct DatasetManifest {
+    pub name: String,
+    pub description: String,
+    pub kind: Kind,
+    pub family: Option<String>,
+    pub licence: Option<String>,
+    pub non_commercial: bool,
+    pub credit: Option<String>,
+    pub caveat: Option<String>,
+    pub policy: Policy,
+    /// Its documents get the longer time limit.
+    pub long: bool,
+    pub gated: bool,
+    /// `rows` if the loader has read real rows of it, `layout` if only files laid out as it is.
+    pub tested: Option<String>,
+    pub lang: Option<String>,
+    /// Whole files that are recognised as a copy or sample.
+    pub sha256: Vec<String>,
+    /// Where labels go that `labels` does not list.
+    pub rest: Option<String>,
+    pub source: DownloadSource,
+    pub files: Vec<DatasetFile>,
+    pub read: Reading,
+    pub labels: BTreeMap<String, String>,
+    /// The manifest's own folder, for one whose files lie beside it.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Origin")]
+pub struct DownloadSource {
+    /// A Hugging Face dataset.
+    pub hub: Option<String>,
+    pub github: Option<String>,
+    /// An address to which each file's path is added.
+    pub url: Option<String>,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "File")]
+pub struct DatasetFile {
+    /// Empty for the zip archive of a GitHub repository.
+    pub path: String,
+    /// A file or folder within a zip archive.
+    pub member: Option<String>,
+    pub lang: Option<String>,
+    pub sha256: Option<String>,
+}
+
+impl DatasetManifest {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            folder: path.parent().map(Into::into),
+            ..Self::parse(path.display(), &files::read_text(path)?)?
+        })
+    }
+
+    fn parse(name: impl std::fmt::Display, text: &str) -> Result<Self> {
+        let mut source = TomlFile::new(name, text);
+        let mut manifest: Self = source.parse();
+        if manifest.name.is_empty() || manifest.files.is_empty() {
+            source.mistake(&[], "a dataset's manifest needs a `name` and at least one [[files]] table");
+        }
+        let DownloadSource { hub, github, url, revision } = &manifest.source;
+        if (hub.is_some() || github.is_some()) && revision.is_none() {
+            source.mistake(
+                &["source"],
+                "the source needs a `revision`, so that every download is the same. Give a commit hash",
+            );
+        }
+        if url.is_some() && manifest.files.iter().any(|file| file.sha256.is_none()) {
+            source.mistake(
+                &["source", "url"],
+                "each file from a `url` needs its `sha256`, so that every download is the same",
+            );
+        }
+        for (label, fault) in super::labels::normalise_targets(&mut manifest.labels) {
+            source.mistake(&["labels", &label], fault);
+        }
+        source.finish().map(|()| manifest)
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.source.hub.is_some() || self.source.github.is_some() || self.source.url.is_some()
+    }
+}
+
+pub fn shipped() -> Result<Vec<DatasetManifest>> {
+    embedded::under("datasets/catalogue")
+        .map(|(name, bytes)| DatasetManifest::parse(name, &String::from_utf8_lossy(bytes)))
+        .collect()
+}
+
+/// The family of each catalogue dataset that has one.
+pub fn families() -> Result<BTreeMap<String, String>> {
+    Ok(shipped()?.into_iter().filter_map(|manifest| Some((manifest.name, manifest.family?))).collect())
+}

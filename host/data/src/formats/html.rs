@@ -1,0 +1,37 @@
+//! The paragraphs of an HTML page, as plain text.
+
+use html5gum::{Token, Tokenizer};
+
+#[derive(Default)]
+pub struct Page {
+    /// The language of the `<html>` element.
+    pub lang: Option<String>,
+    /// The text of each `<p>` element, with a line end for each `<br>`.
+    pub paragraphs: Vec<String>,
+}
+
+pub fn parse(html: &str) -> Page {
+    let mut page = Page::default();
+    // The paragraph that is open. The next one closes it too, as in a browser.
+    let mut open: Option<String> = None;
+    for Ok(token) in Tokenizer::new(html) {
+        match token {
+            Token::StartTag(tag) => match tag.name.as_slice() {
+                b"html" => {
+                    let lang = tag.attributes.get(b"lang".as_slice()).filter(|lang| !lang.is_empty());
+                    page.lang = lang.map(|lang| String::from_utf8_lossy(lang).into());
+                }
+                b"p" => page.paragraphs.extend(open.replace(String::new())),
+                b"br" => open.iter_mut().for_each(|text| text.push('\n')),
+                _ => {}
+            },
+            Token::EndTag(tag) if tag.name.as_slice() == b"p" => page.paragraphs.extend(open.take()),
+            Token::String(piece) => {
+                open.iter_mut().for_each(|text| *text += &String::from_utf8_lossy(&piece))
+            }
+            _ => {}
+        }
+    }
+    page.paragraphs.extend(open);
+    page
+}

@@ -1,0 +1,195 @@
+//! A file as UTF-8, whatever its compression, encoding and line ends.
+
+use std::fs::File;
+use std::io::{
+    BufRead, BufReader, Read, {self},
+};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::record::{MOST_RECORD_BYTES, MOST_TEXT_BYTES, Place};
+
+/// An archive may unpack to this, or to [`MOST_EXPANSION`] times its size if that is more.
+const UNPACKED_ANYWAY: u64 = 256 << 20;
+const MOST_EXPANSION: u64 = 200;
+const HEAD_BYTES: u64 = 256 << 10;
+
+pub fn magic(path: &Path) -> io::Result<[u8; 4]> {
+    first_bytes(File::open(path)?)
+}
+
+fn first_bytes(reader: impl Read) -> io::Result<[u8; 4]> {
+    let mut bytes = [0xAA; 4];
+    io::copy(&mut reader.take(4), &mut &mut bytes[..])?;
+    Ok(bytes)
+}
+
+fn unpacked_limit(path: &Path) -> io::Result<u64> {
+    Ok(path.metadata()?.len().saturating_mul(MOST_EXPANSION).max(UNPACKED_ANYWAY))
+}
+
+fn too_large() -> io::Error {
+    let limit = UNPACKED_ANYWAY >> 20;
+    io::Error::other(format!(
+        "it unpacks to over {limit} MiB and over {MOST_EXPANSION} times its size, which is the limit. \
+         Unpack it yourself"
+    ))
+}
+
+struct Limited<R>(R, u64);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.0.read(buffer)?;
+        self.1 = self.1.checked_sub(read as u64).ok_or_else(too_large)?;
+        Ok(read)
+    }
+}
+
+/// Unpacks the archive, or what lies at or under `member`, into a private folder.
+pub fn unzip(path: &Path, member: Option<&str>) -> Result<tempfile::TempDir> {
+    let mut archive = zip::ZipArchive::new(File::open(path)?).context("the zip archive is damaged")?;
+    ensure!(
+        archive.index_for_name("xl/workbook.xml").is_none(),
+        "this is an Excel workbook. Save the sheet as CSV UTF-8"
+    );
+    let folder = tempfile::Builder::new()
+        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .tempdir()?;
+    let mut left = unpacked_limit(path)?;
+    let mut found = false;
+    for at in 0..archive.len() {
+        let mut file = archive.by_index(at).context("the zip archive is damaged or encrypted")?;
+        let wanted =
+            member.is_none_or(|member| format!("/{}/", file.name()).contains(&format!("/{member}/")));
+        let Some(name) = file.enclosed_name().filter(|_| wanted && file.is_file()) else { continue };
+        ensure!(file.size() <= left, too_large());
+        let target = folder.path().join(name);
+        std::fs::create_dir_all(target.parent().unwrap_or(folder.path()))?;
+        left -= io::copy(&mut Limited(&mut file, left), &mut File::create(target)?)?;
+        found = true;
+    }
+    ensure!(found, "the archive does not hold {}", member.unwrap_or("any file"));
+    Ok(folder)
+}
+
+pub struct Stream {
+    path: PathBuf,
+    pub place: Place,
+    encoding: Option<&'static Encoding>,
+}
+
+impl Stream {
+    pub fn open(path: &Path, name: &str, label: Option<&str>) -> Result<Self> {
+        let mut stream = Self { path: path.into(), place: Place::file(name), encoding: None };
+        stream.encoding = match (label, first_bytes(stream.bytes()?).map_err(|error| stream.fault(error))?) {
+            (Some(label), _) => Some(
+                Encoding::for_label(label.as_bytes())
+                    .with_context(|| format!("there is no encoding `{label}`"))?,
+            )
+            .filter(|&named| named != encoding_rs::UTF_8),
+            (_, [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF]) => {
+                anyhow::bail!("{name} is UTF-32. Save it as UTF-8")
+            }
+            (_, [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0]) => Some(UTF_16LE),
+            (_, [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255]) => Some(UTF_16BE),
+            _ => None,
+        };
+        Ok(stream)
+    }
+
+    pub fn fault(&self, error: io::Error) -> anyhow::Error {
+        anyhow!("cannot read {}: {error}", self.place)
+    }
+
+    fn bytes(&self) -> Result<Box<dyn Read>> {
+        let open = || -> io::Result<Box<dyn Read>> {
+            let file = File::open(&self.path)?;
+            Ok(match magic(&self.path)? {
+                [0x1F, 0x8B, ..] => {
+                    Box::new(Limited(flate2::read::MultiGzDecoder::new(file), unpacked_limit(&self.path)?))
+                }
+                _ => Box::new(file),
+            })
+        };
+        open().map_err(|error| self.fault(error))
+    }
+
+    /// Without a byte-order mark. Bytes that are not UTF-8 pass through, for [`utf8`] to refuse.
+    pub fn reader(&self) -> Result<impl BufRead + use<>> {
+        let decoder = DecodeReaderBytesBuilder::new()
+            .encoding(self.encoding)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(self.bytes()?);
+        Ok(BufReader::with_capacity(1 << 16, decoder))
+    }
+
+    /// The start of the file, for detecting its layout.
+    pub fn head(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.reader()?.take(HEAD_BYTES).read_to_end(&mut bytes).map_err(|error| self.fault(error))?;
+        Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+    }
+
+    /// The file as one text, with its byte-order mark if it has one.
+    pub fn whole(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.bytes()?
+            .take(2 * MOST_TEXT_BYTES as u64 + 4)
+            .read_to_end(&mut bytes)
+            .map_err(|error| self.fault(error))?;
+        ensure!(
+            bytes.len() <= 2 * MOST_TEXT_BYTES,
+            "{}: the document is over the limit of {} MiB. Split it",
+            self.place,
+            MOST_TEXT_BYTES >> 20
+        );
+        match self.encoding {
+            Some(encoding) => Ok(encoding.decode_without_bom_handling(&bytes).0.into_owned()),
+            None => Ok(utf8(&bytes, &self.place.at(1))?.into()),
+        }
+    }
+
+    /// Lines end in LF, CR LF or CR.
+    pub fn lines(&self, mut each: impl FnMut(&str, Place) -> Result<()>) -> Result<()> {
+        let mut reader = self.reader()?;
+        let mut bytes = Vec::new();
+        let mut number = 0;
+        while (&mut reader)
+            .take(MOST_RECORD_BYTES as u64)
+            .read_until(b'\n', &mut bytes)
+            .map_err(|error| self.fault(error))?
+            > 0
+        {
+            let place = self.place.at(number + 1);
+            ensure!(
+                bytes.len() < MOST_RECORD_BYTES,
+                "{place}: the line is over the limit of {} MiB",
+                MOST_RECORD_BYTES >> 20
+            );
+            for line in utf8(&bytes, &place)?.trim_end_matches(['\n', '\r']).split('\r') {
+                number += 1;
+                // Joining files leaves their byte-order marks at the start of lines.
+                each(line.trim_start_matches('\u{feff}'), self.place.at(number))?;
+            }
+            bytes.clear();
+        }
+        Ok(())
+    }
+}
+
+pub fn utf8<'a>(bytes: &'a [u8], place: &Place) -> Result<&'a str> {
+    std::str::from_utf8(bytes).map_err(|error| {
+        let line =
+            place.line + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        anyhow!(
+            "{}: the file is not UTF-8. Save it as UTF-8, or name its encoding, as in --encoding \
+             windows-1252",
+            place.at(line)
+        )
+    })
+}

@@ -1,0 +1,53 @@
+//! The built-in table of common spellings, and the check of a map's targets.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use leakmeter_files::embedded;
+use leakmeter_protocol::labels::{DEFAULT_TYPES, LabelMap, NAME_PART, OTHER};
+
+pub static COMMON: LazyLock<LabelMap> = LazyLock::new(|| {
+    let text = embedded::text("datasets/labels.toml").expect("every build carries this table");
+    let table: BTreeMap<String, Vec<String>> = toml::from_str(text).expect("a test reads this table");
+    table
+        .iter()
+        .flat_map(|(target, labels)| {
+            labels.iter().chain([target]).map(move |label| (label.as_str(), target.as_str()))
+        })
+        .collect()
+});
+
+pub fn targets() -> impl Iterator<Item = &'static str> {
+    DEFAULT_TYPES.into_iter().chain([NAME_PART, OTHER])
+}
+
+/// A type's name as the scores spell it. Any name may be a study's own type, except a near miss of
+/// a default one, which would quietly match nothing.
+pub fn type_name(name: &str) -> Result<String, String> {
+    let name = name.trim();
+    let distance = |known: &&str| strsim::damerau_levenshtein(&name.to_uppercase(), known);
+    match targets().min_by_key(distance) {
+        _ if name.is_empty() => Err("a type needs a name".into()),
+        Some(known)
+            if distance(&known) == 0 || (distance(&known) == 1 && COMMON.get(name) == Some(known)) =>
+        {
+            Ok(known.into())
+        }
+        Some(known) if distance(&known) == 1 && known.len() > 3 => {
+            Err(format!("there is no type `{name}`. Did you mean `{known}`?"))
+        }
+        _ => Ok(name.into()),
+    }
+}
+
+/// Respells each target, and returns the labels whose target is at fault.
+pub fn normalise_targets(map: &mut BTreeMap<String, String>) -> Vec<(String, String)> {
+    let mut faults = Vec::new();
+    for (label, target) in map {
+        match type_name(target) {
+            Ok(name) => *target = name,
+            Err(fault) => faults.push((label.clone(), fault)),
+        }
+    }
+    faults
+}

@@ -1,0 +1,21 @@
+//! From a dataset's name or path to checked, split and sampled documents: the readers, the
+//! catalogue and the generator. Warnings go to the caller's `Events`.
+//!
+//! This crate is internal to leakmeter. Its interface may change in any release.
+
+pub mod catalogue;
+pub mod corpus;
+mod dataset;
+pub mod download;
+pub mod formats;
+pub mod generate;
+pub mod labels;
+pub mod language;
+mod offsets;
+pub mod predictions;
+mod source;
+mod spec;
+
+pub use dataset::{Dataset, DatasetFacts, Mapping, Typing};
+pub use source::{DatasetSource, Origin};
+pub use spec::{GENERATED, Spec};

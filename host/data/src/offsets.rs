@@ -1,0 +1,262 @@
+//! Checks a file's spans against their text, finds out how it counts offsets, and converts them.
+
+use anyhow::{Result, bail};
+use leakmeter_messages::wording;
+use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, without_accents};
+
+use super::formats::{Offsets, Place, RawSpan, Reading, ReadingNotes, SpanText};
+
+/// The likeliest first, so that it wins a tie.
+const WAYS: [(Offsets, &str, &str); 8] = [
+    (Offsets::CodePoints, "code-points", "code points"),
+    (Offsets::Inclusive, "inclusive", "code points with an inclusive end"),
+    (Offsets::Utf16, "utf16", "UTF-16 units"),
+    (Offsets::Bytes, "bytes", "UTF-8 bytes"),
+    (Offsets::FoldedLineEnds, "folded-line-ends", "code points with CR LF as one"),
+    (Offsets::AfterBom, "after-bom", "code points after the byte-order mark"),
+    (Offsets::Utf16Inclusive, "utf16-inclusive", "UTF-16 units with an inclusive end"),
+    (Offsets::BytesInclusive, "bytes-inclusive", "UTF-8 bytes with an inclusive end"),
+];
+
+/// Above this share of spans that differ from their text, the offsets cannot be trusted.
+const TOLERATED_MISMATCHES: f64 = 0.05;
+
+/// One text's offsets, read in one way.
+struct Ruler {
+    scale: Scale,
+    inclusive: bool,
+}
+
+enum Scale {
+    /// On this text, the stored offsets are code points.
+    Same,
+    Bytes,
+    /// The stored offset of each code point and of the end.
+    Marks(Vec<i64>),
+}
+
+impl Ruler {
+    #[inline]
+    fn new(text: &Text, way: Offsets) -> Self {
+        use Offsets::*;
+        let raw = text.as_str();
+        let is_ascii = text.len() as usize == text.as_str().len();
+        let marks = |width: fn(usize, char, &str) -> usize| {
+            let ends = raw.char_indices().scan(0, |at, (byte, c)| {
+                *at += width(byte, c, raw) as i64;
+                Some(*at)
+            });
+            Scale::Marks([0].into_iter().chain(ends).collect())
+        };
+        let scale = match way {
+            Bytes | BytesInclusive if !is_ascii => Scale::Bytes,
+            Utf16 | Utf16Inclusive if !is_ascii && raw.bytes().max() >= Some(0xF0) => {
+                marks(|_, c, _| c.len_utf16())
+            }
+            FoldedLineEnds if memchr::memchr(b'\r', raw.as_bytes()).is_some() => {
+                marks(|byte, _, raw| usize::from(!raw[byte..].starts_with("\r\n")))
+            }
+            AfterBom if raw.starts_with('\u{feff}') => marks(|byte, _, _| usize::from(byte > 0)),
+            _ => Scale::Same,
+        };
+        Self { scale, inclusive: matches!(way, Inclusive | Utf16Inclusive | BytesInclusive) }
+    }
+
+    /// The span in code points, if it lies in the text.
+    fn range(&self, span: &RawSpan, text: &Text) -> Option<(u32, u32)> {
+        let start = span.start;
+        let end = span.end.saturating_add((self.inclusive && !span.derived).into());
+        let (start, end) = match if span.derived { &Scale::Same } else { &self.scale } {
+            Scale::Same => (start.try_into().ok()?, end.try_into().ok()?),
+            Scale::Bytes => (text.at_byte(start.try_into().ok()?)?, text.at_byte(end.try_into().ok()?)?),
+            Scale::Marks(marks) => {
+                let first = marks.partition_point(|&mark| mark <= start).checked_sub(1)?;
+                let last = marks.partition_point(|&mark| mark < end);
+                (marks[first] == start && marks.get(last) == Some(&end))
+                    .then_some((first as u32, last as u32))?
+            }
+        };
+        (start <= end && end <= text.len()).then_some((start, end))
+    }
+}
+
+/// Files change the case, accents and white space of a span's text, and tokenizers mark a piece
+/// of a word with `##`. None of these moves it.
+fn same_value(stored: &str, found: &str) -> bool {
+    let plain = |value: &str| {
+        without_accents(&value.replace("\\n", "").to_lowercase())
+            .filter(|c| !c.is_whitespace())
+            .collect::<String>()
+    };
+    stored == found
+        || plain(stored) == plain(found)
+        || stored.strip_prefix("##").is_some_and(|piece| plain(piece) == plain(found))
+}
+
+/// Whether it cuts a word, or has white space at an end.
+fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
+    let opening = text.around(start);
+    let closing = text.around(end);
+    let cuts_a_word = |sides: [Option<char>; 2]| {
+        sides.iter().all(|side| side.is_some_and(|c| is_word_char(c) && !is_unspaced(c)))
+    };
+    start == end
+        || cuts_a_word(opening)
+        || cuts_a_word(closing)
+        || [opening[1], closing[0]].iter().flatten().any(|c| c.is_whitespace())
+}
+
+/// How well each way of counting fits the spans seen so far.
+#[derive(Default)]
+pub struct Evidence {
+    spans: u64,
+    with_text: u64,
+    /// Spans that equal their text exactly. They decide between ways that both fit nearly.
+    exact: [u64; WAYS.len()],
+    mismatches: [u64; WAYS.len()],
+    /// Of the spans without their text, those that cut a word or leave the text.
+    ragged: [u64; WAYS.len()],
+    first_mismatch: Option<Place>,
+    first_ragged: Option<Place>,
+}
+
+impl Evidence {
+    pub fn weigh(&mut self, text: &Text, spans: &[RawSpan], place: &Place) {
+        if spans.is_empty() {
+            return;
+        }
+        let rulers = WAYS.map(|way| Ruler::new(text, way.0));
+        for span in spans.iter().filter(|span| !span.derived) {
+            self.spans += 1;
+            if let Some(stored) = &span.text {
+                self.with_text += 1;
+                let is_exact = |ruler: &Ruler| {
+                    ruler.range(span, text).is_some_and(|(start, end)| text.slice(start, end) == stored)
+                };
+                self.exact
+                    .iter_mut()
+                    .zip(&rulers)
+                    .for_each(|(exact, ruler)| *exact += u64::from(is_exact(ruler)));
+            }
+            let (tally, first) = match span.text {
+                Some(_) => (&mut self.mismatches, &mut self.first_mismatch),
+                None => (&mut self.ragged, &mut self.first_ragged),
+            };
+            let mut misfits = [false; WAYS.len()];
+            for (way, ruler) in rulers.iter().enumerate() {
+                misfits[way] = match (way > 1 && matches!(ruler.scale, Scale::Same), &span.text) {
+                    (true, _) => misfits[usize::from(ruler.inclusive)],
+                    (_, Some(stored)) => ruler
+                        .range(span, text)
+                        .is_none_or(|(start, end)| !same_value(stored, text.slice(start, end))),
+                    (_, None) => ruler.range(span, text).is_none_or(|range| is_ragged(text, range)),
+                };
+                tally[way] += u64::from(misfits[way]);
+            }
+            if misfits[0] {
+                first.get_or_insert_with(|| place.clone());
+            }
+        }
+    }
+
+    /// The way to read the file's offsets. Spans that carry their text decide; without them,
+    /// a better fit is only grounds for a warning.
+    pub fn conclude(&self, reading: &Reading, notes: &mut ReadingNotes) -> Result<Offsets> {
+        let asked = reading.offsets.and_then(|asked| WAYS.iter().position(|way| way.0 == asked));
+        let found = Some(self.best(&self.mismatches)).filter(|&way| {
+            self.mismatches[0] > 0
+                && 2 * self.mismatches[way] <= self.mismatches[0]
+                && reading.span_text != Some(SpanText::Ignore)
+        });
+        let way = asked.or(found).unwrap_or(0);
+        let place = self.first_mismatch.clone().unwrap_or_default();
+        if self.mismatches[way] as f64 > self.with_text as f64 * TOLERATED_MISMATCHES
+            && matches!(reading.span_text, None | Some(SpanText::Check))
+        {
+            bail!(
+                "{place}: {} of {} spans differ from the text at their offsets, and no way of counting \
+                 offsets explains it. Mend them, or pass --span-text ignore to trust the offsets or \
+                 --span-text drop to leave those spans out",
+                wording::count(self.mismatches[way]),
+                wording::count(self.with_text)
+            );
+        }
+        if way > 0 && asked.is_none() {
+            let what = format!("spans show that the offsets count {}; all were converted", WAYS[way].2);
+            (self.mismatches[way]..self.mismatches[0]).for_each(|_| notes.problem(&what, &place));
+        }
+        self.warn_of_ragged(way, asked.is_some(), |flag| format!("pass --offsets {flag}"), notes);
+        Ok(WAYS[way].0)
+    }
+
+    fn best(&self, misfits: &[u64; WAYS.len()]) -> usize {
+        (0..WAYS.len()).min_by_key(|&way| (misfits[way], std::cmp::Reverse(self.exact[way]))).unwrap_or(0)
+    }
+
+    /// For predictions, which count code points unless their own text proves otherwise.
+    pub fn doubt(&self, notes: &mut ReadingNotes) {
+        self.warn_of_ragged(0, false, |_| "convert them, or give each span its text".into(), notes);
+    }
+
+    fn warn_of_ragged(
+        &self,
+        way: usize,
+        is_settled: bool,
+        remedy: impl Fn(&str) -> String,
+        notes: &mut ReadingNotes,
+    ) {
+        let neater = self.best(&self.ragged);
+        if let Some(place) = self
+            .first_ragged
+            .as_ref()
+            .filter(|_| way == 0 && !is_settled && 4 * self.ragged[neater] < self.ragged[0])
+        {
+            let (_, flag, name) = WAYS[neater];
+            let what = format!(
+                "spans cut a word or leave their text, and would fit if the offsets count {name}. If \
+                 they do, {}",
+                remedy(flag)
+            );
+            (0..self.ragged[0]).for_each(|_| notes.problem(&what, place));
+        } else if let Some(place) = self.first_ragged.as_ref().filter(|_| 2 * self.ragged[way] > self.spans) {
+            let what = "spans, which is most of them, cut a word or end in white space. Check that the \
+                 offsets count characters, not tokens";
+            (0..self.ragged[way]).for_each(|_| notes.problem(what, place));
+        }
+    }
+}
+
+/// The way of counting under which each of these spans equals its own text, if all have one.
+pub fn proven(text: &Text, spans: &[RawSpan]) -> Option<Offsets> {
+    let fits = |&way: &Offsets| convert(text, spans, way).all(|(_, misfit)| misfit.is_none());
+    WAYS.iter()
+        .map(|way| way.0)
+        .filter(|_| !spans.is_empty() && spans.iter().all(|span| span.text.is_some()))
+        .find(fits)
+}
+
+/// Why a span cannot stand as it is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Misfit {
+    Outside,
+    OtherText,
+}
+
+/// Each span's range in code points, with what is wrong with it.
+pub fn convert<'a>(
+    text: &'a Text,
+    spans: &'a [RawSpan],
+    way: Offsets,
+) -> impl Iterator<Item = ((u32, u32), Option<Misfit>)> {
+    let ruler = Ruler::new(text, way);
+    spans.iter().map(move |span| match ruler.range(span, text) {
+        None => ((0, 0), Some(Misfit::Outside)),
+        Some((start, end)) => (
+            (start, end),
+            span.text
+                .as_ref()
+                .filter(|stored| !same_value(stored, text.slice(start, end)))
+                .map(|_| Misfit::OtherText),
+        ),
+    })
+}

@@ -1,0 +1,58 @@
+//! A dataset as a study or `--data` names it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use leakmeter_protocol::tally::Kind;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::catalogue::{
+    Policy, {self},
+};
+use super::formats::Reading;
+use super::generate::Recipe;
+
+pub const GENERATED: &str = "generated";
+
+/// One `[[data]]` table of a study, or one `--data`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spec {
+    /// A catalogue name, `generated`, or the name to give the file at `path`.
+    pub name: Option<String>,
+    /// A data file or folder, or a dataset's manifest (`.toml`).
+    pub path: Option<PathBuf>,
+    /// For your own file [default: real].
+    pub kind: Option<Kind>,
+    /// For your own file [default: scores-only].
+    pub policy: Option<Policy>,
+    /// The language of documents that name none.
+    pub lang: Option<String>,
+    /// Says in reports that the file is only a sample of the catalogue dataset.
+    pub sample: bool,
+    /// Labels to types, for this dataset alone.
+    pub map: BTreeMap<String, String>,
+    pub read: Reading,
+    /// Makes fresh text.
+    pub generate: Option<Recipe>,
+}
+
+impl std::str::FromStr for Spec {
+    type Err = std::convert::Infallible;
+
+    /// `NAME`, `PATH` or `NAME=PATH`.
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        let known = word == GENERATED
+            || catalogue::shipped().unwrap_or_default().iter().any(|manifest| manifest.name == word);
+        let (name, path) = match word.split_once('=') {
+            _ if known => (Some(word), None),
+            _ if Path::new(word).exists() => (None, Some(word)),
+            Some((name, path)) => (Some(name), Some(path)),
+            None if word.contains(['/', '.']) => (None, Some(word)),
+            None => (Some(word), None),
+        };
+        Ok(Self { name: name.map(Into::into), path: path.map(Into::into), ..Self::default() })
+    }
+}

@@ -1,0 +1,175 @@
+//! Feeds one tool its documents, and finds out which document is at fault when a batch fails.
+//!
+//! Fresh documents go in batches, two in flight. When a batch fails, its documents become suspects
+//! and go one at a time with nothing behind them, so that a failure then has one possible cause.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::failures::{ATTEMPTS, Failure, SILENT_STARTS};
+
+use super::{Ask, Recourse, Stop, Tool};
+
+const IN_FLIGHT: usize = 2;
+/// Batches grow or shrink towards this, so that little is lost to an interruption.
+const BATCH_TIME: Duration = Duration::from_millis(1000);
+const BATCH_BYTES: usize = 1 << 20;
+/// A batch is at most so many times as large as the one before.
+const GROWTH: usize = 4;
+
+/// A started tool, as far as the retry rules need one.
+pub trait Running {
+    fn send<'a>(&mut self, asks: impl IntoIterator<Item = &'a Ask>);
+    /// The answers to the oldest batch in flight, which was made of `asks`.
+    fn receive<'a>(&mut self, asks: impl IntoIterator<Item = &'a Ask>) -> Result<Vec<Answer>, Stop>;
+    /// Writes to the tool's log.
+    fn note(&mut self, message: &str);
+}
+
+/// Hears of each finished document, by its place among the asks, and stores it.
+pub type Keep<'a> = dyn FnMut(Vec<(usize, Answer)>) -> Result<()> + 'a;
+
+#[derive(Debug)]
+pub enum Ending {
+    /// Every document has an answer, or has failed for good.
+    Finished,
+    Stopped(Stop),
+}
+
+/// Documents that go to the tool together, by their places among the asks.
+struct Batch {
+    documents: Vec<usize>,
+    /// The failures that were its one document's own. Only a suspect has any.
+    failures: u32,
+    is_suspect: bool,
+}
+
+impl Batch {
+    fn suspect(at: usize, failures: u32) -> Self {
+        Self { documents: vec![at], failures, is_suspect: true }
+    }
+}
+
+pub struct Feeder<'a> {
+    tool: &'a Tool,
+    asks: &'a [Ask],
+    fresh: VecDeque<usize>,
+    /// Batches of one document each.
+    suspects: VecDeque<Batch>,
+    batch_size: usize,
+}
+
+impl<'a> Feeder<'a> {
+    pub fn new(tool: &'a Tool, asks: &'a [Ask], pending: Vec<usize>) -> Self {
+        Self { tool, asks, fresh: pending.into(), suspects: VecDeque::new(), batch_size: 1 }
+    }
+
+    /// Starts the tool at least once, and again whenever it stops with documents left.
+    /// An error is the host's own, such as a full disk.
+    pub fn run<R: Running>(
+        mut self,
+        mut start: impl FnMut() -> Result<R, Stop>,
+        keep: &mut Keep,
+    ) -> Result<Ending> {
+        let mut failed_starts = 0;
+        loop {
+            match start() {
+                Ok(mut running) => {
+                    failed_starts = 0;
+                    if let Ending::Stopped(stop) = self.drain(&mut running, keep)? {
+                        running.note(&format!("restarting, because {}", stop.cause));
+                    }
+                    if self.fresh.is_empty() && self.suspects.is_empty() {
+                        return Ok(Ending::Finished);
+                    }
+                }
+                Err(stop) => {
+                    failed_starts += 1;
+                    if stop.recourse != Recourse::Restart || failed_starts == SILENT_STARTS {
+                        return Ok(Ending::Stopped(stop));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Feeds one start of the tool, until the documents run out or it stops.
+    fn drain(&mut self, running: &mut impl Running, keep: &mut Keep) -> Result<Ending> {
+        let asks = self.asks;
+        let mut in_flight = VecDeque::new();
+        loop {
+            while let Some(batch) = self.next_batch(&in_flight) {
+                running.send(batch.documents.iter().map(|&at| &asks[at]));
+                in_flight.push_back(batch);
+            }
+            let Some(batch) = in_flight.pop_front() else { return Ok(Ending::Finished) };
+            let started = Instant::now();
+            let received = running.receive(batch.documents.iter().map(|&at| &asks[at]));
+            self.resize_batches(batch.documents.len(), started.elapsed());
+            match received {
+                Ok(answers) => keep(self.settle(batch, answers))?,
+                Err(stop) => {
+                    keep(self.blame(batch, &stop, in_flight))?;
+                    return Ok(Ending::Stopped(stop));
+                }
+            }
+        }
+    }
+
+    /// What may be sent now. A suspect waits until nothing is in flight, and then nothing follows it.
+    fn next_batch(&mut self, in_flight: &VecDeque<Batch>) -> Option<Batch> {
+        if !self.suspects.is_empty() {
+            return if in_flight.is_empty() { self.suspects.pop_front() } else { None };
+        }
+        let is_full = in_flight.len() >= IN_FLIGHT || in_flight.iter().any(|batch| batch.is_suspect);
+        if is_full || self.fresh.is_empty() {
+            return None;
+        }
+        let mut bytes = 0;
+        let fits = |at: &&usize| {
+            bytes += self.asks[**at].text.len();
+            bytes <= BATCH_BYTES
+        };
+        let size = self.fresh.iter().take(self.batch_size).take_while(fits).count().max(1);
+        Some(Batch { documents: self.fresh.drain(..size).collect(), failures: 0, is_suspect: false })
+    }
+
+    fn resize_batches(&mut self, last_size: usize, took: Duration) {
+        let target_time = BATCH_TIME.min(self.tool.time_limit / 4);
+        let size = (target_time.div_duration_f64(took) * last_size as f64) as usize;
+        self.batch_size = size.min(GROWTH * self.batch_size).clamp(1, self.tool.batch.max(1));
+    }
+
+    /// The documents that are finished. One that failed and has a try left becomes a suspect.
+    fn settle(&mut self, batch: Batch, answers: Vec<Answer>) -> Vec<(usize, Answer)> {
+        let failures = batch.failures + 1;
+        let mut finished = Vec::with_capacity(answers.len());
+        for (at, answer) in batch.documents.into_iter().zip(answers) {
+            if answer.failure.is_some() && failures < ATTEMPTS {
+                self.suspects.push_back(Batch::suspect(at, failures));
+            } else {
+                finished.push((at, answer));
+            }
+        }
+        finished
+    }
+
+    /// After the tool stopped on `batch`. The failure counts against a document only if no other can
+    /// have caused it. A timeout cannot come from a batch that waits `behind`, but a crash can.
+    fn blame(&mut self, batch: Batch, stop: &Stop, behind: VecDeque<Batch>) -> Vec<(usize, Answer)> {
+        let is_its_own = batch.documents.len() == 1 && (behind.is_empty() || stop.kind == Failure::Timeout);
+        for at in behind.into_iter().flat_map(|batch| batch.documents).rev() {
+            self.fresh.push_front(at);
+        }
+        if is_its_own {
+            return self.settle(batch, vec![Answer::failed(stop.kind)]);
+        }
+        self.suspects.extend(batch.documents.into_iter().map(|at| Batch::suspect(at, 0)));
+        Vec::new()
+    }
+}

@@ -1,0 +1,17 @@
+//! Talking to one tool: starting its process, speaking the contract, and feeding it documents.
+
+mod connect;
+mod feed;
+pub mod offsets;
+mod process;
+mod session;
+mod start;
+mod stop;
+mod tool;
+mod wire;
+
+pub use feed::{Ending, Feeder, Running};
+pub use session::Session;
+pub use start::Starter;
+pub use stop::{Recourse, Stop};
+pub use tool::{Ask, Tool, alike};

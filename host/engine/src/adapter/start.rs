@@ -1,0 +1,63 @@
+//! Starts a tool, and tests it on fixtures before it gets data.
+
+use std::path::Path;
+use std::time::Duration;
+
+use leakmeter_protocol::failures::Failure;
+use leakmeter_protocol::offset_check::{Verdict, fixtures};
+use leakmeter_runs::account::Startup;
+
+use super::{Ask, Session, Stop, Tool, offsets};
+use crate::machine::Allocation;
+
+/// A first answer often includes loading something, which a tight limit for documents does not allow for.
+const LEAST_FIXTURE_TIME: Duration = Duration::from_secs(10);
+
+pub struct Starter<'a> {
+    tool: &'a Tool,
+    allocation: &'a Allocation,
+    log: &'a Path,
+    /// What the first start that succeeded showed.
+    pub startup: Option<Startup>,
+}
+
+impl<'a> Starter<'a> {
+    pub fn new(tool: &'a Tool, allocation: &'a Allocation, log: &'a Path) -> Self {
+        Self { tool, allocation, log, startup: None }
+    }
+
+    /// A restarted tool must answer a fixture before it gets data. That tells a tool that cannot
+    /// run from one that several documents in a row bring down.
+    pub fn start(&mut self) -> Result<Session, Stop> {
+        let mut session = Session::start(self.tool, self.allocation, self.log)?;
+        session.time_limit = self.tool.time_limit.max(LEAST_FIXTURE_TIME);
+        if self.startup.is_some() {
+            session.ask(&[Ask::fixture(&fixtures()[0], self.tool)])?;
+        } else {
+            let offsets_verified = self.check_offsets(&mut session)?;
+            self.startup = Some(Startup {
+                tool_version: session.described.tool_version.clone(),
+                model_version: session.described.model_version.clone(),
+                model_origin: self.tool.installation.origin.clone(),
+                offsets_verified,
+                enforced: session.enforced(),
+            });
+        }
+        session.time_limit = self.tool.time_limit;
+        Ok(session)
+    }
+
+    /// `None` for a task without offsets.
+    fn check_offsets(&self, session: &mut Session) -> Result<Option<bool>, Stop> {
+        if !self.tool.task.gives_spans() {
+            return Ok(None);
+        }
+        match offsets::check(session, self.tool)? {
+            Verdict::Passed => Ok(Some(true)),
+            Verdict::Unverified => Ok(Some(false)),
+            Verdict::Failed(cause) => {
+                Err(Stop::refuse(Failure::BadSpan, format!("it failed the offset check: {cause}")))
+            }
+        }
+    }
+}

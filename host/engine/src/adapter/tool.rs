@@ -1,0 +1,122 @@
+//! A tool that is ready to start, and what it is asked.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use leakmeter_files as files;
+use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tracks::Config;
+use leakmeter_runs::account::Enforced;
+use leakmeter_study::Resources;
+use serde::{Deserialize, Serialize};
+
+use crate::entry::manifest::Service;
+use crate::install::Installation;
+use crate::machine::Demand;
+use crate::sandbox::{Confinement, Means};
+use crate::store::AskKey;
+
+/// An entry that is installed and configured: all that is needed to start it, here or on another node.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    #[serde(rename = "prepared")]
+    pub installation: Installation,
+    /// The hash of its code, environment and model.
+    #[serde(rename = "substance")]
+    pub code_fingerprint: String,
+    pub config: Config,
+    pub task: Task,
+    pub version: Option<String>,
+    pub batch: usize,
+    pub resources: Resources,
+    pub cuda: bool,
+    pub time_limit: Duration,
+    #[serde(rename = "endpoint")]
+    pub service: Option<Service>,
+    /// The language hint for fixtures, which are English.
+    pub hint: String,
+    /// What it must not read.
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Tool {
+    /// The hash of all on its side that decides an answer. The label map is not in it, so remapping
+    /// runs no tool.
+    pub fn key(&self) -> String {
+        let Installation { runtime, origin, .. } = &self.installation;
+        files::digest(&(
+            &self.code_fingerprint,
+            runtime,
+            origin,
+            &self.config,
+            self.task,
+            self.cuda,
+            &self.version,
+        ))
+    }
+
+    /// Whether it is a server that the user started, and so beyond the host's control.
+    pub fn is_server(&self) -> bool {
+        self.installation.server.is_some()
+    }
+
+    pub fn demand(&self) -> Demand<'_> {
+        Demand { entry: &self.name, resources: self.resources, cuda: self.cuda }
+    }
+
+    /// What the warden would be told, apart from the cores and the scratch folder.
+    pub fn confinement(&self) -> Confinement {
+        let Installation { command, folder, reads, installed, models, .. } = &self.installation;
+        Confinement {
+            means: Means::here(),
+            command: command.clone(),
+            folder: folder.clone(),
+            reads: reads.iter().chain(installed).chain(models).chain([folder]).cloned().collect(),
+            hidden: self.hidden.clone(),
+            gpu: self.cuda,
+            relayed: self.service.is_some(),
+            ..Confinement::default()
+        }
+    }
+
+    /// The limits that cannot be enforced on it here.
+    pub fn gaps(&self) -> Vec<String> {
+        if self.is_server() {
+            return Enforced::nothing().not_enforced;
+        }
+        self.confinement().gaps().into_iter().map(Into::into).collect()
+    }
+}
+
+/// What a tool is sent of a document: never gold, a dataset's name or the part.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ask {
+    pub text: Arc<str>,
+    pub lang: String,
+    pub draw: u32,
+    /// The last rewrite, and what leaked from it.
+    pub repair: Option<(String, Vec<String>)>,
+}
+
+impl Ask {
+    pub fn fixture(text: &str, tool: &Tool) -> Self {
+        Self { text: text.into(), lang: tool.hint.clone(), ..Self::default() }
+    }
+
+    pub fn key(&self) -> AskKey {
+        AskKey::of(self)
+    }
+}
+
+/// Whether two answers say the same. Scores may differ by rounding from batch to batch, and beside
+/// spans, a redacted text may number its placeholders differently each time.
+pub fn alike(a: &Answer, b: &Answer) -> bool {
+    let [spans_a, spans_b] = [a, b].map(|answer| {
+        BTreeSet::from_iter(answer.spans().iter().map(|span| (span.start, span.end, &span.label)))
+    });
+    a.failure == b.failure && spans_a == spans_b && (a.spans.is_some() || a.text == b.text)
+}

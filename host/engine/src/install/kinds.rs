@@ -1,0 +1,241 @@
+//! What each kind of entry needs installed, and how it is then started.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_files::{self as files, embedded};
+use serde::{Deserialize, Serialize};
+
+use super::installer::{Installer, folder_name};
+use super::python::{ModelScript, Python};
+use super::step::StepEnd;
+use super::{build, locking, node};
+use crate::entry::{Entry, EntryKind};
+
+const ONNX_SCRIPTS: &str = "adapters/runners/onnx/prepare";
+/// The status with which the script that fetches a model says that it must be exported.
+const NEEDS_EXPORT: i32 = 3;
+
+/// How to start an entry that has been installed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Installation {
+    pub command: Vec<String>,
+    /// Set instead of a command, for a server that the user started.
+    pub server: Option<String>,
+    pub folder: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    /// What was installed for it, apart from its models.
+    pub installed: Vec<PathBuf>,
+    /// What else it may read, beyond the system's libraries.
+    pub reads: Vec<PathBuf>,
+    pub models: Option<PathBuf>,
+    /// Where its model came from.
+    pub origin: Option<String>,
+    /// The SDK or runner, and the interpreter. It enters the answer key.
+    pub runtime: String,
+}
+
+pub fn install(entry: &Entry, cuda: bool, installer: Installer) -> Result<Installation> {
+    locking::write_if_stale(entry, installer)?;
+    let run = &entry.manifest.run;
+    let done = Installation {
+        folder: installer.unpack(entry.family(), &entry.files)?,
+        environment: run.environment.clone(),
+        reads: run.reads.iter().map(|path| entry.beside(path)).collect(),
+        ..Installation::default()
+    };
+    let mut work = Installing { entry, installer, done };
+    match run.kind() {
+        EntryKind::Server(address) => work.done.server = Some(address.into()),
+        EntryKind::Command => work.command()?,
+        EntryKind::Python(script) => work.python(script)?,
+        EntryKind::Node(script) => work.node(script)?,
+        EntryKind::Rust(manifest) => work.rust(manifest)?,
+        EntryKind::Wasm(source) => work.wasm(source)?,
+        EntryKind::Onnx(_) => work.onnx(cuda)?,
+        EntryKind::Noise(mechanism) => work.noise(mechanism)?,
+    }
+    let mut installation = work.done;
+    if let Some(models) = &installation.models {
+        installation.environment.insert("LEAKMETER_MODELS".into(), text(models));
+        installation.origin =
+            std::fs::read_to_string(models.join("origin.txt")).ok().map(|origin| origin.trim().into());
+    }
+    Ok(installation)
+}
+
+struct Installing<'a> {
+    entry: &'a Entry,
+    installer: Installer<'a>,
+    done: Installation,
+}
+
+impl Installing<'_> {
+    fn command(&mut self) -> Result<()> {
+        let mut words = self.entry.manifest.run.words();
+        let name = words.first_mut().context("the command is empty")?;
+        let program = match self.entry.outside_program(name) {
+            Some(program) => {
+                self.done.reads.extend(folders_of(&program));
+                program
+            }
+            None => self.done.folder.join(&name),
+        };
+        ensure!(program.is_file(), "there is no program `{name}` in the entry's folder or on PATH");
+        *name = text(&program);
+        self.done.command = words;
+        Ok(())
+    }
+
+    fn python(&mut self, script: &str) -> Result<()> {
+        let python = Python::of_entry(self.entry, self.installer)?;
+        let mut sdk = embedded::tree("adapters/sdk/python");
+        sdk.retain(|path, _| path.starts_with("leakmeter_adapter/"));
+        let sdk_folder = self.installer.unpack("python-sdk", &sdk)?;
+        self.done.environment.insert("PYTHONPATH".into(), text(&sdk_folder));
+        if let Some(prepare) = &self.entry.manifest.run.prepare {
+            let fetch =
+                |models: &Path| self.model_script(self.done.folder.join(prepare), models).step(&python).run();
+            self.done.models = Some(self.models((&python.folder, self.entry.files.get(prepare)), fetch)?);
+        }
+        self.done.command = vec![text(&python.program()), script.into()];
+        self.done.runtime = format!("{} {}", python.version, files::tree_digest(&sdk));
+        self.done.reads.extend([sdk_folder, python.base]);
+        self.done.installed.push(python.folder);
+        Ok(())
+    }
+
+    fn node(&mut self, script: &str) -> Result<()> {
+        let node = node::install(self.entry, self.installer)?;
+        // Node looks for packages beside the script, so this copy is tied to its environment.
+        let name = folder_name(self.entry.family(), &(files::tree_digest(&self.entry.files), &node.folder));
+        self.done.folder = self.installer.once("code", &name, |folder| {
+            files::write_tree(folder, &self.entry.files)?;
+            Ok(std::os::unix::fs::symlink(node.folder.join("node_modules"), folder.join("node_modules"))?)
+        })?;
+        self.done.command = vec![text(&node.program), script.into()];
+        self.done.runtime = format!("{} {}", node.version, sources_digest(&["adapters/sdk/node"]));
+        self.done.reads.extend(folders_of(&node.program));
+        self.done.installed.push(node.folder);
+        Ok(())
+    }
+
+    fn rust(&mut self, manifest: &str) -> Result<()> {
+        let program = build::rust_program(self.entry, self.installer, manifest)?;
+        self.done.command = vec![text(&program)];
+        self.done.runtime = files::path_digest(&program)?;
+        self.done.installed.push(program);
+        Ok(())
+    }
+
+    fn wasm(&mut self, source: &str) -> Result<()> {
+        let component = build::component(self.entry, self.installer, source)?;
+        self.use_runner("wasm", &[&text(&component)])?;
+        self.done.installed.push(component);
+        Ok(())
+    }
+
+    fn onnx(&mut self, cuda: bool) -> Result<()> {
+        let runtime = Python::shipped(if cuda { "onnx-gpu" } else { "onnx" }, self.installer)?;
+        let fetch = |models: &Path| {
+            let fetching = self.model_script(self.onnx_script("fetch.py")?, models).step(&runtime);
+            if fetching.run_or_decline(NEEDS_EXPORT)? == StepEnd::Declined {
+                let exporter = Python::shipped("onnx-export", self.installer)?;
+                self.model_script(self.onnx_script("export.py")?, models).step(&exporter).run()?;
+            }
+            Ok(())
+        };
+        let model = self.models(("onnx", sources_digest(&[ONNX_SCRIPTS])), fetch)?;
+        let library = runtime.onnx_runtime()?;
+        self.use_runner("onnx", &[&text(&model), &text(&library)])?;
+        self.done.runtime += &files::last_name(&library);
+        self.done.environment.insert("ORT_DISABLE_TELEMETRY".into(), "1".into());
+        self.done.installed.extend(library.parent().map(Into::into));
+        self.done.models = Some(model);
+        Ok(())
+    }
+
+    fn noise(&mut self, mechanism: &str) -> Result<()> {
+        let vectors = match &self.entry.model_folder {
+            Some(file) if file.is_file() => file.canonicalize()?,
+            _ => {
+                let extract = |models: &Path| {
+                    let script = self.model_script(self.onnx_script("vectors.py")?, models);
+                    script.step(&Python::shipped("onnx", self.installer)?).run()
+                };
+                let models = self.models(("vectors", sources_digest(&[ONNX_SCRIPTS])), extract)?;
+                self.done.models.insert(models).join("vectors.txt")
+            }
+        };
+        self.use_runner("noise", &[mechanism, &text(&vectors)])?;
+        self.done.reads.push(vectors);
+        Ok(())
+    }
+
+    /// A runner is leakmeter itself, under a hidden command. Its source enters the answer key.
+    fn use_runner(&mut self, name: &str, arguments: &[&str]) -> Result<()> {
+        let own_program = std::env::current_exe().context("cannot find leakmeter's own program")?;
+        self.done.command = vec![text(&own_program), format!("serve-{name}")];
+        self.done.command.extend(arguments.iter().map(|&word| word.into()));
+        self.done.runtime =
+            sources_digest(&[&format!("adapters/runners/{name}/src"), "adapters/sdk/rust/src"]);
+        self.done.reads.push(own_program);
+        Ok(())
+    }
+
+    fn onnx_script(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.installer.unpack("onnx-scripts", &embedded::tree(ONNX_SCRIPTS))?.join(name))
+    }
+
+    fn model_script<'s>(&'s self, script: PathBuf, models: &'s Path) -> ModelScript<'s> {
+        ModelScript {
+            script,
+            entry: self.entry,
+            models,
+            environment: &self.done.environment,
+            installer: self.installer,
+        }
+    }
+
+    /// The folder that `fetch` fills for the entry's model. Entries with the same model and `recipe` share it.
+    fn models(&self, recipe: impl Serialize, fetch: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let manifest = &self.entry.manifest;
+        let mut given_digest = None;
+        if let Some(given) = &self.entry.model_folder {
+            ensure!(given.exists(), "there is no model at {}", given.display());
+            given_digest = Some(files::path_digest(given)?);
+        }
+        let model = manifest.model_name();
+        let hint = model.and_then(|name| name.rsplit('/').next()).unwrap_or("model");
+        let name = folder_name(hint, &(recipe, model, &manifest.model.revision, given_digest));
+        self.installer.once("models", &name, fetch)
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.display().to_string()
+}
+
+/// The hash of these folders that the binary carries.
+fn sources_digest(folders: &[&str]) -> String {
+    let digests: Vec<String> =
+        folders.iter().map(|folder| files::tree_digest(&embedded::tree(folder))).collect();
+    files::digest(&digests)
+}
+
+/// What a program needs to read: its own installation and, for a virtual environment, its Python's.
+fn folders_of(program: &Path) -> Vec<PathBuf> {
+    let programs = [Some(program.to_owned()), program.canonicalize().ok()];
+    programs.into_iter().flatten().map(|program| prefix_of(&program).unwrap_or(&program).into()).collect()
+}
+
+/// The folder above a program's `bin`, unless that holds much else of the user's.
+fn prefix_of(program: &Path) -> Option<&Path> {
+    let bin = program.parent().filter(|bin| bin.ends_with("bin") || bin.ends_with("shims"))?;
+    let prefix = bin.parent()?;
+    let is_too_wide = std::env::home_dir().is_some_and(|home| {
+        home.starts_with(prefix) || [".local", ".cargo"].iter().any(|own| home.join(own) == prefix)
+    });
+    (!is_too_wide).then_some(prefix)
+}

@@ -1,0 +1,15 @@
+//! Installs an entry's environment and models. This phase has the network, and no data.
+//!
+//! `kinds` has one function for each kind of entry. Those call `python`, `node` and `build`, which
+//! all work through an [`Installer`].
+
+mod build;
+mod installer;
+mod kinds;
+mod locking;
+mod node;
+mod python;
+mod step;
+
+pub use installer::Installer;
+pub use kinds::{Installation, install};

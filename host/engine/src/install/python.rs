@@ -1,0 +1,264 @@
+//! Python environments, made by uv from a lock file. The system's Python is never changed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use leakmeter_files as files;
+use leakmeter_files::embedded;
+
+use super::installer::{Installer, folder_name};
+use super::step::{Step, ask};
+use crate::entry::lock::{self, Lock};
+use crate::entry::{Entry, EntryKind};
+
+const VERSIONS: [&str; 4] = ["3.13", "3.12", "3.11", "3.10"];
+
+struct Interpreter {
+    program: PathBuf,
+    base: PathBuf,
+    version: String,
+}
+
+fn interpreter() -> Result<&'static Interpreter> {
+    static FOUND: OnceLock<Option<Interpreter>> = OnceLock::new();
+    let probe = |name: String| {
+        let script = "import os, sys; print('%d.%d' % sys.version_info[:2], os.path.realpath(sys.executable), \
+             sys.base_prefix, sep='\\n')";
+        let answer = ask(Command::new(name).args(["-I", "-c", script]))?;
+        let [version, program, base] = answer.lines().collect::<Vec<_>>()[..] else { return None };
+        VERSIONS.contains(&version).then(|| Interpreter {
+            program: program.into(),
+            base: base.into(),
+            version: version.into(),
+        })
+    };
+    let find = || match std::env::var("LEAKMETER_PYTHON") {
+        Ok(chosen) => probe(chosen),
+        Err(_) => ["python3".into()]
+            .into_iter()
+            .chain(VERSIONS.map(|version| format!("python{version}")))
+            .find_map(probe),
+    };
+    FOUND
+        .get_or_init(find)
+        .as_ref()
+        .context("there is no Python 3.10 to 3.13 on PATH. Install one, or name it in LEAKMETER_PYTHON")
+}
+
+fn uv(installer: Installer) -> Result<Command> {
+    let install = |folder: &Path| {
+        let python = &interpreter()?.program;
+        let mut venv = Command::new(python);
+        let mut pip = Command::new(folder.join("bin/python"));
+        venv.args(["-m", "venv"]).arg(folder);
+        pip.args(["-m", "pip", "install", "uv"]);
+        if installer.step("Making a private environment for uv", venv).run().is_err() {
+            // Debian's Python lacks ensurepip, but a pip from elsewhere can still fill a private folder.
+            pip = Command::new(python);
+            pip.args(["-m", "pip", "install", "--upgrade", "uv", "--target"]).arg(folder);
+        }
+        installer
+            .step("Installing uv", pip)
+            .run()
+            .context("uv is missing and pip cannot install it. Install uv, or your system's python3-venv")
+    };
+    let mut command = Command::new(
+        which::which("uv")
+            .or_else(|_| installer.once("tools", "uv", install).map(|folder| folder.join("bin/uv")))?,
+    );
+    command.envs([
+        ("UV_SYSTEM_CERTS", "1"),
+        ("UV_NATIVE_TLS", "1"),
+        ("UV_PYTHON_DOWNLOADS", "never"),
+        ("UV_NO_PROGRESS", "1"),
+    ]);
+    if let (Some(index), None) = (std::env::var_os("PIP_INDEX_URL"), std::env::var_os("UV_DEFAULT_INDEX")) {
+        command.env("UV_DEFAULT_INDEX", index);
+    }
+    Ok(command)
+}
+
+fn sdk_requirements(entry: &Entry) -> Result<&'static str> {
+    match entry.manifest.run.kind() {
+        EntryKind::Wasm(_) => Ok("componentize-py==0.25.*\n"),
+        _ => embedded::text("adapters/sdk/python/requirements.in"),
+    }
+}
+
+/// Every package with its hashes, for all supported Pythons. Local ones are left out: their paths
+/// belong to this machine, and their contents are hashed with the entry.
+pub fn lock(entry: &Entry, installer: Installer) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let line = |package: &String| {
+        if lock::is_local(package) {
+            Ok(url::Url::from_file_path(
+                entry
+                    .beside(package)
+                    .canonicalize()
+                    .with_context(|| format!("there is no local package {package}"))?,
+            )
+            .map_or(package.clone(), String::from))
+        } else {
+            Ok(package.clone())
+        }
+    };
+    let wanted = entry.manifest.run.packages.iter().map(line).collect::<Result<Vec<_>>>()?.join("\n")
+        + "\n"
+        + sdk_requirements(entry)?;
+    files::write(&folder.path().join("in.txt"), wanted.as_bytes())?;
+    let compile = |oldest: &str| {
+        let mut uv = uv(installer)?;
+        uv.args([
+            "pip",
+            "compile",
+            "in.txt",
+            "-o",
+            "out.txt",
+            "-q",
+            "--universal",
+            "--generate-hashes",
+            "--no-header",
+            "--no-annotate",
+        ]);
+        uv.args(["--python-version", oldest, "--python"])
+            .arg(&interpreter()?.program)
+            .current_dir(folder.path());
+        installer
+            .step(format!("Locking the packages of {} for Python {oldest} and later", entry.name()), uv)
+            .run()
+    };
+    compile(VERSIONS[3]).or_else(|_| compile(&interpreter()?.version))?;
+    let mut local = false;
+    let is_kept = |line: &&str| {
+        local = if line.starts_with(' ') {
+            local
+        } else {
+            line.contains("file:") || line.starts_with(['.', '/'])
+        };
+        !local
+    };
+    Ok(files::read_text(&folder.path().join("out.txt"))?
+        .lines()
+        .filter(is_kept)
+        .flat_map(|line| [line, "\n"])
+        .collect())
+}
+
+pub struct Python {
+    pub folder: PathBuf,
+    /// The installation that the environment borrows its interpreter from.
+    pub base: PathBuf,
+    pub version: String,
+}
+
+impl Python {
+    pub fn shipped(name: &str, installer: Installer) -> Result<Self> {
+        Self::install(
+            lock::shipped(&format!("{name}.txt"))
+                .with_context(|| format!("there is no lock file for {name}"))?,
+            &[],
+            installer,
+        )
+    }
+
+    pub fn of_entry(entry: &Entry, installer: Installer) -> Result<Self> {
+        let mut lock = lock::read(entry)?.context("the entry has no Python environment")?;
+        let needed = sdk_requirements(entry)?;
+        let package = needed.split_once(['=', '>']).map_or(needed, |(package, _version)| package);
+        if !lock.text.contains(package) {
+            lock.text = format!("{}\n{needed}", lock.text);
+        }
+        Self::install(lock, &entry.local_packages(), installer)
+    }
+
+    fn install(lock: Lock, locals: &[PathBuf], installer: Installer) -> Result<Self> {
+        let python = interpreter()?;
+        let hashes = locals.iter().map(|path| files::path_digest(path)).collect::<Result<Vec<_>>>()?;
+        let name = lock.stem();
+        let folder =
+            installer.once("envs", &folder_name(name, &(&lock.text, hashes, &python.program)), |folder| {
+                let mut create = uv(installer)?;
+                create.args(["venv", "--no-project", "--python"]).arg(&python.program).arg(folder);
+                installer
+                    .step(format!("Making the Python environment `{name}` (first use only)"), create)
+                    .run()?;
+                files::write(&folder.join("lock.txt"), lock.text.as_bytes())?;
+                // The environment is read-only while the tool runs, so nothing could be compiled then.
+                let pip = || {
+                    let mut uv = uv(installer)?;
+                    uv.args(["pip", "install", "--compile-bytecode", "--python", "bin/python"])
+                        .current_dir(folder);
+                    anyhow::Ok(uv)
+                };
+                let mut locked = pip()?;
+                // A list that is no whole lock needs its dependencies resolved.
+                let is_whole =
+                    lock.text.trim_end().lines().last().is_some_and(|line| line.contains("--hash="));
+                locked.args(["-r", "lock.txt"]).args(is_whole.then_some("--no-deps"));
+                installer.step(format!("Installing the packages of `{name}`"), locked).run()?;
+                for package in locals {
+                    // setuptools would build within the source, and pack what an earlier build left there.
+                    let mut local = pip()?;
+                    let scratch = tempfile::tempdir()?;
+                    let place = scratch.path().display();
+                    let settings = scratch.path().join("setup.cfg");
+                    files::write(
+                        &settings,
+                        format!("[build]\nbuild_base = {place}/build\n[egg_info]\negg_base = {place}\n")
+                            .as_bytes(),
+                    )?;
+                    local.env("DIST_EXTRA_CONFIG", settings);
+                    local.args(["--no-deps", "--no-cache", "--reinstall"]).arg(package);
+                    installer.step(format!("Installing {}", package.display()), local).run()?;
+                }
+                Ok(())
+            })?;
+        Ok(Self { folder, base: python.base.clone(), version: python.version.clone() })
+    }
+
+    pub fn program(&self) -> PathBuf {
+        self.folder.join("bin/python")
+    }
+
+    pub fn site_packages(&self) -> PathBuf {
+        self.folder.join(format!("lib/python{}/site-packages", self.version))
+    }
+
+    pub fn onnx_runtime(&self) -> Result<PathBuf> {
+        let files =
+            std::fs::read_dir(self.site_packages().join("onnxruntime/capi")).into_iter().flatten().flatten();
+        let mut libraries =
+            files.filter(|file| file.file_name().to_string_lossy().starts_with("libonnxruntime.so"));
+        Ok(libraries.next().context("the onnxruntime package holds no libonnxruntime.so")?.path())
+    }
+}
+
+/// A script that puts an entry's model into `models`.
+pub struct ModelScript<'a> {
+    pub script: PathBuf,
+    pub entry: &'a Entry,
+    pub models: &'a Path,
+    pub environment: &'a BTreeMap<String, String>,
+    pub installer: Installer<'a>,
+}
+
+impl<'a> ModelScript<'a> {
+    pub fn step(self, python: &Python) -> Step<'a> {
+        let Self { script, entry, models, environment, installer } = self;
+        let name = entry.manifest.model_name().unwrap_or(entry.name());
+        let mut command = Command::new(python.program());
+        command.arg("-B").arg(&script).current_dir(script.parent().unwrap_or(models)).envs(environment);
+        command.env("LEAKMETER_MODELS", models);
+        command.env("LEAKMETER_MODEL_NAME", name);
+        command.env("LEAKMETER_MODEL_REVISION", entry.manifest.model.revision.as_deref().unwrap_or(""));
+        command.env("HF_HUB_DISABLE_TELEMETRY", "1");
+        if let Some(folder) = &entry.model_folder {
+            command.env("LEAKMETER_MODEL_FOLDER", folder);
+        }
+        let verb = if script.ends_with("export.py") { "Exporting" } else { "Fetching" };
+        installer.step(format!("{verb} the model {name} (first use only)"), command)
+    }
+}

@@ -1,0 +1,161 @@
+//! One judge's reading of one rewrite.
+
+use anyhow::Result;
+use leakmeter_protocol::measures::MeasureId::{
+    self, JudgeEvaluationPrivacy, JudgeEvaluationQuality, JudgeEvaluationStyle,
+};
+use leakmeter_protocol::tally::Figure;
+use leakmeter_protocol::tasks::rewrite::leakage::{self, Assessment, Item, Leakage, Sensitivity};
+use leakmeter_runs::rewrites::{Judgement, LITERAL, Rewrite};
+use leakmeter_study::Role;
+
+use super::forms::{Grade, MeaningUnit};
+use super::questions::{Examiner, weigh};
+
+/// What is fixed once for a record, from its original, and is the same for every entry and judge.
+pub struct Brief<'a> {
+    pub original: &'a str,
+    pub items: Option<Vec<Item>>,
+    pub units: Option<Vec<MeaningUnit>>,
+}
+
+/// By the built-in judge. `text` is `None` where there is no rewrite.
+pub fn literal(brief: &Brief, text: Option<&str>) -> Judgement {
+    let items = brief.items.as_deref();
+    let assessment = match text {
+        None => Assessment::of_missing(items, false),
+        Some(text) => Assessment {
+            leakage: items.map(|items| Leakage::of(items, &leakage::literal(items, text))),
+            ..Assessment::default()
+        },
+    };
+    Judgement { judge: LITERAL.into(), has_leakage: true, assessment, ..Judgement::default() }
+}
+
+/// Leakage and utility, which decide review.
+pub fn assess(examiner: &Examiner, brief: &Brief, text: Option<&str>) -> Result<Judgement> {
+    let judge = examiner.judge;
+    let has_leakage = judge.has(Role::Leakage);
+    let has_utility = judge.has(Role::Utility);
+    let mut judgement =
+        Judgement { judge: judge.name.clone(), has_leakage, has_utility, ..Judgement::default() };
+    let items = brief.items.as_deref().filter(|_| has_leakage);
+    let Some(text) = text else {
+        judgement.assessment = Assessment::of_missing(items, has_utility);
+        return Ok(judgement);
+    };
+
+    let assessment = &mut judgement.assessment;
+    if let Some(items) = items
+        && let Some(leaks) = examiner.leaks(items, text)?
+    {
+        assessment.leakage = Some(weigh(items, &leaks));
+        for (item, leak) in items.iter().zip(leaks) {
+            judgement.reasons.extend(leak.map(|(_, reason)| (format!("leaked: {}", item.value), reason)));
+        }
+    }
+    if has_utility {
+        let had_nothing_to_hide = brief.items.as_ref().is_some_and(Vec::is_empty);
+        assessment.utility = match &brief.units {
+            _ if had_nothing_to_hide && text == brief.original => Some(1.0),
+            Some(units) => examiner.utility(units, text)?,
+            None => None,
+        };
+    }
+    assessment.unjudged =
+        (has_leakage && assessment.leakage.is_none()) || (has_utility && assessment.utility.is_none());
+    Ok(judgement)
+}
+
+/// Adds the figures that change neither repair nor review.
+pub fn add_further_figures(
+    examiner: &Examiner,
+    original: &str,
+    rewrite: &Rewrite,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let text = rewrite.text.as_deref();
+    if examiner.judge.has(Role::Score) {
+        add_score(examiner, original, text, judgement)?;
+    }
+    if examiner.judge.has(Role::Rubrics) {
+        add_grades(examiner, original, text, judgement)?;
+    }
+    if let Some(detections) = &rewrite.detections {
+        if examiner.judge.has(Role::Coverage)
+            && let Some(items) = examiner.items(original)?
+        {
+            judgement
+                .figures
+                .insert(MeasureId::EntityCoverage.to_string(), coverage(original, &items, detections));
+        }
+        if examiner.judge.has(Role::Validity)
+            && !detections.is_empty()
+            && let Some(valid) = examiner.valid_detections(original, detections)?
+        {
+            let share = Figure::Share(valid, detections.len() as u32);
+            judgement.figures.insert(MeasureId::DetectionValid.to_string(), share);
+        }
+    }
+    Ok(())
+}
+
+fn add_score(
+    examiner: &Examiner,
+    original: &str,
+    text: Option<&str>,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let measure = examiner.score_measure();
+    let scored = match text {
+        Some(text) => examiner.leakage_score(original, text)?,
+        None => measure.declaration().on_failure.score().map(|worst| (worst, "There is no rewrite.".into())),
+    };
+    let (score, reason) = scored.unzip();
+    judgement.figures.insert(measure.to_string(), Figure::Mean(score));
+    judgement.reasons.extend(reason.map(|reason| (measure.to_string(), reason)));
+    Ok(())
+}
+
+fn add_grades(
+    examiner: &Examiner,
+    original: &str,
+    text: Option<&str>,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    let measures = [
+        ("privacy", JudgeEvaluationPrivacy),
+        ("quality", JudgeEvaluationQuality),
+        ("style", JudgeEvaluationStyle),
+    ];
+    let Some(text) = text else {
+        for (_, measure) in measures {
+            judgement
+                .figures
+                .insert(measure.to_string(), Figure::Mean(measure.declaration().on_failure.score()));
+        }
+        return Ok(());
+    };
+    let Some(rubrics) = examiner.rubrics(original, text)? else { return Ok(()) };
+    let grades = [rubrics.privacy, rubrics.quality, rubrics.style];
+    for ((rubric, measure), Grade { score, reason }) in measures.into_iter().zip(grades) {
+        let (word, value) = match score {
+            Sensitivity::Low => ("low", 0.0),
+            Sensitivity::Medium => ("medium", 0.5),
+            Sensitivity::High => ("high", 1.0),
+        };
+        judgement.figures.insert(measure.to_string(), Figure::Mean(Some(value)));
+        judgement.reasons.push((format!("{rubric}: {word}"), reason));
+    }
+    Ok(())
+}
+
+/// Of the judge's items that the text states, those that a detection overlaps.
+fn coverage(original: &str, items: &[Item], detections: &[(String, String)]) -> Figure {
+    let stated: Vec<&str> =
+        items.iter().map(|item| item.value.as_str()).filter(|value| original.contains(value)).collect();
+    let is_detected =
+        |item: &str| detections.iter().any(|(value, _)| value.contains(item) || item.contains(value));
+    let detected = stated.iter().filter(|item| is_detected(item)).count();
+    Figure::Share(detected as u32, stated.len() as u32)
+}

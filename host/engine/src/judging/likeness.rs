@@ -1,0 +1,67 @@
+//! Measures how alike each rewrite is to its original: by its words, and by sentence encoders.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use leakmeter_protocol::tasks::rewrite::similarity;
+use leakmeter_runs::rewrites::Rewrites;
+
+use super::Original;
+use super::encoder::{self, Encoder};
+use crate::install::Installer;
+
+pub struct LikenessMeter<'a> {
+    /// `None` for the default, which nobody asked for, and so is done without if it cannot be had.
+    pub encoders: Option<&'a [String]>,
+    pub installer: Installer<'a>,
+    pub cpus: Option<&'a str>,
+    /// The folder for the encoders' log.
+    pub logs: PathBuf,
+}
+
+impl LikenessMeter<'_> {
+    /// Adds the measures to every rewrite that has a text.
+    pub fn measure(&self, originals: &[Original], rewrites: &mut Rewrites) -> Result<()> {
+        let mut work = Vec::new();
+        for (original, rewrite) in rewrites.values_mut().flat_map(|rewrites| originals.iter().zip(rewrites)) {
+            if let Some(text) = &rewrite.text {
+                rewrite.similarity.extend(similarity::lexical(&original.text, text));
+                work.push(((original.text.as_str(), text.as_str()), &mut rewrite.similarity));
+            }
+        }
+        self.warn_of_what_rouge_cannot_see(originals);
+        if work.is_empty() {
+            return Ok(());
+        }
+
+        // Rewrites of one original go together, so that it is encoded once.
+        work.sort_by_key(|&((original, _), _)| original);
+        let (pairs, mut figures): (Vec<_>, Vec<_>) = work.into_iter().unzip();
+        let log = self.logs.join("encoder.log");
+        for name in encoder::chosen(self.encoders)? {
+            let encoder = Encoder { name: &name, installer: self.installer, cpus: self.cpus, log: &log };
+            match encoder.compare(&pairs) {
+                Ok(measured) => figures.iter_mut().zip(measured).for_each(|(own, more)| own.extend(more)),
+                Err(error) if self.encoders.is_none() => {
+                    self.installer.events.warn(format_args!("there is no cosine or BERTScore: {error:#}"))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_of_what_rouge_cannot_see(&self, originals: &[Original]) {
+        let is_mostly_not_ascii = |original: &&Original| {
+            let letters = || original.text.chars().filter(|c| c.is_alphabetic());
+            2 * letters().filter(char::is_ascii).count() < letters().count()
+        };
+        let unseen = originals.iter().filter(is_mostly_not_ascii).count();
+        if unseen > 0 {
+            self.installer.events.warn(format_args!(
+                "{unseen} originals are mostly in letters that ROUGE does not see, since they are not \
+                 ASCII. Its figures say nothing of those"
+            ));
+        }
+    }
+}

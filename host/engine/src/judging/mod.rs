@@ -1,0 +1,24 @@
+//! Scoring rewritten text: its likeness to the original, and what judges say of it.
+
+mod controls;
+mod correlations;
+mod encoder;
+mod forms;
+mod judge;
+mod judgement;
+mod likeness;
+mod panel;
+mod questions;
+
+pub use correlations::correlations;
+pub use judge::JudgeOptions;
+use leakmeter_protocol::tasks::rewrite::leakage::Item;
+pub use likeness::LikenessMeter;
+pub use panel::Panel;
+pub use questions::{Examiner, weigh};
+
+pub struct Original {
+    pub text: String,
+    /// Its protected items, where it has gold.
+    pub gold: Option<Vec<Item>>,
+}

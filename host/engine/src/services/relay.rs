@@ -1,0 +1,90 @@
+//! Carries a confined tool's requests to the one service that it declared, and adds the key on the way.
+
+use std::convert::Infallible;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, RETRY_AFTER};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use leakmeter_http as http;
+use tokio::net::UnixListener;
+use tokio::sync::oneshot;
+use url::Url;
+
+use super::client::{Client, MOST_BODY_BYTES, Reply};
+use crate::entry::manifest::Service;
+
+/// No other header passes, in either direction.
+const REQUEST_HEADERS: [HeaderName; 2] = [CONTENT_TYPE, ACCEPT];
+const REPLY_HEADERS: [HeaderName; 2] = [CONTENT_TYPE, RETRY_AFTER];
+
+/// An HTTP server on a Unix socket. It stops when dropped.
+pub struct Relay {
+    _stop_on_drop: oneshot::Sender<()>,
+}
+
+impl Relay {
+    pub fn start(socket: &Path, service: &Service, time_limit: Duration) -> Result<Self> {
+        let client =
+            Client::new(&Url::parse(&service.url)?, http::key(service.key_env.as_deref()), time_limit);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let listener =
+            runtime.block_on(async { UnixListener::bind(socket) }).context("cannot start the relay")?;
+        runtime.spawn(serve(listener, Arc::new(client)));
+        let (stop, stopped) = oneshot::channel();
+        std::thread::spawn(move || {
+            let _sender_was_dropped = runtime.block_on(stopped);
+            runtime.shutdown_background();
+        });
+        Ok(Self { _stop_on_drop: stop })
+    }
+}
+
+async fn serve(listener: UnixListener, client: Arc<Client>) {
+    let mut server = http1::Builder::new();
+    server.keep_alive(false).half_close(true).title_case_headers(true);
+    while let Ok((connection, _)) = listener.accept().await {
+        let client = client.clone();
+        let service = service_fn(move |request| answer(client.clone(), request));
+        tokio::spawn(server.serve_connection(TokioIo::new(connection), service));
+    }
+}
+
+async fn answer(
+    client: Arc<Client>,
+    request: Request<Incoming>,
+) -> Result<Response<Full<Bytes>>, Infallible> {
+    let Reply { status, headers, body } = pass_on(client, request).await.unwrap_or_else(|error| Reply {
+        status: StatusCode::BAD_GATEWAY,
+        headers: HeaderMap::new(),
+        body: format!("leakmeter's relay: {error}").into_bytes(),
+    });
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    *response.headers_mut() = only(&headers, REPLY_HEADERS);
+    Ok(response)
+}
+
+async fn pass_on(client: Arc<Client>, request: Request<Incoming>) -> Result<Reply> {
+    let (head, body) = request.into_parts();
+    let body =
+        Limited::new(body, MOST_BODY_BYTES).collect().await.map_err(|error| anyhow!(error))?.to_bytes();
+    let url = client.address(&head.uri.to_string())?;
+    let send = move || {
+        let sent = client.send(head.method, &url, only(&head.headers, REQUEST_HEADERS), &body);
+        let reply = sent.map_err(|error| anyhow!("cannot reach {}: {error}", client.base()))?;
+        Ok(Reply { body: client.without_key(&reply.body)?, ..reply })
+    };
+    tokio::task::spawn_blocking(send).await?
+}
+
+fn only(headers: &HeaderMap, names: [HeaderName; 2]) -> HeaderMap {
+    names.into_iter().filter_map(|name| Some((name.clone(), headers.get(name)?.clone()))).collect()
+}

@@ -1,0 +1,102 @@
+//! The documents, answers and rewrites that a run was scored on. Each is kept under its own hash.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_files::Home;
+use leakmeter_protocol::document::Document;
+use leakmeter_protocol::ledger::Look;
+use leakmeter_protocol::text::sha256_hex;
+use leakmeter_runs::rewrites::Rewrites;
+use leakmeter_runs::{Archive, Run, RunContents, StoredAnswers};
+use rayon::prelude::*;
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Store;
+use super::ledger::Ledger;
+
+/// SQLite limits a value to a gigabyte.
+const PIECE_BYTES: usize = 64 << 20;
+
+impl Store {
+    /// Each of these three returns the hash under which it is kept.
+    pub fn save_documents(&self, dataset: &str, documents: &[Document]) -> Result<String> {
+        self.save_blob(dataset, &documents)
+    }
+
+    /// By entry.
+    pub fn save_run_answers(&self, stored: &StoredAnswers) -> Result<BTreeMap<String, String>> {
+        let save =
+            |(entry, answers): (&String, _)| Ok((entry.clone(), self.save_blob(&stored.dataset, answers)?));
+        stored.answers.par_iter().map(save).collect()
+    }
+
+    pub fn save_rewrites(&self, dataset: &str, rewrites: &Rewrites) -> Result<String> {
+        self.save_blob(dataset, rewrites)
+    }
+
+    pub fn contents(&self, run: &Run) -> Result<RunContents> {
+        let mut contents = RunContents::default();
+        for (dataset, hashes) in &run.stored {
+            let fetch = |(entry, hash): (&String, &String)| Ok((entry.clone(), self.blob(dataset, hash)?));
+            contents.datasets.push(StoredAnswers {
+                dataset: dataset.clone(),
+                documents: self.blob(dataset, &hashes.documents)?,
+                answers: hashes.answers.par_iter().map(fetch).collect::<Result<_>>()?,
+            });
+            if let Some(hash) = &hashes.rewrites {
+                contents.rewrites.insert(dataset.clone(), self.blob(dataset, hash)?);
+            }
+        }
+        Ok(contents)
+    }
+
+    fn save_blob(&self, dataset: &str, value: &impl Serialize) -> Result<String> {
+        let bytes = serde_json::to_vec(value)?;
+        let hash = sha256_hex(&bytes);
+        self.database.write(|sql| {
+            for (bytes, piece) in bytes.chunks(PIECE_BYTES).zip(0..) {
+                sql.execute(
+                    "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?)",
+                    params![dataset, hash, piece, bytes],
+                )?;
+            }
+            Ok(())
+        })?;
+        Ok(hash)
+    }
+
+    fn blob<T: DeserializeOwned>(&self, dataset: &str, hash: &str) -> Result<T> {
+        let select = "SELECT bytes FROM blobs WHERE dataset = ? AND hash = ? ORDER BY piece";
+        let pieces: Vec<Vec<u8>> = self
+            .database
+            .with(|sql| sql.prepare(select)?.query_map([dataset, hash], |row| row.get(0))?.collect())?;
+        ensure!(
+            !pieces.is_empty(),
+            "the store no longer holds this run's documents from {dataset}. They were cleaned away, or \
+             the run was made under another LEAKMETER_HOME. Run the study again"
+        );
+        // The parser's own message could quote a document.
+        let value = serde_json::from_slice(&pieces.concat()).ok();
+        value.with_context(|| format!("the store's copy of {dataset} is damaged. Run the study again"))
+    }
+}
+
+/// The store and the ledger of this machine's home. Neither is opened until it is needed.
+pub struct HomeArchive;
+
+impl Archive for HomeArchive {
+    fn contents(&self, run: &Run) -> Result<RunContents> {
+        Store::open(&Home::locate()?)?.contents(run)
+    }
+
+    fn looks(&self, run: &Run) -> Result<Vec<Look>> {
+        Ledger::open(&Home::locate()?)?.looks(&run.study_key)
+    }
+
+    fn explain_looks(&self, run: &Run, reason: &str) -> Result<()> {
+        Ledger::open(&Home::locate()?)?.explain(&run.study_key, reason)
+    }
+}

@@ -1,0 +1,198 @@
+//! The main job: load, install, ask, judge, count and save. [`compare`] reads as those stages.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow};
+use leakmeter_data::Dataset;
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::scores::Scores;
+use leakmeter_protocol::splits::TEST_SAMPLE;
+use leakmeter_runs::account::Account;
+use leakmeter_runs::count::{Tallies, warn_of_unmapped};
+use leakmeter_runs::{Run, RunContents, StoredAnswers, StoredHashes};
+
+use super::executor::{Executor, Reached};
+use super::installed::{InstalledEntry, NOT_INSTALLED, Readiness};
+use super::looks::Looks;
+use super::plan::Plan;
+use super::rewrites::{self, FurtherDraws};
+use super::setup::Setup;
+use super::shards::Purpose;
+use super::workload::Workload;
+use crate::schedule::{Job, Outcome};
+use crate::store::Store;
+
+pub struct Comparison {
+    pub run: Run,
+    pub scores: Scores,
+    /// Every entry that was asked for ran to the end.
+    pub complete: bool,
+}
+
+pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> {
+    let rules = plan.experiment().rules();
+    let store = executor.store(plan)?;
+    executor.ensure_gpu(plan)?;
+    // Repair runs the rewriter again, wherever its first answers came from.
+    let readiness = if rules.is_judged { Readiness::Runnable } else { executor.readiness() };
+    let Setup { datasets, entries, mut run } = Setup::new(plan, &store, TEST_SAMPLE, readiness)?;
+
+    let workload = Workload::new(plan.experiment(), &datasets);
+    let most_draws = entries.iter().map(|entry| draws(plan, entry)).max().unwrap_or(1);
+    let (looks, linked) = rayon::join(
+        || if executor.is_shard() { Ok(None) } else { Looks::admit(plan, &datasets, &run.account.entries) },
+        || workload.link_to_datasets(&store, &datasets, most_draws),
+    );
+    let looks = linked.and(looks)?;
+
+    let job =
+        |entry: &InstalledEntry| Job { tool: entry.tool.clone(), asks: workload.drawn(draws(plan, entry)) };
+    let jobs: Vec<Job> = entries.iter().map(job).collect();
+    let scheduler = plan.scheduler(&store, &run.id, &datasets)?;
+    let to_save = if executor.is_shard() { &[][..] } else { &datasets };
+    let ask = || executor.execute(plan, Purpose::Run, &scheduler, &jobs);
+    let outcomes = match while_saving_documents(&store, to_save, &mut run, ask)? {
+        Reached::End(outcomes) => outcomes,
+        Reached::Shard(written) => return Ok(Reached::Shard(written)),
+    };
+
+    let mut answers = Answers::new(datasets, &workload);
+    for (job, outcome) in jobs.iter().zip(outcomes) {
+        answers.add(&job.tool.name, outcome, &mut run.account, &plan.events)?;
+    }
+    let Answers { mut contents, further_draws, all_ran_to_the_end, .. } = answers;
+    if rules.is_judged {
+        contents.rewrites = rewrites::assess(
+            plan,
+            &scheduler,
+            &entries,
+            &contents.datasets,
+            &further_draws,
+            &mut run.account,
+        )?;
+    }
+
+    let scores = save_and_count(&store, &contents, &mut run, &plan.events)?;
+    if let Some(looks) = looks {
+        run.account.looks = looks.record(&run.study_key, &run.account.entries)?;
+    }
+    let any_scored = !run.account.entries.is_empty();
+    if any_scored {
+        run.save_scores(&plan.home, &scores)?;
+    }
+    store.drop_temporary()?;
+    let complete = any_scored && all_ran_to_the_end && plan.tolerates_left_out(run.account.not_run.len());
+    Ok(Reached::End(Comparison { run, scores, complete }))
+}
+
+fn draws(plan: &Plan, installed: &InstalledEntry) -> u32 {
+    let experiment = plan.experiment();
+    if installed.entry.manifest.random && experiment.rules().has_draws { experiment.draws } else { 1 }
+}
+
+/// Saves the documents on another thread while the tools do their `work`, and notes them in the run.
+fn while_saving_documents<T>(
+    store: &Store,
+    datasets: &[Dataset],
+    run: &mut Run,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let save = || -> Result<()> {
+        for Dataset { name, documents, .. } in datasets {
+            let documents = store.save_documents(name, documents)?;
+            run.stored.insert(name.clone(), StoredHashes { documents, ..StoredHashes::default() });
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let saving = scope.spawn(save);
+        let result = work()?;
+        saving.join().map_err(|_| anyhow!("saving the documents panicked"))??;
+        Ok(result)
+    })
+}
+
+/// Every scored entry's answer to every document, under the entry's name. The later stages need
+/// nothing else of an entry, so they do not care whether a tool gave these answers.
+struct Answers<'a> {
+    workload: &'a Workload,
+    contents: RunContents,
+    /// One for each dataset.
+    further_draws: Vec<FurtherDraws>,
+    all_ran_to_the_end: bool,
+}
+
+impl<'a> Answers<'a> {
+    fn new(datasets: Vec<Dataset>, workload: &'a Workload) -> Self {
+        let further_draws = vec![FurtherDraws::new(); datasets.len()];
+        let unanswered = |Dataset { name, documents, .. }| StoredAnswers {
+            dataset: name,
+            documents,
+            answers: BTreeMap::new(),
+        };
+        let contents = RunContents {
+            datasets: datasets.into_iter().map(unanswered).collect(),
+            ..RunContents::default()
+        };
+        Self { workload, contents, further_draws, all_ran_to_the_end: true }
+    }
+
+    /// Takes a tool's answers, or says in the account why it is not scored.
+    fn add(
+        &mut self,
+        name: &str,
+        outcome: Option<Outcome>,
+        account: &mut Account,
+        events: &Events,
+    ) -> Result<()> {
+        self.all_ran_to_the_end &= outcome.as_ref().is_some_and(Outcome::ran_to_the_end);
+        let Some(outcome) = outcome else {
+            account.leave_out(name, NOT_INSTALLED);
+            return Ok(());
+        };
+        outcome.report(name, events);
+        if outcome.is_refused() {
+            account.leave_out(name, "failed the offset check or the version check");
+            return Ok(());
+        }
+        account.entries.entry(name.into()).and_modify(|facts| facts.startup = outcome.startup);
+        for (draw, answers) in outcome.answers.chunks(self.workload.asks.len()).enumerate() {
+            for (dataset, answers) in
+                self.workload.gather(answers, account.entry(name)?)?.into_iter().enumerate()
+            {
+                if draw == 0 {
+                    self.contents.datasets[dataset].answers.insert(name.into(), answers);
+                } else {
+                    self.further_draws[dataset].entry(name.into()).or_default().push(answers);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn save_and_count(store: &Store, contents: &RunContents, run: &mut Run, events: &Events) -> Result<Scores> {
+    let Run { account, stored, .. } = run;
+    let save = || -> Result<()> {
+        for answers in &contents.datasets {
+            stored.entry(answers.dataset.clone()).or_default().answers = store.save_run_answers(answers)?;
+        }
+        rewrites::save(store, &contents.rewrites, stored)
+    };
+    let (saved, counted) = rayon::join(save, || Tallies::count(account, contents));
+    let counted = counted?;
+    saved?;
+    for (dataset, unmapped) in &counted.unmapped {
+        warn_of_unmapped(dataset, unmapped, how_to_map, events);
+    }
+    Ok(counted.summarise(account))
+}
+
+fn how_to_map(label: &str) -> String {
+    let is_bare_key = label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let key = if is_bare_key { label.into() } else { format!("{label:?}") };
+    format!(
+        "add `{key} = \"TYPE\"` to its [labels], or pass --map {}",
+        wording::quoted(format!("{label}=TYPE"))
+    )
+}

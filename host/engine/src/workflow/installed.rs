@@ -1,0 +1,174 @@
+//! Installs a study's entries, and settles each one's device, limits and settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use leakmeter_data::Dataset;
+use leakmeter_messages::wording;
+use leakmeter_protocol::failures::{LONG_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS};
+use leakmeter_protocol::labels::LabelMap;
+use leakmeter_protocol::tracks::Config;
+use leakmeter_runs::account::{EntryFacts, publishable};
+use leakmeter_study::{Device, Labels};
+
+use super::plan::Plan;
+use crate::adapter::Tool;
+use crate::entry::{self, Entry, EntryKind};
+use crate::install::{Installation, install};
+use crate::machine::gpu;
+
+const DEFAULT_BATCH: usize = 64;
+/// Why an entry is not run, in words that follow "it".
+pub const NOT_INSTALLED: &str = "could not be installed";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Readiness {
+    /// Install each entry, so that it can be started.
+    Runnable,
+    /// Only describe each, as when merging shards.
+    Described,
+}
+
+#[derive(Clone)]
+pub struct InstalledEntry<'a> {
+    pub entry: &'a Entry,
+    pub tool: Tool,
+}
+
+pub struct InstalledEntries<'a> {
+    pub entries: Vec<InstalledEntry<'a>>,
+    /// Those that could not be installed, with the reason.
+    pub not_run: BTreeMap<String, String>,
+}
+
+impl Plan {
+    fn uses_gpu(&self, entry: &Entry) -> bool {
+        let experiment = self.experiment();
+        let asked = experiment.resources.get(entry.family()).and_then(|own| own.device);
+        let has_no_use_for_one =
+            matches!(entry.manifest.run.kind(), EntryKind::Wasm(_) | EntryKind::Noise(_));
+        let fallback = if has_no_use_for_one { Device::Cpu } else { experiment.device };
+        asked.or(entry.manifest.resources.device).unwrap_or(fallback) == Device::Cuda
+    }
+
+    /// Fails before anything is installed if a GPU is wanted and this machine has none.
+    pub(super) fn ensure_gpu(&self) -> Result<()> {
+        let is_wanted_for_all = self.experiment().device == Device::Cuda;
+        let (on_gpu, on_cpu): (Vec<&Entry>, Vec<&Entry>) =
+            self.entries.iter().partition(|entry| self.uses_gpu(entry));
+        if is_wanted_for_all || !on_gpu.is_empty() {
+            gpu::Cards::survey()?;
+        }
+        if is_wanted_for_all && !on_cpu.is_empty() {
+            let names = wording::list(on_cpu.into_iter().map(Entry::name));
+            self.events.warn(format_args!("these cannot use a GPU, and run on the CPU: {names}"));
+        }
+        Ok(())
+    }
+
+    /// An entry that cannot be installed is reported and left out.
+    pub(super) fn install(&self, datasets: &[Dataset], readiness: Readiness) -> InstalledEntries<'_> {
+        let has_long_documents = datasets.iter().any(|dataset| dataset.facts.long);
+        let time_limit = if has_long_documents { LONG_TIME_LIMIT_SECONDS } else { TIME_LIMIT_SECONDS };
+        let mut all = InstalledEntries { entries: Vec::new(), not_run: BTreeMap::new() };
+        for entry in &self.entries {
+            match self.tool(entry, time_limit, readiness) {
+                Ok(tool) => all.entries.push(InstalledEntry { entry, tool }),
+                Err(error) => {
+                    let message = format!("{} cannot be installed, and is left out: {error:#}", entry.name());
+                    if self.default_entries {
+                        self.events.warn(message)
+                    } else {
+                        self.events.error(message)
+                    }
+                    all.not_run.insert(entry.name().into(), NOT_INSTALLED.into());
+                }
+            }
+        }
+        all
+    }
+
+    /// Installs the plan's one entry, and returns the folder that it runs in.
+    pub fn install_alone(&self) -> Option<PathBuf> {
+        Some(self.install(&[], Readiness::Runnable).entries.pop()?.tool.installation.folder)
+    }
+
+    fn tool(&self, entry: &Entry, default_time_limit: f64, readiness: Readiness) -> Result<Tool> {
+        let experiment = self.experiment();
+        let manifest = &entry.manifest;
+        let cuda = self.uses_gpu(entry);
+        let installation = match readiness {
+            Readiness::Runnable => install(entry, cuda, self.installer())?,
+            Readiness::Described => Installation::default(),
+        };
+        let mut resources = experiment.shared_resources().or(manifest.resources);
+        if let Some(own) = experiment.resources.get(entry.family()) {
+            resources = own.or(resources);
+        }
+        let task = manifest
+            .task_in(experiment.task, experiment.protocol)
+            .context("it cannot do the study's task")?;
+        Ok(Tool {
+            name: entry.name().into(),
+            installation,
+            code_fingerprint: entry.code_fingerprint()?,
+            config: entry.tool_config(&manifest.config, task),
+            task,
+            version: manifest.version.clone(),
+            batch: manifest.run.batch.unwrap_or(DEFAULT_BATCH),
+            resources,
+            cuda,
+            time_limit: Duration::from_secs_f64(resources.timeout.unwrap_or(default_time_limit)),
+            service: manifest.service.clone(),
+            hint: if experiment.hints_language(task) { "en" } else { "" }.into(),
+            hidden: self.private(),
+        })
+    }
+
+    /// The entry's own map with the study's additions. Raw labels are set per dataset.
+    pub(super) fn label_map(&self, entry: &Entry) -> LabelMap {
+        let experiment = self.experiment();
+        let own = match (&entry.manifest.labels, experiment.labels) {
+            (Some(labels), Labels::Mapped) => LabelMap::from(labels.clone()),
+            (None, _) | (_, Labels::Raw) => LabelMap::default(),
+        };
+        own.overlaid(&experiment.map.clone().into())
+    }
+}
+
+impl InstalledEntry<'_> {
+    /// With `settings` laid over the entry's own, as a candidate or the tuned track has them.
+    pub fn configured(&self, plan: &Plan, settings: &Config) -> Result<(Tool, EntryFacts)> {
+        let entry = self.entry;
+        let manifest = &entry.manifest;
+        let mut config = manifest.config.clone();
+        config.extend(settings.clone());
+        let tool = Tool { config: entry.tool_config(&config, self.tool.task), ..self.tool.clone() };
+        let mut model = manifest.model.clone();
+        model.name = manifest.model_name().filter(|name| !entry::is_path(name)).map(Into::into);
+        let facts = EntryFacts {
+            fingerprint: entry.fingerprint(&tool.code_fingerprint, &config),
+            kind: manifest.run.kind().name().into(),
+            task: tool.task,
+            licence: manifest.licence.clone(),
+            non_commercial: manifest.non_commercial,
+            model,
+            untested: manifest.untested.clone(),
+            languages: manifest.claimed_languages(),
+            training_data: entry.training_data()?,
+            config: config.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
+            labels: plan.label_map(entry),
+            placeholder: manifest.output.placeholder.clone(),
+            threshold_filters: manifest.run.threshold_filters,
+            sweep: entry.sweep.clone(),
+            device: if tool.cuda { "cuda" } else { "cpu" }.into(),
+            service: manifest.service.as_ref().map(|service| service.url.clone()),
+            startup: None,
+            warnings: Vec::new(),
+            tuning: None,
+        };
+        Ok((tool, facts))
+    }
+}

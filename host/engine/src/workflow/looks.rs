@@ -1,0 +1,88 @@
+//! Holds a run against the ledger before it starts, and enters it there when it ends.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use leakmeter_data::Dataset;
+use leakmeter_messages::wording;
+use leakmeter_protocol::ledger::{Look, Sight};
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tasks::Counted;
+use leakmeter_protocol::text::sha256;
+use leakmeter_runs::account::{EntryFacts, today};
+
+use super::plan::Plan;
+use crate::store::ledger::{Ledger, TextHash};
+
+pub struct Looks {
+    ledger: Ledger,
+    texts: Vec<TextHash>,
+    looks: Vec<Look>,
+}
+
+impl Looks {
+    /// `None` for a run that looks at no test part.
+    pub fn admit(
+        plan: &Plan,
+        datasets: &[Dataset],
+        entries: &BTreeMap<String, EntryFacts>,
+    ) -> Result<Option<Self>> {
+        let experiment = plan.experiment();
+        let reason = &plan.study.local.reason;
+        let needs_gold = experiment.rules().counted == Counted::Spans;
+        let scored = datasets.iter().filter(|dataset| dataset.facts.labelled || !needs_gold);
+        let mut texts: Vec<TextHash> =
+            scored.flat_map(|dataset| &dataset.documents).map(|document| sha256(&document.text)).collect();
+        if plan.demonstration || experiment.part == Part::Dev || texts.is_empty() {
+            return Ok(None);
+        }
+        texts.sort_unstable();
+        texts.dedup();
+        let ledger = Ledger::open(&plan.home)?;
+        let mut looks = Vec::new();
+        let mut changed = Vec::new();
+        for (entry, facts) in entries {
+            let mut look = Look {
+                date: today(),
+                entry: entry.clone(),
+                task: experiment.task,
+                track: experiment.track,
+                fingerprint: facts.fingerprint.clone(),
+                documents: texts.len(),
+                changed: false,
+                reason: reason.clone(),
+            };
+            if let Sight::Changed(documents) = ledger.sight(&look, &texts)? {
+                look.changed = true;
+                changed.push(format!("{} ({} documents)", look.entry, wording::count(documents)));
+            }
+            looks.push(look);
+        }
+        if !changed.is_empty() && reason.is_none() {
+            let fault = format!(
+                "these entries have changed since they saw these test documents on the {} track: {}",
+                experiment.track.name(),
+                changed.join(", ")
+            );
+            ensure!(
+                plan.file.is_none(),
+                "{fault}. Say why with --reason \"...\", which the bundle will print, or try changes \
+                 with --part dev (rule: Ledger)"
+            );
+            plan.events.warn(format_args!(
+                "{fault}. `publish` will ask for a reason. Use --part dev to try changes out"
+            ));
+        }
+        Ok(Some(Self { ledger, texts, looks }))
+    }
+
+    /// Enters the looks of the entries that were scored, and returns all of this study's.
+    pub fn record(self, study: &str, scored: &BTreeMap<String, EntryFacts>) -> Result<Vec<Look>> {
+        let answered = |look: &&Look| scored.get(&look.entry).is_some_and(|facts| facts.startup.is_some());
+        self.looks
+            .iter()
+            .filter(answered)
+            .try_for_each(|look| self.ledger.record(study, look, &self.texts))?;
+        self.ledger.looks(study)
+    }
+}

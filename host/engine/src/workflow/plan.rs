@@ -1,0 +1,300 @@
+//! A study whose entries and datasets have all been found.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_data::generate::Recipe;
+use leakmeter_data::{Dataset, DatasetSource, GENERATED, Spec};
+use leakmeter_files::toml_file::TomlFile;
+use leakmeter_files::{self as files, Home, embedded};
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::splits::Part;
+use leakmeter_study::{Experiment, Study};
+use serde_json::Value;
+
+use crate::entry::lock::Lock;
+use crate::entry::{Entry, EntryManifest};
+use crate::install::Installer;
+use crate::machine::cores::Cores;
+use crate::schedule::Scheduler;
+use crate::store::Store;
+
+pub struct Plan {
+    pub study: Study,
+    /// The study's file, if it has one.
+    pub file: Option<PathBuf>,
+    pub(super) home: Home,
+    pub(super) events: Events,
+    pub(super) sources: Vec<DatasetSource>,
+    /// In name order.
+    pub(super) entries: Vec<Entry>,
+    /// The study named no entries, so one that cannot be installed is merely skipped.
+    pub(super) default_entries: bool,
+    /// It named no data either.
+    pub demonstration: bool,
+}
+
+impl Plan {
+    /// Reports every mistake at once, after those that `mistakes` already holds.
+    pub fn new(
+        mut study: Study,
+        mut mistakes: TomlFile,
+        file: Option<PathBuf>,
+        events: &Events,
+    ) -> Result<Self> {
+        let home = Home::locate()?;
+        study.check(&mut mistakes);
+        if let Err(error) = Cores::pool(study.local.cpus.as_deref()) {
+            mistakes.mistake(&["cpus"], error);
+        }
+        let experiment = &mut study.experiment;
+        let default_entries = experiment.entries.is_empty();
+        let demonstration = default_entries && experiment.data.is_empty() && file.is_none();
+        if default_entries {
+            experiment.entries = default_entry_names(experiment, &home);
+        }
+        if experiment.data.is_empty() {
+            experiment.data.push(generated_text(experiment));
+        }
+        let mut plan = Self {
+            study,
+            file: file.map(std::path::absolute).transpose()?,
+            home,
+            events: events.clone(),
+            sources: Vec::new(),
+            entries: Vec::new(),
+            default_entries,
+            demonstration,
+        };
+        plan.find_data(&mut mistakes);
+        plan.find_entries(&mut mistakes);
+        mistakes.finish()?;
+        Ok(plan)
+    }
+
+    pub fn experiment(&self) -> &Experiment {
+        &self.study.experiment
+    }
+
+    fn find_data(&mut self, mistakes: &mut TomlFile) {
+        for (at, spec) in self.study.experiment.data.iter().enumerate() {
+            let key = ["data", &at.to_string(), if spec.path.is_some() { "path" } else { "name" }];
+            match DatasetSource::find(spec) {
+                Ok(found) if self.sources.iter().any(|known| known.name == found.name) => {
+                    let name = found.name;
+                    mistakes.mistake(
+                        &key,
+                        format!("two datasets are called `{name}`. Name one, as in --data other=PATH"),
+                    );
+                }
+                Ok(found) => self.sources.push(found),
+                Err(error) => mistakes.mistake(&key, not_found(error, spec.path.as_deref())),
+            }
+        }
+    }
+
+    fn find_entries(&mut self, mistakes: &mut TomlFile) {
+        let private = self.private();
+        let mut names = BTreeSet::new();
+        let mut all_found = true;
+        for (at, reference) in self.study.experiment.entries.iter().enumerate() {
+            let key = ["entries", &at.to_string()];
+            match Entry::find(reference, &self.home, &private).and_then(|entry| self.adjust(entry)) {
+                Ok(entry) if !names.insert(entry.name().to_owned()) => {
+                    mistakes.mistake(
+                        &key,
+                        format!("two entries are called `{}`. Rename or remove one", entry.name()),
+                    );
+                }
+                Ok(entry) => self.entries.extend(entry.expand()),
+                Err(error) => {
+                    all_found = false;
+                    mistakes.mistake(&key, not_found(error, Some(Path::new(reference))));
+                }
+            }
+        }
+        self.entries.sort_by(|a, b| a.name().cmp(b.name()));
+        if all_found {
+            self.check_mentions_of_entries(&names, mistakes);
+        }
+    }
+
+    fn check_mentions_of_entries(&self, names: &BTreeSet<String>, mistakes: &mut TomlFile) {
+        let Study { experiment, local } = &self.study;
+        let mentions = [
+            ("model", Vec::from_iter(local.model.keys())),
+            ("endpoint", experiment.address.keys().collect()),
+            ("set", experiment.set.keys().collect()),
+            ("resources", experiment.resources.keys().collect()),
+            ("baseline", experiment.baseline.iter().collect()),
+        ];
+        for (key, mentioned) in mentions {
+            for name in mentioned.into_iter().filter(|&name| !names.contains(name)) {
+                let suggestion = wording::suggestion(name, names.iter().map(String::as_str));
+                mistakes.mistake(
+                    &[key, name],
+                    format!("`{key}` names `{name}`, which is no entry of this study.{suggestion}"),
+                );
+            }
+        }
+    }
+
+    /// The entry with what the study says of it.
+    fn adjust(&self, mut entry: Entry) -> Result<Entry> {
+        let Study { experiment, local } = &self.study;
+        let name = entry.name().to_owned();
+        let manifest = &mut entry.manifest;
+        ensure!(
+            manifest.task_in(experiment.task, experiment.protocol).is_some(),
+            "{name} cannot do the task `{}`. Choose one of its own with --task: {}",
+            experiment.task.name(),
+            wording::list(manifest.tasks().iter().map(|task| task.name()))
+        );
+        for (key, value) in experiment.set.get(&name).into_iter().flatten() {
+            change_setting(manifest, key, value)?;
+        }
+        if let Some(url) = experiment.address.get(&name) {
+            let declared =
+                manifest.service.as_mut().map(|service| &mut service.url).or(manifest.run.server.as_mut());
+            *declared.with_context(|| format!("{name} declares no endpoint, so there is none to set"))? =
+                url.clone();
+        }
+        for address in manifest.service.iter().map(|service| &service.url).chain(&manifest.run.server) {
+            leakmeter_http::destination(address, experiment.allow_remote).with_context(|| name.clone())?;
+        }
+        if let Some(model) = local.model.get(&name) {
+            entry.model_folder = Some(model.clone());
+        }
+        if let Some(locks) = &local.locks {
+            entry.pinned_lock = only_lock_in(&locks.join(files::file_name(&name)))?;
+        }
+        Ok(entry)
+    }
+
+    /// What no tool may read.
+    pub(super) fn private(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> =
+            self.experiment().data.iter().filter_map(|spec| spec.path.clone()).collect();
+        for manifest in self.sources.iter().filter_map(|source| source.manifest.as_ref()) {
+            if let Some(folder) = &manifest.folder {
+                paths.extend(manifest.files.iter().map(|file| folder.join(&file.path)));
+            }
+        }
+        paths.extend(self.file.clone());
+        paths.extend(self.study.local.out.clone());
+        paths.extend([self.frozen_file(), self.home.root().into()]);
+        paths
+    }
+
+    pub fn frozen_file(&self) -> PathBuf {
+        match (&self.study.local.frozen, &self.file) {
+            (Some(named), _) => named.clone(),
+            (None, Some(study)) => study.with_extension("frozen.json"),
+            (None, None) => "leakmeter.frozen.json".into(),
+        }
+    }
+
+    /// For each part, every dataset's sample of it, in name order.
+    pub(super) fn load<const N: usize>(
+        &self,
+        parts: [(Part, Option<usize>); N],
+    ) -> Result<[Vec<Dataset>; N]> {
+        let experiment = self.experiment();
+        let mut samples = [const { Vec::<Dataset>::new() }; N];
+        for source in &self.sources {
+            let _reading = self.events.progress(format_args!("reading {}", source.name), 1);
+            let selection = experiment.selection(&source.name, &parts);
+            let loaded = source.load(&selection, &experiment.mapping(), &self.events)?;
+            for (sample, dataset) in samples.iter_mut().zip(loaded) {
+                sample.push(dataset);
+            }
+        }
+        for sample in &mut samples {
+            sample.sort_by(|a, b| a.name.cmp(&b.name));
+        }
+        Ok(samples)
+    }
+
+    /// The name under which the ledger files this study's looks.
+    pub(super) fn ledger_key(&self) -> String {
+        if let Some(name) = &self.experiment().name {
+            return name.clone();
+        }
+        if let Some(file) = &self.file {
+            return file.canonicalize().unwrap_or(file.clone()).display().to_string();
+        }
+        let entries: Vec<&str> = self.entries.iter().map(Entry::name).collect();
+        let datasets: BTreeSet<&String> = self.sources.iter().map(|source| &source.name).collect();
+        files::digest(&(entries, datasets))
+    }
+
+    pub(super) fn installer(&self) -> Installer<'_> {
+        Installer { home: &self.home, events: &self.events }
+    }
+
+    /// Its logs go to the private folder of `id`, which is removed with any of these datasets.
+    pub(super) fn scheduler<'a>(
+        &'a self,
+        store: &'a Store,
+        id: &str,
+        datasets: &[Dataset],
+    ) -> Result<Scheduler<'a>> {
+        let names = datasets.iter().map(|dataset| &dataset.name);
+        Ok(Scheduler {
+            store,
+            events: &self.events,
+            logs: leakmeter_runs::private::folder(&self.home, id, names)?,
+            cpus: self.study.local.cpus.as_deref(),
+            fresh: self.study.local.fresh,
+            strict: self.experiment().strict,
+        })
+    }
+
+    /// Whether work counts as complete although so many entries were left out of it.
+    pub(super) fn tolerates_left_out(&self, entries: usize) -> bool {
+        entries == 0 || self.default_entries
+    }
+}
+
+fn default_entry_names(experiment: &Experiment, home: &Home) -> Vec<String> {
+    let is_default = |entry: Entry| entry.manifest.default && entry.manifest.does(experiment.task);
+    let defaults = embedded::entry_names().filter(|name| Entry::find(name, home, &[]).is_ok_and(is_default));
+    defaults.map(Into::into).collect()
+}
+
+fn generated_text(experiment: &Experiment) -> Spec {
+    let in_all_languages = Recipe { languages: vec!["all".into()], ..Recipe::default() };
+    let generate = experiment.rules().needs_many_languages.then_some(in_all_languages);
+    Spec { name: Some(GENERATED.into()), generate, ..Spec::default() }
+}
+
+/// The key of a sweep takes the values to sweep over.
+fn change_setting(manifest: &mut EntryManifest, key: &str, value: &Value) -> Result<()> {
+    let Some(sweep) = manifest.sweep.as_mut().filter(|sweep| sweep.key == key) else {
+        manifest.config.insert(key.into(), value.clone());
+        return Ok(());
+    };
+    let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let numbers: Option<Vec<f64>> = values.iter().map(Value::as_f64).collect();
+    sweep.values = numbers
+        .filter(|numbers| !numbers.is_empty())
+        .with_context(|| format!("{}.{key} must be a number or a list of numbers", manifest.name))?;
+    Ok(())
+}
+
+fn only_lock_in(folder: &Path) -> Result<Option<Lock>> {
+    let Some(file) = std::fs::read_dir(folder).into_iter().flatten().flatten().next() else {
+        return Ok(None);
+    };
+    Ok(Some(Lock { name: file.file_name().to_string_lossy().into(), text: files::read_text(&file.path())? }))
+}
+
+/// In TOML, the backslash of a Windows path starts an escape such as `\n`.
+fn not_found(error: anyhow::Error, path: Option<&Path>) -> String {
+    let missing = path.filter(|path| !path.exists()).map(Path::to_string_lossy);
+    match missing.filter(|path| path.contains(|c: char| c == '\\' || c.is_control())) {
+        Some(path) => format!("there is no {path:?}. Write paths with /, not with a backslash"),
+        None => format!("{error:#}"),
+    }
+}

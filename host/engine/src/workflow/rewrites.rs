@@ -1,0 +1,218 @@
+//! After the rewriters have run: repair, likeness and judging. `judge RUN` enters at the last.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use leakmeter_files::Home;
+use leakmeter_messages::Events;
+use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::scores::Scores;
+use leakmeter_protocol::tally::family;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::Detection;
+use leakmeter_protocol::tasks::detect::cleanup::{Typed, masked_text};
+use leakmeter_protocol::tasks::rewrite::leakage::items_from_gold;
+use leakmeter_protocol::tasks::rewrite::similarity::word_level;
+use leakmeter_protocol::text::Text;
+use leakmeter_runs::account::{Account, JudgeFacts, Judging};
+use leakmeter_runs::count::Tallies;
+use leakmeter_runs::rewrites::{Rewrite, Rewrites};
+use leakmeter_runs::{AlignedAnswers, Run, StoredAnswers, StoredHashes};
+use leakmeter_study::{Experiment, Study};
+
+use super::installed::InstalledEntry;
+use super::plan::Plan;
+use super::repair::Repairer;
+use crate::install::Installer;
+use crate::judging::{JudgeOptions, LikenessMeter, Original, Panel, correlations};
+use crate::schedule::Scheduler;
+use crate::store::Store;
+
+/// By entry, the answers of each draw after the first.
+pub(super) type FurtherDraws = BTreeMap<String, Vec<Vec<Answer>>>;
+
+/// One dataset's originals and every entry's rewrites.
+struct RewrittenDataset<'a> {
+    stored: &'a StoredAnswers,
+    originals: Vec<Original>,
+    rewrites: Rewrites,
+}
+
+impl<'a> RewrittenDataset<'a> {
+    fn new(account: &Account, stored: &'a StoredAnswers) -> Result<Self> {
+        let aligned = AlignedAnswers::of_run(account, stored)?;
+        let detection = aligned.detection();
+        let mut rewrites = Rewrites::new();
+        for (name, answers) in &stored.answers {
+            let mut own: Vec<Rewrite> = answers
+                .iter()
+                .map(|answer| Rewrite { text: answer.text.clone(), ..Rewrite::default() })
+                .collect();
+            if let Some(detector) = detection.entries.iter().position(|entry| entry.name == *name) {
+                add_detections(&detection, detector, &mut own);
+            }
+            rewrites.insert(name.clone(), own);
+        }
+
+        let is_labelled = account.dataset(&stored.dataset)?.labelled;
+        let mut originals = Vec::new();
+        for document in detection.documents {
+            let in_view = |kind| detection.in_full_view(kind);
+            let items =
+                || items_from_gold(&detection.gold(document), &document.mentions, &detection.types, in_view);
+            originals.push(Original { text: document.text.clone(), gold: is_labelled.then(items) });
+        }
+        Ok(Self { stored, originals, rewrites })
+    }
+
+    /// The word-level figures of random rewriters, which need all their draws.
+    fn measure_draws(&mut self, further_draws: &FurtherDraws) {
+        for (name, rewrites) in &mut self.rewrites {
+            let Some(draws) = further_draws.get(name) else { continue };
+            for (at, (rewrite, original)) in rewrites.iter_mut().zip(&self.originals).enumerate() {
+                let texts =
+                    draws.iter().map(|draw| draw[at].text.as_deref()).chain([rewrite.text.as_deref()]);
+                if let Some(texts) = texts.collect::<Option<Vec<&str>>>() {
+                    rewrite.similarity = word_level(&original.text, &texts);
+                }
+            }
+        }
+    }
+}
+
+/// A detector's rewrite is its own redacted text or, if it gives none, the text with its spans masked.
+fn add_detections(detection: &Detection, detector: usize, rewrites: &mut [Rewrite]) {
+    for (at, (rewrite, document)) in rewrites.iter_mut().zip(detection.documents).enumerate() {
+        let text = Text::new(&document.text);
+        let Ok(spans) = detection.predictions(detector, at, &text) else {
+            rewrite.text = None;
+            rewrite.detections = Some(Vec::new());
+            continue;
+        };
+        let value_and_type =
+            |span: &Typed| (text.slice(span.start, span.end).into(), detection.types.name(span.kind).into());
+        rewrite.text.get_or_insert_with(|| masked_text(&text, &spans, &detection.types));
+        rewrite.detections = Some(spans.iter().map(value_and_type).collect());
+    }
+}
+
+fn likeness_meter<'a>(study: &'a Study, installer: Installer<'a>, logs: PathBuf) -> LikenessMeter<'a> {
+    LikenessMeter {
+        encoders: study.experiment.encoders.as_deref(),
+        installer,
+        cpus: study.local.cpus.as_deref(),
+        logs,
+    }
+}
+
+/// Each dataset's rewrites, repaired, measured and judged. The account learns of the judges.
+pub(super) fn assess(
+    plan: &Plan,
+    scheduler: &Scheduler,
+    entries: &[InstalledEntry],
+    datasets: &[StoredAnswers],
+    further_draws: &[FurtherDraws],
+    account: &mut Account,
+) -> Result<BTreeMap<String, Rewrites>> {
+    let experiment = plan.experiment();
+    let mut all =
+        datasets.iter().map(|stored| RewrittenDataset::new(account, stored)).collect::<Result<Vec<_>>>()?;
+    let options = JudgeOptions {
+        store: scheduler.store,
+        events: &plan.events,
+        allow_remote: experiment.allow_remote,
+        dry_run: false,
+    };
+    let mut panel = Panel::new(&experiment.judge, options)?;
+    let meter = likeness_meter(&plan.study, plan.installer(), scheduler.logs.clone());
+    for (dataset, further_draws) in all.iter_mut().zip(further_draws) {
+        for InstalledEntry { entry, tool } in entries {
+            let may_repair = entry.manifest.repairs && experiment.max_repair_iterations > 0;
+            if may_repair && let Some(rewrites) = dataset.rewrites.get_mut(&tool.name) {
+                Repairer { experiment, scheduler, panel: &panel, tool }.repair(dataset.stored, rewrites)?;
+            }
+        }
+        dataset.measure_draws(further_draws);
+        meter.measure(&dataset.originals, &mut dataset.rewrites)?;
+    }
+    panel.end_repair();
+    judge_all(experiment, panel, all, account)
+}
+
+fn judge_all(
+    experiment: &Experiment,
+    mut panel: Panel,
+    mut all: Vec<RewrittenDataset>,
+    account: &mut Account,
+) -> Result<BTreeMap<String, Rewrites>> {
+    if let Some(first) = all.first() {
+        panel.test(&first.stored.dataset, &first.originals)?;
+    }
+    for dataset in &mut all {
+        panel.judge(&dataset.stored.dataset, &dataset.originals, &mut dataset.rewrites)?;
+    }
+    let mut by_family: BTreeMap<String, Vec<&Rewrite>> = BTreeMap::new();
+    for (name, rewrites) in all.iter().flat_map(|dataset| &dataset.rewrites) {
+        by_family.entry(family(name, &account.entry(name)?.sweep).into()).or_default().extend(rewrites);
+    }
+    account.judging = Some(Judging {
+        risk_tolerance: experiment.risk_tolerance,
+        judges: panel.conclude(),
+        correlations: correlations(&by_family),
+    });
+    Ok(all.into_iter().map(|dataset| (dataset.stored.dataset.clone(), dataset.rewrites)).collect())
+}
+
+pub(super) fn save(
+    store: &Store,
+    rewrites: &BTreeMap<String, Rewrites>,
+    hashes: &mut BTreeMap<String, StoredHashes>,
+) -> Result<()> {
+    for (dataset, rewrites) in rewrites {
+        hashes.entry(dataset.clone()).or_default().rewrites = Some(store.save_rewrites(dataset, rewrites)?);
+    }
+    Ok(())
+}
+
+pub enum Judged {
+    Estimate(Vec<JudgeFacts>),
+    Run { run: Box<Run>, scores: Scores },
+}
+
+/// Judges a run's stored outputs with the judges of `run.study`, into a new run. No rewriter runs.
+pub fn judge_again(mut run: Run, home: &Home, dry_run: bool, events: &Events) -> Result<Judged> {
+    let task = run.account.settings.task;
+    let gives_rewrites =
+        [Some(Task::Rewrite), Task::Rewrite.rules(run.account.protocol).also_enters].contains(&Some(task));
+    ensure!(gives_rewrites && !run.is_speed(), "only a run of detectors or rewriters can be judged");
+    let store = Store::open(home)?;
+    let mut contents = store.contents(&run)?;
+    run.id = leakmeter_runs::new_id();
+    run.study.experiment.task = Task::Rewrite;
+    run.account.settings.task = Task::Rewrite;
+
+    let logs = leakmeter_runs::private::folder(home, &run.id, run.stored.keys())?;
+    let meter = likeness_meter(&run.study, Installer { home, events }, logs);
+    let mut all = Vec::new();
+    for stored in &contents.datasets {
+        let mut dataset = RewrittenDataset::new(&run.account, stored)?;
+        match contents.rewrites.remove(&stored.dataset) {
+            Some(measured_before) => dataset.rewrites = measured_before,
+            None if dry_run => {}
+            None => meter.measure(&dataset.originals, &mut dataset.rewrites)?,
+        }
+        all.push(dataset);
+    }
+    let experiment = &run.study.experiment;
+    let options = JudgeOptions { store: &store, events, allow_remote: experiment.allow_remote, dry_run };
+    contents.rewrites =
+        judge_all(experiment, Panel::new(&experiment.judge, options)?, all, &mut run.account)?;
+    if dry_run {
+        return Ok(Judged::Estimate(run.account.judges().to_vec()));
+    }
+    save(&store, &contents.rewrites, &mut run.stored)?;
+    let scores = Tallies::count(&run.account, &contents)?.summarise(&run.account);
+    run.save_scores(home, &scores)?;
+    Ok(Judged::Run { run: Box::new(run), scores })
+}

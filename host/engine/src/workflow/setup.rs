@@ -1,0 +1,127 @@
+//! What a comparison and a timing both start from.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use leakmeter_data::Dataset;
+use leakmeter_files::Versioned;
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tracks::{Config, Track, Tuning};
+use leakmeter_runs::Run;
+use leakmeter_runs::account::{Account, today};
+
+use super::frozen;
+use super::installed::{InstalledEntry, Readiness};
+use super::plan::Plan;
+use crate::entry::lock;
+use crate::machine;
+use crate::store::Store;
+
+/// A study's documents and installed entries, configured for its track.
+pub struct Setup<'a> {
+    pub datasets: Vec<Dataset>,
+    pub entries: Vec<InstalledEntry<'a>>,
+    /// With no answers yet.
+    pub run: Run,
+}
+
+impl<'a> Setup<'a> {
+    /// `default_sample` is the most documents of each language, unless the study says.
+    pub fn new(plan: &'a Plan, store: &Store, default_sample: usize, readiness: Readiness) -> Result<Self> {
+        let experiment = plan.experiment();
+        let sample = experiment.sample(default_sample);
+        let (datasets, tuned) = match experiment.track {
+            Track::Default => {
+                let [datasets] = plan.load([sample])?;
+                (datasets, None)
+            }
+            Track::Tuned => {
+                let frozen = frozen::read(plan)?;
+                let [datasets, dev] = plan.load([sample, experiment.dev_sample()])?;
+                (datasets, Some((frozen, dev)))
+            }
+        };
+        datasets.iter().try_for_each(ensure_not_empty)?;
+        let installed = plan.install(&datasets, readiness);
+        let mut tunings = BTreeMap::new();
+        if let Some((frozen, dev)) = tuned {
+            frozen::ensure_current(plan, &frozen, &dev, &datasets, &installed.entries)?;
+            tunings = frozen.entries;
+        }
+
+        let run = new_run(plan, &datasets, installed.not_run)?;
+        let mut setup = Self { datasets, entries: Vec::new(), run };
+        for entry in installed.entries {
+            let tuning = tunings.remove(&entry.tool.name);
+            setup.add(plan, store, entry, tuning)?;
+        }
+        Ok(setup)
+    }
+
+    fn add(
+        &mut self,
+        plan: &Plan,
+        store: &Store,
+        installed: InstalledEntry<'a>,
+        tuning: Option<Tuning>,
+    ) -> Result<()> {
+        let chosen = tuning.as_ref().and_then(|tuning| tuning.candidates.get(tuning.chosen));
+        let settings = chosen.map_or(Config::new(), |chosen| chosen.settings.clone());
+        let (tool, mut facts) = installed.configured(plan, &settings)?;
+        facts.tuning = tuning;
+        facts.warnings = store.check_warnings(&tool.code_fingerprint)?;
+        self.run.account.entries.insert(tool.name.clone(), facts);
+        if let Some(lock) = lock::read(installed.entry)? {
+            self.run.locks.insert(installed.entry.family().into(), (lock.name, lock.text));
+        }
+        self.entries.push(InstalledEntry { tool, ..installed });
+        Ok(())
+    }
+}
+
+fn ensure_not_empty(Dataset { name, facts, .. }: &Dataset) -> Result<()> {
+    ensure!(
+        facts.used > 0,
+        "none of the {} documents of {name} falls in the {} part. Pass --part all to use them all",
+        facts.documents,
+        facts.part.name()
+    );
+    Ok(())
+}
+
+fn new_run(plan: &Plan, datasets: &[Dataset], not_run: BTreeMap<String, String>) -> Result<Run> {
+    let experiment = plan.experiment();
+    let mut exploratory = Vec::new();
+    if experiment.part != Part::Test {
+        exploratory.push(format!("it used the part `{}`, not test", experiment.part.name()));
+    }
+    let account = Account {
+        protocol: experiment.protocol,
+        title: experiment.name.clone().unwrap_or("leakmeter comparison".into()),
+        date: today(),
+        settings: experiment.settings(),
+        track: experiment.track,
+        language: experiment.language,
+        long_documents: experiment.long_documents,
+        objective: experiment.objective.clone(),
+        baseline: experiment.baseline.clone(),
+        exploratory,
+        datasets: datasets.iter().map(|dataset| (dataset.name.clone(), dataset.facts.clone())).collect(),
+        entries: BTreeMap::new(),
+        not_run,
+        machine: machine::describe()?,
+        looks: Vec::new(),
+        judging: None,
+    };
+    Ok(Run {
+        format: Run::FORMAT,
+        id: leakmeter_runs::new_id(),
+        study: plan.study.clone(),
+        study_key: plan.ledger_key(),
+        account,
+        stored: BTreeMap::new(),
+        locks: BTreeMap::new(),
+        folder: PathBuf::new(),
+    })
+}

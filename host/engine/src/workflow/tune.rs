@@ -1,0 +1,227 @@
+//! Tries each entry's grid on the dev part, and freezes the choice.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use leakmeter_data::Dataset;
+use leakmeter_files as files;
+use leakmeter_protocol::contamination::claims;
+use leakmeter_protocol::measures::{MeasureId, Sheet};
+use leakmeter_protocol::sums::mean;
+use leakmeter_protocol::tally::{Kind, Tally};
+use leakmeter_protocol::tracks::{self, Candidate, Config, Frozen, Tuning};
+use leakmeter_protocol::views::View;
+use leakmeter_runs::account::EntryFacts;
+use leakmeter_runs::{AlignedAnswers, StoredAnswers};
+use leakmeter_study::Experiment;
+
+use super::executor::{Executor, Reached};
+use super::frozen;
+use super::installed::InstalledEntry;
+use super::plan::Plan;
+use super::shards::Purpose;
+use super::workload::Workload;
+use crate::schedule::{Job, Outcome};
+
+pub struct Tuned {
+    pub frozen: Frozen,
+    /// Every entry that was asked for is in it.
+    pub complete: bool,
+}
+
+/// One candidate of an entry's grid.
+struct Trial {
+    settings: Config,
+    facts: EntryFacts,
+    /// The place of the job that answers for it.
+    job: usize,
+}
+
+pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
+    let experiment = plan.experiment();
+    let store = executor.store(plan)?;
+    ensure!(
+        experiment.rules().objective.is_some(),
+        "only detectors are tuned. To vary a rewriter's setting, give it a [sweep]"
+    );
+    executor.ensure_gpu(plan)?;
+    let [dev] = plan.load([experiment.dev_sample()])?;
+    let conditions = frozen::conditions(experiment, &dev);
+    let dev_samples = frozen::dev_samples(&dev);
+    let dev = worth_tuning_on(dev)?;
+
+    let installed = plan.install(&dev, executor.readiness());
+    let workload = Workload::new(experiment, &dev);
+    workload.link_to_datasets(&store, &dev, 1)?;
+    let mut jobs = Vec::new();
+    let mut grids = Vec::new();
+    for entry in &installed.entries {
+        grids.push((entry, add_trials(plan, entry, &workload, &mut jobs)?));
+    }
+    let scheduler = plan.scheduler(&store, &leakmeter_runs::new_id(), &dev)?;
+    let outcomes = match executor.execute(plan, Purpose::Tune, &scheduler, &jobs)? {
+        Reached::End(outcomes) => outcomes,
+        Reached::Shard(written) => return Ok(Reached::Shard(written)),
+    };
+    for (job, outcome) in jobs.iter().zip(&outcomes) {
+        outcome.iter().for_each(|outcome| outcome.report(&job.tool.name, &plan.events));
+    }
+
+    let mut entries = BTreeMap::new();
+    for (entry, trials) in grids {
+        let finished =
+            |trial: &Trial| outcomes[trial.job].as_ref().filter(|outcome| outcome.ran_to_the_end());
+        if let Some(outcomes) = trials.iter().map(finished).collect::<Option<Vec<&Outcome>>>() {
+            let tallies = count(&dev, &workload, &trials, &outcomes)?;
+            entries
+                .insert(entry.tool.name.clone(), DevScores::new(experiment, entry, tallies).tuning(trials)?);
+        }
+    }
+    let complete = !entries.is_empty()
+        && entries.len() == installed.entries.len()
+        && plan.tolerates_left_out(installed.not_run.len());
+    let seen = frozen::text_hashes(&dev).collect();
+    let frozen = Frozen { format: Frozen::FORMAT, conditions, dev_samples, seen, entries };
+    if !frozen.entries.is_empty() {
+        files::write(&plan.frozen_file(), &files::json(&frozen)?)?;
+    }
+    store.drop_temporary()?;
+    Ok(Reached::End(Tuned { frozen, complete }))
+}
+
+/// The labelled datasets: those of privacy data, or the others if there is none.
+fn worth_tuning_on(mut dev: Vec<Dataset>) -> Result<Vec<Dataset>> {
+    dev.retain(|dataset| dataset.facts.labelled && dataset.facts.used > 0);
+    let is_privacy_data = |dataset: &Dataset| matches!(dataset.facts.kind, Kind::Synthetic | Kind::Real);
+    if dev.iter().any(is_privacy_data) {
+        dev.retain(is_privacy_data);
+    }
+    ensure!(
+        !dev.is_empty(),
+        "no labelled document falls in the dev part, so there is nothing to tune on. Add data, or \
+         raise dev_share"
+    );
+    Ok(dev)
+}
+
+/// Candidates that differ only in a filtering threshold share one job.
+fn add_trials(
+    plan: &Plan,
+    installed: &InstalledEntry,
+    workload: &Workload,
+    jobs: &mut Vec<Job>,
+) -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    for settings in tracks::candidates(&installed.entry.manifest.grid) {
+        let (tool, facts) = installed.configured(plan, &settings)?;
+        let shared = jobs.iter().position(|job| job.tool.name == tool.name && job.tool.config == tool.config);
+        trials.push(Trial { settings, facts, job: shared.unwrap_or(jobs.len()) });
+        if shared.is_none() {
+            jobs.push(Job { tool, asks: workload.asks.clone() });
+        }
+    }
+    Ok(trials)
+}
+
+/// In the tallies of a tuning, each candidate is an entry that is named by its place.
+fn row_name(candidate: usize) -> String {
+    candidate.to_string()
+}
+
+/// One tally for each dataset.
+fn count(
+    dev: &[Dataset],
+    workload: &Workload,
+    trials: &[Trial],
+    outcomes: &[&Outcome],
+) -> Result<Vec<Tally>> {
+    let mut candidates = BTreeMap::new();
+    let mut by_dataset = vec![BTreeMap::new(); dev.len()];
+    for (at, (trial, outcome)) in trials.iter().zip(outcomes).enumerate() {
+        candidates.insert(row_name(at), trial.facts.clone());
+        for (all, answers) in by_dataset.iter_mut().zip(workload.gather(&outcome.answers, &trial.facts)?) {
+            all.insert(row_name(at), answers);
+        }
+    }
+    let mut tallies = Vec::new();
+    for (Dataset { name, facts, documents }, answers) in dev.iter().zip(by_dataset) {
+        let stored = StoredAnswers { dataset: name.clone(), documents: documents.clone(), answers };
+        let (tally, _unmapped) =
+            AlignedAnswers::new(&candidates, facts, &stored)?.detection().tally(name, facts.kind);
+        tallies.push(tally);
+    }
+    Ok(tallies)
+}
+
+/// One entry's candidates, counted on dev.
+struct DevScores<'a> {
+    experiment: &'a Experiment,
+    installed: &'a InstalledEntry<'a>,
+    sheet: Sheet,
+    /// Each dataset that counts, with its languages that do.
+    tallies: Vec<(Tally, Vec<String>)>,
+}
+
+impl<'a> DevScores<'a> {
+    /// An entry is tuned on the languages that it claims, unless the study has none of them.
+    fn new(experiment: &'a Experiment, installed: &'a InstalledEntry, all: Vec<Tally>) -> Self {
+        let claimed = installed.entry.manifest.claimed_languages();
+        let claims_any = all.iter().flat_map(Tally::languages).any(|lang| claims(&claimed, lang));
+        let mut tallies = Vec::new();
+        for tally in all {
+            let counted = tally.languages().into_iter().filter(|lang| !claims_any || claims(&claimed, lang));
+            let languages: Vec<String> = counted.map(Into::into).collect();
+            if !languages.is_empty() {
+                tallies.push((tally, languages));
+            }
+        }
+        Self { experiment, installed, sheet: Sheet::of_detectors(experiment.protocol), tallies }
+    }
+
+    fn tuning(&self, trials: Vec<Trial>) -> Result<Tuning> {
+        let candidate = |(at, trial): (usize, Trial)| Candidate {
+            settings: trial.settings,
+            score: self.average(at, &self.experiment.objective),
+            overmask_rate: self.average(at, MeasureId::OvermaskRate.name()),
+            completion_rate: self.average(at, MeasureId::CompletionRate.name()),
+        };
+        let candidates: Vec<Candidate> = trials.into_iter().enumerate().map(candidate).collect();
+        let chosen = frozen::choose(self.experiment, &candidates)?;
+        let recalls = self.recall_by_threshold(chosen);
+        Ok(Tuning {
+            fingerprint: frozen::fingerprint(self.installed),
+            datasets: self.tallies.iter().map(|(tally, _)| tally.name.clone()).collect(),
+            candidates,
+            chosen,
+            operating_points: if recalls.is_empty() {
+                Vec::new()
+            } else {
+                tracks::operating_points(&recalls)
+            },
+        })
+    }
+
+    /// The mean over datasets of the mean over languages.
+    fn average(&self, candidate: usize, measure: &str) -> Option<f64> {
+        let measure = self.sheet.get(measure)?;
+        mean(self.tallies.iter().filter_map(|(tally, languages)| {
+            let row = &tally.entries[&row_name(candidate)];
+            let total = |lang: &String| tally.total(row, View::Full, |unit, _| unit.lang == lang);
+            mean(languages.iter().filter_map(|lang| measure.value(&total(lang))))
+        }))
+    }
+
+    /// Empty for an entry without a curve.
+    fn recall_by_threshold(&self, candidate: usize) -> Vec<(f64, Option<f64>)> {
+        let curves: Vec<_> = self
+            .tallies
+            .iter()
+            .map(|(tally, _)| &tally.entries[&row_name(candidate)].details.curve)
+            .collect();
+        let recall = self.sheet.get(MeasureId::MaskedRecall.name());
+        let mean_recall = |step: usize| mean(curves.iter().filter_map(|curve| recall?.value(&curve[step].1)));
+        let thresholds =
+            curves.iter().take(1).flat_map(|curve| curve.iter().map(|&(threshold, _)| threshold));
+        thresholds.enumerate().map(|(step, threshold)| (threshold, mean_recall(step))).collect()
+    }
+}

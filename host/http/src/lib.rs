@@ -1,0 +1,77 @@
+//! HTTP clients, and the rule on where a user's text may be sent.
+//!
+//! This crate is internal to leakmeter. Its interface may change in any release.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ureq::tls::{RootCerts, TlsConfig};
+use url::{Host, Url};
+
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => url.scheme() == "unix",
+    }
+}
+
+/// An address that will receive documents: on this machine, or by TLS with the user's consent.
+pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
+    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "unix"));
+    let url = url.context("the endpoint is not an http://, https:// or unix:// address")?;
+    ensure!(
+        url.username().is_empty() && url.password().is_none() && url.query().is_none(),
+        "the endpoint's address holds a user name, a password or a query. Put a key in an environment \
+         variable and name that"
+    );
+    if !is_local(&url) {
+        ensure!(
+            url.scheme() == "https",
+            "{address} is not on this machine, so it needs TLS (https://) and --allow-remote"
+        );
+        ensure!(
+            allow_remote,
+            "{address} is not on this machine, and your text would be sent there. Pass --allow-remote \
+             to agree"
+        );
+    }
+    Ok(url)
+}
+
+/// A client for downloads. It follows redirects, and a body may take as long as it needs.
+pub fn download_agent(url: &Url) -> ureq::Agent {
+    config(url).timeout_recv_response(Some(Duration::from_secs(120))).build().into()
+}
+
+/// A client that sends users' text. It follows no redirect, which could lead anywhere.
+pub fn text_agent(url: &Url, time_limit: Duration) -> ureq::Agent {
+    let limit = Some(time_limit);
+    config(url).timeout_recv_response(limit).timeout_global(limit).max_redirects(0).build().into()
+}
+
+/// Trusts the system's roots, and leaves statuses to the caller.
+fn config(url: &Url) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    // The gRPC client's provider, so that only one is built.
+    #[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
+    let provider = rustls::crypto::ring::default_provider().into();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider);
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .http_status_as_error(false)
+        .timeout_connect(Some(Duration::from_secs(20)));
+    if !is_local(url) {
+        return config;
+    }
+    // Nothing for this machine goes through a proxy. Reconnecting costs nothing here, and small
+    // servers stall on connections that are left open.
+    config.proxy(None).max_idle_connections(0).max_idle_connections_per_host(0)
+}
+
+/// The key in the named environment variable, if one is named and set.
+pub fn key(variable: Option<&str>) -> Option<String> {
+    std::env::var(variable?).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+}

@@ -1,0 +1,98 @@
+//! The section that opens a report: what a reader must know first, then each verdict.
+
+use leakmeter_data::{DatasetFacts, Origin};
+use leakmeter_messages::wording::{count, list};
+use leakmeter_protocol::scores::DatasetScores;
+use leakmeter_protocol::splits::Part;
+use leakmeter_runs::ScoredRun;
+use leakmeter_runs::account::Account;
+
+use crate::model::{Block, Section};
+use crate::{Results, judges, verdict};
+
+pub fn section(run: &ScoredRun) -> Section {
+    let results = Results::from(run);
+    let mut blocks = vec![Block::List(cautions(&run.account))];
+    for (name, facts) in &run.account.datasets {
+        let (sentences, coverage) = match run.scores.datasets.get(name) {
+            Some(data) => (verdict::of_dataset(results, data), coverage_clause(results, data)),
+            None => {
+                (vec!["This text has no gold, so there is no score and no ranking.".into()], String::new())
+            }
+        };
+        blocks.extend([
+            Block::Heading(format!("On {name}")),
+            Block::List(sentences),
+            Block::Note(format!("{} Documents: {}{coverage}.", provenance(facts), used(facts))),
+        ]);
+    }
+    for means in results.telling_means() {
+        blocks.push(Block::Heading(format!("Over all {}", means.kind.title())));
+        blocks.push(Block::List(verdict::of_means(results, means)));
+    }
+    Section::new("The answer", blocks).leading()
+}
+
+/// What a reader must know before any figure.
+pub fn cautions(account: &Account) -> Vec<String> {
+    let mut cautions = Vec::new();
+    for why in &account.exploratory {
+        cautions.push(format!("This run is exploratory, and cannot be published as a comparison: {why}."));
+    }
+    for (name, why) in &account.not_run {
+        cautions.push(format!("{name} is left out: it {why}."));
+    }
+    for (name, facts) in &account.entries {
+        if let Some(service) = &facts.service {
+            cautions.push(format!("{name} sent text to {service}, through the host's relay."));
+        }
+    }
+    if let Some(judging) = &account.judging {
+        cautions.extend(judges::described(&judging.judges));
+        cautions.push(judges::NO_CERTIFICATE.into());
+    }
+    cautions
+}
+
+/// What the data is, and what was assumed of it.
+pub fn provenance(facts: &DatasetFacts) -> String {
+    let public = facts.public.as_deref().unwrap_or("(unnamed)");
+    let mut sentences = match facts.origin {
+        Origin::Generated => {
+            "Synthetic text from model-written templates; it does not replace real data.".into()
+        }
+        Origin::Own => "Your own file, which no tool is assumed to have seen.".into(),
+        Origin::Copy => format!("A local copy of the public dataset {public}, or of a part of it."),
+        Origin::Sample => format!("A local sample of the public dataset {public}."),
+        Origin::Catalogue => format!("The public dataset {public}."),
+    };
+    if let Some(lang) = &facts.assumed_lang {
+        sentences += &format!(" Documents that name no language were assumed to be in `{lang}`.");
+    }
+    sentences
+}
+
+/// `115 of 144, test part`
+pub fn used(facts: &DatasetFacts) -> String {
+    let part = match facts.part {
+        Part::All => "all parts".into(),
+        Part::Dev | Part::Test => format!("{} part", facts.part.name()),
+    };
+    format!("{} of {}, {part}", count(facts.used), count(facts.documents))
+}
+
+/// How much of the gold was scored.
+pub fn coverage(data: &DatasetScores) -> String {
+    let coverage = &data.coverage;
+    let mut words = format!("scored {} of {} gold spans", count(coverage.scored), count(coverage.total));
+    if !coverage.left_out.is_empty() {
+        let left_out = coverage.left_out.iter().map(|(name, spans)| format!("{name} {}", count(spans)));
+        words += &format!("; left out: {}", list(left_out));
+    }
+    words
+}
+
+/// The coverage as the end of a sentence, for a task that has spans to cover.
+pub fn coverage_clause(results: Results, data: &DatasetScores) -> String {
+    if results.task().gives_spans() { format!("; {}", coverage(data)) } else { String::new() }
+}

@@ -1,0 +1,11 @@
+//! The sections of a report on cleaners.
+
+use crate::per_document::{all_measures, breakdowns, headline, nothing_more};
+use crate::{Results, TaskSections};
+
+pub fn sections(results: Results) -> TaskSections {
+    TaskSections {
+        leading: vec![headline(results, "Cleaning", nothing_more)],
+        details: vec![breakdowns(results, nothing_more), all_measures(results)],
+    }
+}

@@ -1,0 +1,87 @@
+//! What a report says of judges: their controls, their cost and their agreement.
+
+use leakmeter_messages::wording::{count, list};
+use leakmeter_protocol::measures::{MeasureKey, MeasureUnit};
+use leakmeter_protocol::tasks::rewrite::correlation::Correlation;
+use leakmeter_runs::account::{Correlated, Cost, JudgeFacts, Judging};
+
+use crate::model::{Block, Cell, table};
+
+pub const NO_CERTIFICATE: &str = "No score here certifies that a text is anonymous.";
+
+pub const UNFIT_MARK: &str = " (UNFIT JUDGE)";
+
+/// A measure that names no judge may rest on any of them.
+pub fn rests_on_unfit_judge(measure: &MeasureKey, judges: &[JudgeFacts]) -> bool {
+    let gave_it = |judge: &JudgeFacts| measure.by.as_ref().is_none_or(|by| *by == judge.name);
+    measure.id.declaration().basis.is_judged()
+        && judges.iter().any(|judge| judge.is_unfit() && gave_it(judge))
+}
+
+fn cost(cost: Cost) -> String {
+    format!(
+        "{} calls, {} tokens in, {} out",
+        count(cost.calls),
+        count(cost.prompt_tokens),
+        count(cost.completion_tokens)
+    )
+}
+
+/// What the controls say of each judge, and what it cost.
+pub fn described(judges: &[JudgeFacts]) -> Vec<String> {
+    if let [_only_the_literal_one] = judges {
+        let caveat = "No model judged these rewrites: leakage counts only gold values that can still be read, \
+             and there is no utility score.";
+        return vec![caveat.into()];
+    }
+    judges.iter().filter(|judge| judge.model.is_some()).map(describe).collect()
+}
+
+fn describe(judge: &JudgeFacts) -> String {
+    let mut words = format!(
+        "The judge {} {}. It took {}; {} answers were stored already, and {} questions got no valid answer.",
+        judge.name,
+        fitness(judge),
+        cost(judge.cost),
+        count(judge.cost.stored),
+        count(judge.cost.failed)
+    );
+    if judge.repair_cost.calls > 0 {
+        words += &format!(" Repair took {}.", cost(judge.repair_cost));
+    }
+    words
+}
+
+fn fitness(judge: &JudgeFacts) -> String {
+    if judge.is_unfit() {
+        return format!("is UNFIT: {}", judge.unfit.join("; "));
+    }
+    if judge.controls.is_empty() {
+        return "has no role that controls test".into();
+    }
+    let control = |(name, value): (&String, &Option<f64>)| match value {
+        Some(value) => format!("{name} {value:.2}"),
+        None => format!("{name} n/a"),
+    };
+    format!("passed its controls ({})", list(judge.controls.iter().map(control)))
+}
+
+pub fn correlations(judging: &Judging) -> Block {
+    let titled = |key: &str| match MeasureKey::parse(key) {
+        Some(measure) if rests_on_unfit_judge(&measure, &judging.judges) => measure.title() + UNFIT_MARK,
+        Some(measure) => measure.title(),
+        None => key.into(),
+    };
+    let row = |Correlated { entry, a, b, correlation }: &Correlated| {
+        let Correlation { n, kendall, pearson, spearman } = *correlation;
+        let mut cells = vec![entry.into(), titled(a).into(), titled(b).into(), Cell::count(n as u64)];
+        cells
+            .extend([kendall, pearson, spearman].map(|value| Cell::measure(MeasureUnit::SignedScore, value)));
+        cells
+    };
+    table(
+        "Agreement over records. n/a means that one side never varies",
+        ["of", "judged", "against", "n", "Kendall", "Pearson", "Spearman"],
+        judging.correlations.iter().map(row),
+    )
+}

@@ -1,0 +1,100 @@
+//! From scores and a run's account to findings, and from those to the terminal, a page and a write-up.
+//! Everything here returns text. Nothing is printed or written.
+//!
+//! This crate is internal to leakmeter. Its interface may change in any release.
+
+mod answer;
+mod charts;
+mod cleaners;
+mod detectors;
+pub mod errors;
+pub mod html;
+mod identifiers;
+pub mod judges;
+pub mod markdown;
+pub mod model;
+mod pairs;
+mod per_document;
+pub mod record;
+mod results;
+mod rewriters;
+pub mod speed;
+pub mod spreadsheet;
+mod tables;
+pub mod terminal;
+mod verdict;
+
+use leakmeter_protocol::measures::MeasureId;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tracks::Track;
+use leakmeter_runs::ScoredRun;
+use leakmeter_runs::speed::Speed;
+use model::{Block, Section};
+pub use results::Results;
+pub use tables::INTERVAL_KEY;
+
+/// Raise it with any change to what the pages say, so that `verify` does not hold the pages of an
+/// older bundle to today's wording.
+pub const LAYOUT: u32 = 1;
+
+/// One track's sections.
+#[derive(serde::Serialize)]
+pub struct Pane {
+    pub name: String,
+    pub sections: Vec<Section>,
+}
+
+/// What a report has for one task alone.
+#[derive(Default)]
+struct TaskSections {
+    /// These follow the answer.
+    leading: Vec<Section>,
+    /// These follow the pairs and averages.
+    details: Vec<Section>,
+}
+
+/// One pane for each run. The runs are the tracks of one study.
+pub fn panes(runs: &[ScoredRun], speed: Option<&Speed>) -> Vec<Pane> {
+    runs.iter().map(|run| pane(run, runs, speed)).collect()
+}
+
+fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
+    let results = Results::from(run);
+    let TaskSections { leading, details } = match results.task() {
+        Task::Detect => detectors::sections(run, speed),
+        Task::Rewrite => rewriters::sections(results),
+        Task::Language => identifiers::sections(results),
+        Task::Clean => cleaners::sections(results),
+        Task::Embed => TaskSections::default(),
+    };
+    let on_track = |track: Track| all.iter().find(|other| other.account.track == track);
+
+    let mut sections = vec![answer::section(run)];
+    sections.extend(leading);
+    for (name, findings) in &run.scores.unlabelled {
+        sections.push(Section::new(format!("Finds in {name}"), tables::findings(findings)).leading());
+    }
+    sections.extend(pairs::sections(results));
+    sections.push(record::contamination(run));
+    sections.extend(details);
+    if let Some((untuned, tuned)) = on_track(Track::Default).zip(on_track(Track::Tuned)) {
+        sections.extend(detectors::tracks(untuned, tuned));
+    }
+    sections.push(failures(results));
+    sections.extend(speed.map(|speed| Section::new("Speed", speed::blocks(speed))));
+    sections.extend(record::sections(&run.account));
+    sections.retain(|section| !section.blocks.is_empty());
+    Pane { name: run.account.track.name().into(), sections }
+}
+
+fn failures(results: Results) -> Section {
+    let mut section = results.each_dataset("Failures", |name, data| {
+        let headline = results.leading_measures(data).into_iter().next();
+        let headline = headline.unwrap_or(MeasureId::CompletionRate.into());
+        vec![tables::failures(&format!("{name}: failed documents by kind"), data, &headline)]
+    });
+    if section.blocks.is_empty() && !results.scores.datasets.is_empty() {
+        section.blocks.push(Block::Text("Every entry answered every scored document.".into()));
+    }
+    section
+}

@@ -1,0 +1,183 @@
+//! A report before it has a form. The terminal, HTML and Markdown are all drawn from this, so
+//! they cannot disagree, and each escapes every string itself.
+
+use leakmeter_protocol::measures::{MeasureKey, MeasureUnit};
+use leakmeter_protocol::scores::Estimate;
+use leakmeter_protocol::views::View;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Section {
+    pub title: String,
+    /// Shown only in this view.
+    pub view: Option<View>,
+    /// Its text and charts belong in the write-up, and not only among the tables.
+    pub leading: bool,
+    pub blocks: Vec<Block>,
+}
+
+impl Section {
+    pub fn new(title: impl Into<String>, blocks: impl IntoIterator<Item = Block>) -> Self {
+        Self {
+            title: title.into(),
+            view: None,
+            leading: false,
+            blocks: blocks.into_iter().filter(|block| !block.is_empty()).collect(),
+        }
+    }
+
+    pub fn leading(self) -> Self {
+        Self { leading: true, ..self }
+    }
+
+    pub fn of(self, view: View) -> Self {
+        Self { view: Some(view), ..self }
+    }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind", content = "value")]
+pub enum Block {
+    Heading(String),
+    Text(String),
+    /// A key or a caveat, in smaller print.
+    Note(String),
+    List(Vec<String>),
+    Table(Table),
+    Chart(Chart),
+}
+
+impl Block {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Heading(text) | Self::Text(text) | Self::Note(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Table(table) => table.rows.is_empty(),
+            Self::Chart(chart) => chart.svg.is_empty(),
+        }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Chart {
+    pub caption: String,
+    pub svg: String,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Table {
+    pub caption: String,
+    pub head: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+/// A column with nothing in it is left out.
+pub fn table<H: ToString>(
+    caption: impl Into<String>,
+    head: impl IntoIterator<Item = H>,
+    rows: impl IntoIterator<Item = Vec<Cell>>,
+) -> Block {
+    let head: Vec<String> = head.into_iter().map(|name| name.to_string()).collect();
+    let rows: Vec<Vec<Cell>> = rows.into_iter().collect();
+    let used: Vec<usize> = (0..head.len())
+        .filter(|&at| rows.iter().any(|row| row.get(at).is_some_and(|cell| !cell.text.is_empty())))
+        .collect();
+    let kept = |row: Vec<Cell>| used.iter().map(|&at| row.get(at).cloned().unwrap_or_default()).collect();
+    Block::Table(Table {
+        caption: caption.into(),
+        head: used.iter().map(|&at| head[at].clone()).collect(),
+        rows: rows.into_iter().map(kept).collect(),
+    })
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Cell {
+    pub text: String,
+    /// Such as an interval, set after or below the text.
+    pub detail: String,
+    /// What the column sorts by. A cell that has it is a number.
+    pub value: Option<f64>,
+    /// From 0 to 1, for a heat map.
+    pub heat: Option<f64>,
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}
+
+/// A rate that is neither 0 nor 1 is never shown as either.
+pub fn percent(rate: f64) -> String {
+    let shown = 100.0 * rate;
+    let from_a_bound = shown.abs().min((100.0 - shown).abs());
+    let would_round_to_it = from_a_bound > 0.0 && from_a_bound < 0.05;
+    let decimals = if would_round_to_it { (-from_a_bound.log10()).ceil().min(5.0) as usize } else { 1 };
+    format!("{shown:.decimals$}")
+}
+
+/// A measure's value, with its sign for per cent.
+pub fn shown(unit: MeasureUnit, value: Option<f64>) -> String {
+    let Some(value) = value else { return "n/a".into() };
+    match unit {
+        MeasureUnit::Percent => percent(value) + "%",
+        MeasureUnit::FineScore => format!("{value:.4}"),
+        MeasureUnit::Score | MeasureUnit::SignedScore | MeasureUnit::Amount => format!("{value:.3}"),
+    }
+}
+
+/// A bound or a difference, without the sign for per cent.
+pub fn bare(unit: MeasureUnit, value: f64) -> String {
+    match unit {
+        MeasureUnit::Percent => percent(value),
+        MeasureUnit::Score | MeasureUnit::FineScore | MeasureUnit::SignedScore | MeasureUnit::Amount => {
+            format!("{value:.3}")
+        }
+    }
+}
+
+/// The declared title behind a key of stored scores, or the key itself if it names no measure.
+pub fn title_of(key: &str) -> String {
+    MeasureKey::parse(key).map_or(key.into(), |key| key.title())
+}
+
+/// The declared unit behind a key of stored scores, or a plain number if it names no measure.
+pub fn unit_of(key: &str) -> MeasureUnit {
+    MeasureKey::parse(key).map_or(MeasureUnit::Amount, |key| key.unit())
+}
+
+impl Cell {
+    pub fn number(text: impl Into<String>, value: f64) -> Self {
+        Self { value: Some(value), ..text.into().into() }
+    }
+
+    pub fn count(count: u64) -> Self {
+        Self::number(leakmeter_messages::wording::count(count), count as f64)
+    }
+
+    pub fn measure(unit: MeasureUnit, value: Option<f64>) -> Self {
+        Self { value, ..shown(unit, value).into() }
+    }
+
+    pub fn estimate(unit: MeasureUnit, estimate: Estimate) -> Self {
+        let mut cell = Self::measure(unit, estimate.value);
+        if let Some((low, high)) = estimate.low.zip(estimate.high) {
+            let mark = if estimate.narrow { "*" } else { "" };
+            cell.detail = format!("[{}, {}]{mark}", bare(unit, low), bare(unit, high));
+        }
+        cell
+    }
+
+    pub fn heated(unit: MeasureUnit, value: Option<f64>) -> Self {
+        Self { heat: value, ..Self::measure(unit, value) }
+    }
+
+    /// The protocol shows an excluded cell in parentheses.
+    pub fn parenthesised_if(self, excluded: bool) -> Self {
+        if excluded { Self { text: format!("({})", self.text), ..self } } else { self }
+    }
+
+    pub fn line(&self) -> String {
+        if self.detail.is_empty() { self.text.clone() } else { format!("{} {}", self.text, self.detail) }
+    }
+}

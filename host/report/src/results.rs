@@ -1,0 +1,89 @@
+//! Scores together with the rules that made them, which is what every table and sentence starts from.
+
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::measures::{MeasureBasis, MeasureKey, Sheet};
+use leakmeter_protocol::scores::{DatasetScores, Scores, Tables};
+use leakmeter_protocol::tasks::{Rules, Task};
+use leakmeter_protocol::views::View;
+use leakmeter_runs::ScoredRun;
+use leakmeter_runs::account::Account;
+
+use crate::judges::{UNFIT_MARK, rests_on_unfit_judge};
+use crate::model::{Block, Section};
+
+#[derive(Clone, Copy)]
+pub struct Results<'a> {
+    pub protocol: Protocol,
+    pub scores: &'a Scores,
+    /// `None` for predictions that were made elsewhere.
+    pub account: Option<&'a Account>,
+}
+
+impl<'a> From<&'a ScoredRun> for Results<'a> {
+    fn from(run: &'a ScoredRun) -> Self {
+        Self::of_run(&run.scores, &run.account)
+    }
+}
+
+impl<'a> Results<'a> {
+    pub fn of_run(scores: &'a Scores, account: &'a Account) -> Self {
+        Self { protocol: account.protocol, scores, account: Some(account) }
+    }
+
+    pub(crate) fn task(self) -> Task {
+        self.scores.settings.task
+    }
+
+    pub(crate) fn rules(self) -> Rules {
+        self.task().rules(self.protocol)
+    }
+
+    pub(crate) fn sheet(self, data: &DatasetScores) -> Sheet {
+        Sheet::new(self.protocol, self.task(), &data.columns)
+    }
+
+    /// The measures of a dataset's first table, as far as it has them.
+    pub(crate) fn leading_measures(self, data: &DatasetScores) -> Vec<MeasureKey> {
+        let rules = self.rules();
+        let sheet = self.sheet(data);
+        let present = rules.compared.iter().chain(rules.also_shown).filter_map(|&id| sheet.first(id));
+        // The first encoder speaks for all, but a later judge does not stand in for the first.
+        let leads = |key: &&MeasureKey| key.by.is_none() || !key.id.declaration().basis.is_judged();
+        present.filter(leads).cloned().collect()
+    }
+
+    /// A measure's title, with what a reader must know of the judge behind it.
+    pub(crate) fn title(self, measure: &MeasureKey) -> String {
+        let mut title = measure.title();
+        if measure.id.declaration().basis == MeasureBasis::JudgeLabels {
+            title += " (model-labelled)";
+        }
+        if self.account.is_some_and(|account| rests_on_unfit_judge(measure, account.judges())) {
+            title += UNFIT_MARK;
+        }
+        title
+    }
+
+    /// The full view's means that say something new: those over several datasets or languages.
+    pub(crate) fn telling_means(self) -> impl Iterator<Item = &'a Tables> {
+        self.scores.tables.iter().filter(move |means| {
+            let datasets = self.scores.datasets.values().filter(|data| data.kind == means.kind);
+            let averaged: usize = datasets.map(|data| languages(data).len()).sum();
+            means.view == View::Full && averaged > 1
+        })
+    }
+
+    /// The same blocks for each dataset, as one section.
+    pub(crate) fn each_dataset(
+        self,
+        title: &str,
+        blocks: impl Fn(&str, &DatasetScores) -> Vec<Block>,
+    ) -> Section {
+        Section::new(title, self.scores.datasets.iter().flat_map(|(name, data)| blocks(name, data)))
+    }
+}
+
+/// The dataset's languages, which every entry's row lists.
+pub(crate) fn languages(data: &DatasetScores) -> Vec<&String> {
+    data.entries.values().take(1).flat_map(|row| row.full.by_language.keys()).collect()
+}

@@ -1,0 +1,265 @@
+//! The tables of one dataset's scores.
+
+use std::collections::BTreeSet;
+
+use leakmeter_messages::wording::{count, list};
+use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::failures::Failure;
+use leakmeter_protocol::measures::{MeasureId, MeasureKey, MeasureUnit};
+use leakmeter_protocol::scores::{DatasetScores, Rank, RowScores};
+use leakmeter_protocol::tally::family;
+use leakmeter_protocol::tasks::detect::Control;
+use leakmeter_protocol::tasks::detect::agreement::Findings;
+use leakmeter_protocol::tasks::detect::masking::{ENTITY_RECALLS, MENTION_RECALLS};
+use leakmeter_protocol::views::View;
+use leakmeter_runs::account::Startup;
+
+use crate::Results;
+use crate::model::{Block, Cell, shown, table};
+use crate::results::languages;
+
+pub const INTERVAL_KEY: &str =
+    "Brackets hold 95% intervals. * Too few groups or events: the true interval is likely wider.";
+
+/// The entries by rank, then those without one, with a sweep's points in order.
+pub fn ordered(data: &DatasetScores) -> Vec<(&String, &RowScores)> {
+    let mut rows: Vec<_> = data.entries.iter().collect();
+    let key = |(name, row): &(&String, &RowScores)| {
+        let sweep = row.standing.sweep.as_ref();
+        (
+            row.rank.map_or(usize::MAX, |rank| rank.place),
+            sweep.is_some(),
+            family(name, &row.standing.sweep).to_owned(),
+            sweep.map(|point| point.value.to_bits()),
+        )
+    };
+    rows.sort_by_key(key);
+    rows
+}
+
+pub fn control_title(name: &str) -> String {
+    format!("control: {}", name.replace('_', " "))
+}
+
+pub fn rank(rank: Option<Rank>) -> Cell {
+    let Some(rank) = rank else { return Cell::default() };
+    let mut cell = Cell::number(rank.place.to_string(), rank.place as f64);
+    if let Some((low, high)) = rank.low.zip(rank.high).filter(|(low, high)| low != high) {
+        cell.detail = format!("[{low}, {high}]");
+    }
+    cell
+}
+
+/// An entry's name with the flags that must follow it into every table.
+pub fn flagged(name: &str, row: &RowScores) -> Cell {
+    let flags = [is_excluded(row).then_some("(excluded)"), row.is_incomplete().then_some("(incomplete)")];
+    Cell { detail: list(flags.into_iter().flatten()), ..name.into() }
+}
+
+fn is_excluded(row: &RowScores) -> bool {
+    row.standing.contamination == Contamination::Excluded
+}
+
+fn failure_remark(row: &RowScores) -> Option<String> {
+    let failed: u64 = row.failures.values().sum();
+    let kinds = row.failures.iter().filter(|&(_, &documents)| documents > 0).map(|(kind, _)| kind.name());
+    let flag = if row.is_incomplete() { "INCOMPLETE: " } else { "" };
+    (failed > 0).then(|| format!("{flag}{} failed ({})", count(failed), list(kinds)))
+}
+
+fn startup_remarks(Startup { offsets_verified, enforced, .. }: &Startup) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if *offsets_verified == Some(false) {
+        remarks.push("offsets unverified".into());
+    }
+    if !enforced.not_enforced.is_empty() {
+        remarks.push(
+            if enforced.cores.is_none() { "not pinned, not confined" } else { "partly confined" }.into(),
+        );
+    }
+    remarks
+}
+
+/// All that qualifies an entry's figures.
+fn remarks(results: Results, name: &str, row: &RowScores) -> String {
+    let RowScores { standing, notes, .. } = row;
+    let own_leaks = |rate| format!("own output leaks {}", shown(MeasureId::LeakRate.unit(), rate));
+    let remarks = [
+        standing.contamination_reason.is_some().then(|| standing.contamination.name().to_owned()),
+        (!standing.unclaimed_languages.is_empty()).then(|| "unclaimed language".into()),
+        row.rank.is_some_and(|rank| !rank.within_budget).then(|| "over budget".into()),
+        failure_remark(row),
+        notes.aligned.then(|| "aligned".into()),
+        (notes.unplaced > 0).then(|| format!("{} unplaced", count(notes.unplaced))),
+        row.own_output.as_ref().map(|own| own_leaks(own.leak_rate)),
+        (notes.truncated > 0).then(|| format!("{} truncated", count(notes.truncated))),
+    ];
+    let mut remarks: Vec<String> = remarks.into_iter().flatten().collect();
+    if let Some(startup) = results.account.and_then(|account| account.entries.get(name)?.startup.as_ref()) {
+        remarks.extend(startup_remarks(startup));
+    }
+    remarks.join("; ")
+}
+
+/// These measures for each entry, with its rank and remarks, and then for each control.
+pub fn headline(
+    results: Results,
+    caption: &str,
+    data: &DatasetScores,
+    view: View,
+    measures: &[MeasureKey],
+) -> Block {
+    let cells = |title: String, row: &RowScores, remarks: String| {
+        let pooled = row.view(view)?;
+        let mut cells = vec![title.into()];
+        for measure in measures {
+            let cell = Cell::estimate(measure.unit(), pooled.estimate(&measure.to_string()));
+            cells.push(cell.parenthesised_if(is_excluded(row)));
+        }
+        cells.extend([rank(row.rank.filter(|_| view == View::Full)), remarks.into()]);
+        Some(cells)
+    };
+    let mut rows = Vec::new();
+    for (name, row) in ordered(data) {
+        rows.extend(cells(name.clone(), row, remarks(results, name, row)));
+    }
+    for name in Control::all().map(Control::name) {
+        if let Some(row) = data.controls.get(name) {
+            rows.extend(cells(control_title(name), row, String::new()));
+        }
+    }
+    let mut head = vec!["entry".to_owned()];
+    head.extend(measures.iter().map(|measure| results.title(measure)));
+    head.extend(["rank", "notes"].map(String::from));
+    table(caption, head, rows)
+}
+
+/// One row for each entry and one column for each key, such as a type or a language.
+pub fn grid<K: ToString>(
+    caption: &str,
+    data: &DatasetScores,
+    keys: &[K],
+    cell: impl Fn(&RowScores, &K) -> Cell,
+) -> Block {
+    let columns: Vec<(String, &K)> = keys.iter().map(|key| (key.to_string(), key)).collect();
+    titled_grid(caption, data, &columns, |row, key| cell(row, key))
+}
+
+/// A [`grid`] whose columns have titles apart from their keys. A row with nothing in it is left out.
+pub fn titled_grid<K>(
+    caption: &str,
+    data: &DatasetScores,
+    columns: &[(String, K)],
+    cell: impl Fn(&RowScores, &K) -> Cell,
+) -> Block {
+    let mut rows = Vec::new();
+    for (name, row) in ordered(data) {
+        let mut cells: Vec<Cell> = columns.iter().map(|(_, key)| cell(row, key)).collect();
+        if cells.iter().any(|cell| !cell.text.is_empty()) {
+            cells.insert(0, flagged(name, row));
+            rows.push(cells);
+        }
+    }
+    table(caption, ["entry"].into_iter().chain(columns.iter().map(|(title, _)| title.as_str())), rows)
+}
+
+pub fn by_language(name: &str, data: &DatasetScores, view: View, measure: &MeasureKey) -> Block {
+    let caption = format!(
+        "{name}: {} by language. Parentheses mark a language that the entry does not claim",
+        measure.title()
+    );
+    grid(&caption, data, &languages(data), |row, &lang| {
+        let value =
+            row.view(view).and_then(|pooled| pooled.by_language.get(lang)?.value(&measure.to_string()));
+        if row.standing.unclaimed_languages.contains(lang) {
+            Cell::measure(measure.unit(), value).parenthesised_if(value.is_some())
+        } else {
+            Cell::heated(measure.unit(), value)
+        }
+    })
+}
+
+/// The entries that failed on any document, with what that did to the headline.
+pub fn failures(caption: &str, data: &DatasetScores, headline: &MeasureKey) -> Block {
+    let completion = MeasureId::CompletionRate;
+    let unless_none = |&documents: &u64| if documents > 0 { Cell::count(documents) } else { Cell::default() };
+    let mut rows = Vec::new();
+    for (name, row) in &data.entries {
+        if row.failures.values().any(|&documents| documents > 0) {
+            let mut cells = vec![name.into()];
+            cells.extend(row.failures.values().map(unless_none));
+            cells.extend([
+                Cell::measure(completion.unit(), row.full.value(completion)),
+                Cell::measure(headline.unit(), row.full.value(headline)),
+                Cell::measure(headline.unit(), row.completed_only.value(&headline.to_string())),
+            ]);
+            rows.push(cells);
+        }
+    }
+    let title = headline.title();
+    let mut head = vec!["entry"];
+    head.extend(Failure::ALL.map(Failure::name));
+    head.extend(["completion", &title, "completed only"]);
+    table(caption, head, rows)
+}
+
+pub fn masking(caption: &str, data: &DatasetScores) -> Block {
+    let measures = MENTION_RECALLS.into_iter().chain(ENTITY_RECALLS);
+    let columns: Vec<_> = measures.map(|measure| (measure.title().to_owned(), measure)).collect();
+    titled_grid(caption, data, &columns, |row, measure| {
+        let Some(masking) = &row.masking else { return Cell::default() };
+        Cell::measure(measure.unit(), masking.metrics.get(measure.name()).and_then(|point| point.value))
+    })
+}
+
+/// Recall by position, in at most so many columns. Nothing, unless some gold lies beyond the first bucket.
+pub fn positions(caption: &str, data: &DatasetScores, most_columns: usize) -> Block {
+    let buckets: Vec<_> = data.entries.values().take(1).flat_map(|row| &row.by_position).collect();
+    let buckets_a_column = buckets.len().div_ceil(most_columns).max(1);
+    let mut columns = Vec::new();
+    if buckets.len() > 1 {
+        for first in (0..buckets.len()).step_by(buckets_a_column) {
+            columns.push((format!("{}+", count(buckets[first].from)), first));
+        }
+    }
+    titled_grid(caption, data, &columns, |row, &first| {
+        let buckets = || row.by_position.iter().skip(first).take(buckets_a_column);
+        let hits: u64 = buckets().map(|bucket| bucket.partial_gold_hits).sum();
+        let gold: u64 = buckets().map(|bucket| bucket.gold).sum();
+        Cell::heated(MeasureId::PartialRecall.unit(), (gold > 0).then(|| hits as f64 / gold as f64))
+    })
+}
+
+pub fn findings(findings: &Findings) -> Vec<Block> {
+    let types: BTreeSet<&String> = findings.entries.values().flat_map(|finds| finds.by_type.keys()).collect();
+    let finds = findings.entries.iter().map(|(name, finds)| {
+        let by_type = types.iter().map(|&kind| Cell::count(finds.by_type.get(kind).copied().unwrap_or(0)));
+        [name.into()]
+            .into_iter()
+            .chain(by_type)
+            .chain([finds.documents_flagged, finds.failures.values().sum()].map(Cell::count))
+            .collect()
+    });
+    let head = ["entry"]
+        .into_iter()
+        .chain(types.iter().map(|kind| kind.as_str()))
+        .chain(["documents with a find", "failed"]);
+    let agreement = findings.agreement.iter().map(|pair| {
+        vec![
+            (&pair.a).into(),
+            (&pair.b).into(),
+            Cell::measure(MeasureUnit::Percent, pair.share()),
+            Cell::count(pair.only_a),
+            Cell::count(pair.only_b),
+        ]
+    });
+    let caveat = "This text has no gold, so there is no score and no ranking. Finding more is not the same as \
+         being right.";
+    let mut blocks = vec![Block::Text(caveat.into()), table("Spans found", head, finds)];
+    if !findings.agreement.is_empty() {
+        let head = ["a", "b", "agreement", "only a found", "only b found"];
+        let key = "Agreement is the share of the characters that either masks which both mask.";
+        blocks.extend([table("Where the tools differ", head, agreement), Block::Note(key.into())]);
+    }
+    blocks
+}

@@ -1,0 +1,151 @@
+//! Blocks as plain text, and the summary that ends a run.
+
+use comfy_table::{CellAlignment, presets};
+use leakmeter_messages::wording::{count, joined};
+use leakmeter_protocol::scores::{DatasetScores, Tables};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::views::View;
+use leakmeter_runs::account::Account;
+
+use crate::model::{Block, Cell, Table};
+use crate::{Results, answer, identifiers, judges, pairs, tables, verdict};
+
+const PROSE_WIDTH: usize = 100;
+
+fn wrapped(text: &str, indent: &str) -> String {
+    let options = textwrap::Options::new(PROSE_WIDTH).subsequent_indent(indent).break_words(false);
+    // Names and paths hold hyphens, and must stay whole.
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+fn drawn(Table { caption, head, rows }: &Table) -> String {
+    let mut table = comfy_table::Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_style(comfy_table::TableComponent::HeaderLines, '-')
+        .set_style(comfy_table::TableComponent::MiddleHeaderIntersections, '-');
+    table.set_header(head);
+    let widest = |at: usize| rows.iter().map(|row| row[at].text.chars().count()).max().unwrap_or(0);
+    let (numeric, widths): (Vec<bool>, Vec<usize>) =
+        (0..head.len()).map(|at| (rows.iter().any(|row| row[at].value.is_some()), widest(at))).unzip();
+    for row in rows {
+        let aligned = |(at, cell): (usize, &Cell)| {
+            Cell {
+                text: format!("{:>1$}", cell.text, if numeric[at] { widths[at] } else { 0 }),
+                ..cell.clone()
+            }
+            .line()
+            .replace(['\n', '\t'], " ")
+        };
+        table.add_row(row.iter().enumerate().map(aligned));
+    }
+    for (at, column) in table.column_iter_mut().enumerate() {
+        let bare_numbers = numeric[at] && rows.iter().all(|row| row[at].detail.is_empty());
+        column.set_padding((0, 1)).set_cell_alignment(if bare_numbers {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
+    }
+    [wrapped(caption, ""), table.trim_fmt()].join("\n").trim_start_matches('\n').into()
+}
+
+/// The blocks as text, with a blank line between them. Charts are left out.
+pub fn render(blocks: impl IntoIterator<Item = Block>) -> String {
+    let text = |block: Block| match block {
+        Block::Heading(text) | Block::Text(text) | Block::Note(text) => Some(wrapped(&text, "")),
+        Block::List(items) => Some(joined(items.iter().map(|item| wrapped(item, "  ")), "\n")),
+        Block::Table(table) => Some(drawn(&table)),
+        Block::Chart(_) => None,
+    };
+    joined(blocks.into_iter().filter(|block| !block.is_empty()).filter_map(text), "\n\n")
+}
+
+/// A terminal has room for the intervals of the first three measures of each entry, and no more.
+fn narrowed(mut block: Block) -> Block {
+    let Block::Table(Table { head, rows, .. }) = &mut block else { return block };
+    for row in rows {
+        let is_control = row[0].text.starts_with(&tables::control_title(""));
+        let with_intervals = if is_control { 0 } else { 3 };
+        for (cell, title) in row.iter_mut().zip(&*head).skip(1 + with_intervals) {
+            if title != "rank" {
+                cell.detail.clear();
+            }
+        }
+    }
+    block
+}
+
+/// What a run ends with.
+pub fn summary(results: Results) -> Vec<Block> {
+    let Results { scores, account, .. } = results;
+    let mut blocks = Vec::new();
+    for (name, data) in &scores.datasets {
+        blocks.extend(dataset(results, name, data));
+    }
+    for (name, findings) in &scores.unlabelled {
+        let documents = count(findings.documents);
+        blocks.push(Block::Heading(format!("{name}: {documents} documents.{}", provenance(results, name))));
+        blocks.extend(tables::findings(findings));
+    }
+    if let Some(account) = account {
+        blocks.extend(results.telling_means().flat_map(|means| means_blocks(results, means)));
+        blocks.extend(account.judging.as_ref().map(judges::correlations));
+    }
+    if scores.settings.resamples > 0 && !scores.datasets.is_empty() {
+        blocks.push(Block::Note(tables::INTERVAL_KEY.into()));
+    }
+    blocks.push(Block::List(match account {
+        Some(account) => answer::cautions(account),
+        None => vec!["Whether these tools had seen this data is unknown.".into()],
+    }));
+    blocks
+}
+
+/// A sentence to follow a heading, where the run says where its data is from.
+fn provenance(results: Results, dataset: &str) -> String {
+    let facts = results.account.and_then(|account| account.datasets.get(dataset));
+    facts.map_or(String::new(), |facts| format!(" {}", answer::provenance(facts)))
+}
+
+fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
+    let heading = format!(
+        "{name}: {} documents in {} groups{}.{}",
+        count(data.documents),
+        count(data.groups),
+        answer::coverage_clause(results, data),
+        provenance(results, name)
+    );
+    let mut blocks = vec![
+        Block::Heading(heading),
+        narrowed(tables::headline(results, "", data, View::Full, &results.leading_measures(data))),
+        Block::List(verdict::of_dataset(results, data)),
+    ];
+    match results.task() {
+        Task::Detect => blocks.extend([
+            tables::masking("Mentions and entities wholly masked", data),
+            tables::positions("Partial recall by position, in code points", data, 10),
+        ]),
+        Task::Language => blocks.extend(identifiers::scripts_and_confusions(name, data)),
+        Task::Rewrite | Task::Clean | Task::Embed => {}
+    }
+    blocks
+}
+
+fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
+    let (ground, rows) = if means.same_set.is_empty() {
+        ("each entry on its own clean data; not a ranking", &means.own)
+    } else {
+        ("same set", &means.same_set)
+    };
+    let caption = format!("Means over {}: {ground}", means.kind.title());
+    [
+        pairs::averages(results, &caption, rows, &means.same_set_controls),
+        Block::List(verdict::of_means(results, means)),
+    ]
+}
+
+/// How many of each dataset's documents a run used.
+pub fn usage(account: &Account) -> String {
+    joined(account.datasets.iter().map(|(name, facts)| format!("{name}: used {}", answer::used(facts))), "\n")
+}

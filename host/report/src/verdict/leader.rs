@@ -1,0 +1,94 @@
+//! Who ranks first, and at what cost.
+
+use std::collections::BTreeMap;
+
+use leakmeter_messages::wording::and;
+use leakmeter_protocol::measures::MeasureId;
+use leakmeter_protocol::scores::{Estimate, Pair, Rank};
+use leakmeter_protocol::tasks::{Ranking, Task};
+
+use crate::Results;
+use crate::model::{percent, shown};
+
+pub struct Ranked<'a> {
+    name: &'a str,
+    rank: Rank,
+    metrics: &'a BTreeMap<String, Estimate>,
+}
+
+impl<'a> Ranked<'a> {
+    pub fn new(name: &'a str, rank: Option<Rank>, metrics: &'a BTreeMap<String, Estimate>) -> Option<Self> {
+        Some(Self { name, rank: rank?, metrics })
+    }
+
+    fn shown(&self, measure: MeasureId) -> String {
+        shown(measure.unit(), self.metrics.get(measure.name()).and_then(|estimate| estimate.value))
+    }
+}
+
+/// The entries that share the first place.
+struct Lead<'a> {
+    names: Vec<&'a str>,
+    /// One of them. They all have the same headline.
+    best: &'a Ranked<'a>,
+    /// A sentence to add where a rival is too close to call, or else nothing.
+    doubt: &'static str,
+}
+
+/// Nothing, unless at least two entries are ranked.
+pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> Vec<String> {
+    ranked.sort_by_key(|entry| entry.rank.place);
+    let Some(ranking) = results.rules().ranking else { return Vec::new() };
+    let [best, rivals @ ..] = ranked.as_slice() else { return Vec::new() };
+    if rivals.is_empty() {
+        return Vec::new();
+    }
+    let names: Vec<&str> =
+        ranked.iter().filter(|entry| entry.rank.place == 1).map(|entry| entry.name).collect();
+    let is_close = |rival: &Ranked| {
+        rival.rank.within_budget == best.rank.within_budget && is_undecided(pairs, best.name, rival.name)
+    };
+    let doubt = if names.len() == 1 && rivals.iter().any(is_close) { " Its lead may be chance." } else { "" };
+    let lead = Lead { names, best, doubt };
+    match results.task() {
+        Task::Detect => of_detectors(&lead, &ranked, ranking, results.scores.settings.overmask_budget),
+        Task::Language => vec![of_identifiers(&lead, ranking)],
+        Task::Rewrite | Task::Clean | Task::Embed => Vec::new(),
+    }
+}
+
+fn is_undecided(pairs: &[&Pair], one: &str, other: &str) -> bool {
+    let is_theirs = |pair: &Pair| (pair.a == one && pair.b == other) || (pair.a == other && pair.b == one);
+    pairs.iter().any(|pair| is_theirs(pair) && pair.p_holm.is_some() && pair.winner.is_none())
+}
+
+fn of_identifiers(Lead { names, best, doubt }: &Lead, Ranking { headline, .. }: Ranking) -> String {
+    let has = if names.len() == 1 { "has" } else { "have" };
+    format!("{} {has} the highest {}: {}.{doubt}", and(names), headline.title(), best.shown(headline))
+}
+
+fn of_detectors(
+    Lead { names, best, doubt }: &Lead,
+    all: &[Ranked],
+    ranking: Ranking,
+    budget: f64,
+) -> Vec<String> {
+    let is_alone = names.len() == 1;
+    let leak_least = format!("{} {} least", and(names), if is_alone { "leaks" } else { "leak" });
+    let rate = best.shown(ranking.headline);
+    let cost = match ranking.budgeted {
+        Some(measure) if is_alone => format!(", at {} {}", best.shown(measure), measure.title()),
+        _ => String::new(),
+    };
+    let budget = format!("the over-masking budget of {}%", percent(budget).trim_end_matches(".0"));
+    if !best.rank.within_budget {
+        return vec![format!("No entry keeps within {budget}. {leak_least}: {rate}{cost}.{doubt}")];
+    }
+    let mut sentences = vec![format!("{leak_least} within {budget}: {rate} of the gold spans{cost}.{doubt}")];
+    let over: Vec<&str> =
+        all.iter().filter(|entry| !entry.rank.within_budget).map(|entry| entry.name).collect();
+    if !over.is_empty() {
+        sentences.push(format!("Over the budget, and so ranked last: {}.", and(over)));
+    }
+    sentences
+}

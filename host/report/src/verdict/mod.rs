@@ -1,0 +1,150 @@
+//! The verdict in plain words. The protocol has decided every rank and winner; this only words them.
+
+mod gaps;
+mod leader;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use leader::Ranked;
+use leakmeter_messages::wording::{and, list};
+use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::measures::MeasureId;
+use leakmeter_protocol::ranking::why_unranked;
+use leakmeter_protocol::scores::{Average, Basis, DatasetScores, Pair, Tables};
+use leakmeter_protocol::tally::family;
+
+use crate::Results;
+use crate::model::{percent, shown};
+
+/// A longer list of languages is not spelt out.
+const LONGEST_REASON: usize = 80;
+
+/// The pairs on the measure that the verdict rests on, which the scores list first.
+pub fn headline_pairs<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Vec<&'a Pair> {
+    let mut pairs: Vec<&Pair> = pairs.into_iter().collect();
+    let headline = pairs.first().map(|pair| &pair.metric);
+    pairs.retain(|pair| Some(&pair.metric) == headline);
+    pairs
+}
+
+pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
+    let ranked = data.entries.iter().filter_map(|(name, row)| Ranked::new(name, row.rank, &row.full.metrics));
+    let mut compared: Vec<_> =
+        data.entries.iter().filter(|(_, row)| why_unranked(&row.standing).is_none()).collect();
+    compared.sort_by_key(|(_, row)| row.rank.map(|rank| rank.place));
+    let best_first: Vec<&str> = compared.iter().map(|(name, _)| name.as_str()).collect();
+    let pairs = headline_pairs(&data.pairs);
+
+    let mut sentences = leader::sentences(results, ranked.collect(), &pairs);
+    sentences.extend(gaps::sentences(&pairs, &best_first));
+    sentences.extend(gaps::against_baseline(results, &pairs));
+    sentences.extend(ceiling(data));
+    sentences.extend(set_apart(data));
+    sentences.extend(incomplete(data));
+    sentences
+}
+
+/// Of one kind's averages.
+pub fn of_means(results: Results, means: &Tables) -> Vec<String> {
+    let pairs = headline_pairs(means.pairwise.iter().map(|on| &on.pair));
+    let is_over = |name: &str| is_over_budget(results, &means.own[name]);
+    let mut best_first: Vec<&str> = means.own.keys().map(String::as_str).collect();
+    // The budget and the wins give the order where there is no common ranking.
+    best_first.sort_by_key(|&name| {
+        let place = means.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place);
+        let wins = pairs.iter().filter(|pair| pair.winner.as_deref() == Some(name)).count();
+        (place, is_over(name), Reverse(wins))
+    });
+
+    let mut sentences = Vec::new();
+    if let Some(row) = means.same_set.values().next() {
+        let ranked =
+            means.same_set.iter().filter_map(|(name, row)| Ranked::new(name, row.rank, &row.metrics));
+        sentences.push(format!("Clean for all entries, in languages that all claim: {}.", basis(&row.basis)));
+        sentences.extend(leader::sentences(results, ranked.collect(), &pairs));
+    } else {
+        sentences.push(
+            "No dataset is clean for all entries in a language that all claim, so there is no common \
+             ranking."
+                .into(),
+        );
+    }
+    let mut gaps = gaps::sentences(&pairs, &best_first);
+    if let Some(first) = gaps.first_mut() {
+        first.insert_str(0, "Pair by pair, on what is clean for both: ");
+    }
+    sentences.extend(gaps);
+    let over: Vec<&str> = best_first.into_iter().filter(|name| is_over(name)).collect();
+    if means.same_set.is_empty() && !over.is_empty() {
+        sentences.push(format!("Over the over-masking budget, whatever the wins: {}.", and(over)));
+    }
+    sentences.extend(gaps::against_baseline(results, &pairs));
+    sentences
+}
+
+/// The datasets and languages that an average rests on.
+pub fn basis(basis: &Basis) -> String {
+    list(basis.iter().map(|(name, languages)| match languages.len() {
+        ..=5 => format!("{name} ({})", list(languages)),
+        many => format!("{name} ({many} languages)"),
+    }))
+}
+
+fn is_over_budget(results: Results, average: &Average) -> bool {
+    let budgeted = results.rules().ranking.and_then(|ranking| ranking.budgeted);
+    let spent = budgeted.and_then(|measure| average.metrics.get(measure.name())?.value);
+    spent.is_some_and(|spent| spent > results.scores.settings.overmask_budget)
+}
+
+/// What an unchanged text leaks, where some records have nothing to protect.
+fn ceiling(data: &DatasetScores) -> Option<String> {
+    let share = data.entries.values().find_map(|row| row.full.value(MeasureId::WithItemsRate))?;
+    (share < 1.0).then(|| {
+        format!(
+            "An unchanged text leaks fully, which is {}% here: the other records have nothing to \
+             protect, and count as 0.",
+            percent(share)
+        )
+    })
+}
+
+/// One sentence for each reason why entries are not compared.
+fn set_apart(data: &DatasetScores) -> Vec<String> {
+    // In the order of the contamination's name, then of the reason.
+    let mut by_reason: BTreeMap<(&str, String), (Contamination, Vec<&str>)> = BTreeMap::new();
+    for (name, row) in &data.entries {
+        let standing = &row.standing;
+        let Some(mut reason) = why_unranked(standing) else { continue };
+        if reason.len() > LONGEST_REASON && standing.contamination_reason.is_none() {
+            reason = "does not claim every language here".into();
+        }
+        let key = (standing.contamination.name(), reason);
+        let (_, names) = by_reason.entry(key).or_insert((standing.contamination, Vec::new()));
+        names.push(family(name, &standing.sweep));
+    }
+    let mut sentences = Vec::new();
+    for ((_, reason), (contamination, mut names)) in by_reason {
+        names.dedup();
+        let treatment = match contamination {
+            Contamination::Excluded => "Excluded",
+            Contamination::Clean | Contamination::Unknown => "Shown apart and not compared",
+        };
+        let which = if names.len() > 1 { "each of which" } else { "which" };
+        sentences.push(format!("{treatment}: {}, {which} {reason}.", and(names)));
+    }
+    sentences
+}
+
+fn incomplete(data: &DatasetScores) -> Option<String> {
+    let measure = MeasureId::CompletionRate;
+    let mut entries = Vec::new();
+    for (name, row) in data.entries.iter().filter(|(_, row)| row.is_incomplete()) {
+        entries.push(format!("{name} ({})", shown(measure.unit(), row.full.value(measure))));
+    }
+    (!entries.is_empty()).then(|| {
+        format!("Below 99% completion, with each failed document counted against it: {}.", and(entries))
+    })
+}

@@ -1,0 +1,263 @@
+//! What a run says of itself: the configuration that really ran, and on what.
+//! It holds no text, path or key, so a bundle carries it as it is.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use leakmeter_data::{DatasetFacts, catalogue};
+use leakmeter_protocol::contamination::TrainingData;
+use leakmeter_protocol::document::Document;
+use leakmeter_protocol::labels::LabelMap;
+use leakmeter_protocol::ledger::Look;
+use leakmeter_protocol::scores::Settings;
+use leakmeter_protocol::sums::distinct;
+use leakmeter_protocol::tally::{Standing, SweepPoint};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::rewrite::correlation::Correlation;
+use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
+use leakmeter_protocol::tracks::{Config, Track, Tuning};
+use leakmeter_protocol::{Protocol, contamination};
+use leakmeter_study::{LanguageHint, LongDocuments};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Account {
+    /// Protocol 1 is not written, since its accounts never named it.
+    #[serde(default = "first_protocol", skip_serializing_if = "is_first_protocol")]
+    pub protocol: Protocol,
+    pub title: String,
+    pub date: String,
+    pub settings: Settings,
+    pub track: Track,
+    pub language: LanguageHint,
+    pub long_documents: LongDocuments,
+    pub objective: String,
+    pub baseline: Option<String>,
+    /// Why it cannot be published as a comparison.
+    pub exploratory: Vec<String>,
+    pub datasets: BTreeMap<String, DatasetFacts>,
+    pub entries: BTreeMap<String, EntryFacts>,
+    /// Entries that were asked for but not scored, each with the stage that stopped it.
+    pub not_run: BTreeMap<String, String>,
+    pub machine: Machine,
+    pub looks: Vec<Look>,
+    pub judging: Option<Judging>,
+}
+
+fn first_protocol() -> Protocol {
+    Protocol::V1
+}
+
+fn is_first_protocol(protocol: &Protocol) -> bool {
+    *protocol == first_protocol()
+}
+
+impl Account {
+    pub fn dataset(&self, name: &str) -> Result<&DatasetFacts> {
+        self.datasets
+            .get(name)
+            .with_context(|| format!("the run is damaged: its account has no dataset {name}"))
+    }
+
+    pub fn entry(&self, name: &str) -> Result<&EntryFacts> {
+        self.entries.get(name).with_context(|| format!("the run is damaged: its account has no entry {name}"))
+    }
+
+    /// `why` follows the word "it".
+    pub fn leave_out(&mut self, entry: &str, why: &str) {
+        self.entries.remove(entry);
+        self.not_run.insert(entry.into(), why.into());
+    }
+
+    /// Whether the run matches its entries' spans to this dataset's gold.
+    pub fn has_gold_spans(&self, dataset: &str) -> bool {
+        self.settings.task.gives_spans() && self.datasets.get(dataset).is_some_and(|facts| facts.labelled)
+    }
+
+    /// The literal judge among them, or none for a run that was not judged.
+    pub fn judges(&self) -> &[JudgeFacts] {
+        self.judging.as_ref().map_or(&[], |judging| &judging.judges)
+    }
+
+    /// Whether the two differ in nothing but their entries and their track.
+    pub fn has_same_setting_as(&self, other: &Self) -> bool {
+        let same_sample = |(own, other): (&DatasetFacts, &DatasetFacts)| {
+            own.sample_hash == other.sample_hash && own.view == other.view
+        };
+        self.datasets.keys().eq(other.datasets.keys())
+            && self.datasets.values().zip(other.datasets.values()).all(same_sample)
+            && self.protocol == other.protocol
+            && self.settings == other.settings
+            && self.language == other.language
+            && self.long_documents == other.long_documents
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntryFacts {
+    pub fingerprint: String,
+    pub kind: String,
+    /// In a study of rewriters, a detector still detects.
+    pub task: Task,
+    pub licence: Option<String>,
+    pub non_commercial: bool,
+    pub model: Model,
+    pub untested: Option<String>,
+    pub languages: Vec<String>,
+    #[serde(rename = "exposure")]
+    pub training_data: Option<TrainingData>,
+    pub config: Config,
+    pub labels: LabelMap,
+    pub placeholder: Option<String>,
+    pub threshold_filters: bool,
+    pub sweep: Option<SweepPoint>,
+    pub device: String,
+    /// The address of the service that was relayed to it.
+    #[serde(rename = "endpoint")]
+    pub service: Option<String>,
+    /// `None` if it never answered.
+    #[serde(rename = "conduct")]
+    pub startup: Option<Startup>,
+    /// From `adapter check`.
+    pub warnings: Vec<String>,
+    pub tuning: Option<Tuning>,
+}
+
+impl EntryFacts {
+    pub fn threshold(&self) -> Option<f64> {
+        self.config.get(leakmeter_protocol::tracks::THRESHOLD)?.as_f64()
+    }
+
+    /// What bears on comparing it on these documents.
+    pub fn standing(&self, dataset: &DatasetFacts, documents: &[Document]) -> Result<Standing> {
+        let mut families = catalogue::families()?;
+        families.extend(dataset.public.clone().zip(dataset.family.clone()));
+        let (contamination, contamination_reason) =
+            contamination::assess(self.training_data.as_ref(), dataset.public.as_deref(), &families);
+        let languages = distinct(documents.iter().map(|document| document.lang.as_str()));
+        let unclaimed = languages.into_iter().filter(|lang| !contamination::claims(&self.languages, lang));
+        Ok(Standing {
+            contamination,
+            contamination_reason,
+            unclaimed_languages: unclaimed.map(Into::into).collect(),
+            supported_types: None,
+            sweep: self.sweep.clone(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    pub name: Option<String>,
+    pub revision: Option<String>,
+    pub licence: Option<String>,
+}
+
+/// What starting a tool showed. It is stored with the answers, so that a later run need not start it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Startup {
+    pub tool_version: String,
+    pub model_version: String,
+    pub model_origin: Option<String>,
+    /// False when it found nothing in any fixture; `None` for a task without offsets.
+    pub offsets_verified: Option<bool>,
+    pub enforced: Enforced,
+}
+
+/// The limits under which answers were really made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Enforced {
+    /// `None` when it was not pinned.
+    pub cores: Option<usize>,
+    pub memory_gb: Option<f64>,
+    pub memory_by: Option<String>,
+    pub gpu_mem_gb: Option<f64>,
+    pub not_enforced: Vec<String>,
+}
+
+impl Enforced {
+    /// For a server that the user started.
+    pub fn nothing() -> Self {
+        let limits = ["network", "files", "other processes", "cores", "memory"];
+        Self { not_enforced: limits.map(Into::into).into(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Judging {
+    pub risk_tolerance: RiskTolerance,
+    /// The first gives the measures without a suffix.
+    pub judges: Vec<JudgeFacts>,
+    pub correlations: Vec<Correlated>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct JudgeFacts {
+    pub name: String,
+    /// `None` for the built-in literal judge.
+    pub model: Option<String>,
+    /// The controls that it failed. With any, it is unfit.
+    pub unfit: Vec<String>,
+    pub controls: BTreeMap<String, Option<f64>>,
+    pub cost: Cost,
+    pub repair_cost: Cost,
+}
+
+impl JudgeFacts {
+    pub fn is_unfit(&self) -> bool {
+        !self.unfit.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub calls: u64,
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    /// Questions answered from the store, at no cost.
+    pub stored: u64,
+    /// Questions that got no valid answer.
+    pub failed: u64,
+}
+
+/// How two measures agree over one entry's records, or over all points of one sweep.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Correlated {
+    pub entry: String,
+    pub a: String,
+    pub b: String,
+    #[serde(flatten)]
+    pub correlation: Correlation,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Machine {
+    pub leakmeter: String,
+    pub processor: String,
+    pub cores: usize,
+    pub memory_gb: u64,
+    pub kernel: String,
+}
+
+/// Today, in UTC.
+pub fn today() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
+}
+
+/// A setting without keys and absolute paths, which no report or bundle may hold.
+pub fn publishable(key: &str, value: Value) -> Value {
+    let is_secret =
+        ["key", "token", "secret", "password"].iter().any(|word| key.to_lowercase().ends_with(word));
+    match value {
+        Value::String(_) if is_secret => "(withheld)".into(),
+        Value::String(text) if text.starts_with(['/', '~']) => "(a local path)".into(),
+        Value::Array(items) => items.into_iter().map(|item| publishable(key, item)).collect(),
+        Value::Object(table) => Value::Object(
+            table.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
+        ),
+        plain => plain,
+    }
+}

@@ -1,0 +1,166 @@
+//! A run's folder. It holds scores and settings; texts stay in the store, under the home.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_files::{self as files, Home, Versioned};
+use leakmeter_protocol::scores::Scores;
+use leakmeter_study::Study;
+use serde::{Deserialize, Serialize};
+
+use crate::account::Account;
+use crate::speed::Speed;
+
+pub const RUN: &str = "run.json";
+pub const SCORES: &str = "scores.json";
+pub const SPEED: &str = "speed.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub format: u32,
+    /// Names its logs and its page of errors, under the home.
+    pub id: String,
+    pub study: Study,
+    /// Which study the ledger files its looks under.
+    pub study_key: String,
+    pub account: Account,
+    /// By dataset.
+    #[serde(rename = "shelved")]
+    pub stored: BTreeMap<String, StoredHashes>,
+    /// The name and the text of each entry's lock file.
+    pub locks: BTreeMap<String, (String, String)>,
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Versioned for Run {
+    const FORMAT: u32 = 1;
+}
+
+/// The hashes under which the store keeps one dataset of a run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StoredHashes {
+    pub documents: String,
+    /// By entry.
+    pub answers: BTreeMap<String, String>,
+    /// What was measured and judged of each rewrite.
+    #[serde(rename = "records")]
+    pub rewrites: Option<String>,
+}
+
+/// Sorts by time, and differs between runs that start together.
+pub fn new_id() -> String {
+    let now = jiff::Timestamp::now();
+    format!("{}-{:03}-{}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_millisecond(), std::process::id())
+}
+
+impl Run {
+    /// The run in this folder, or the one of this id, or else the latest.
+    pub fn open(reference: Option<&Path>, home: &Home) -> Result<Self> {
+        let runs = home.root().join("runs");
+        let folder = match reference {
+            Some(given) if given.ends_with(RUN) || given.ends_with(SCORES) => given.with_file_name(""),
+            Some(given) if !given.exists() && runs.join(given).exists() => runs.join(given),
+            Some(given) => given.into(),
+            None => {
+                let latest = files::read_text(&runs.join("latest")).ok();
+                latest.context("there is no run yet. Make one with `leakmeter run`")?.into()
+            }
+        };
+        ensure!(
+            folder.join(RUN).exists(),
+            "{} is not a run's folder: it has no {RUN}. Give the folder that `leakmeter run` printed",
+            folder.display()
+        );
+        let run: Self = files::read_json(&folder.join(RUN))?;
+        Ok(Self { folder, ..run })
+    }
+
+    pub fn scores(&self) -> Result<Scores> {
+        files::read_json(&self.folder.join(SCORES))
+    }
+
+    pub fn is_speed(&self) -> bool {
+        self.folder.join(SPEED).exists()
+    }
+
+    /// Saves it with its scores, as the latest run.
+    pub fn save_scores(&mut self, home: &Home, scores: &Scores) -> Result<()> {
+        self.save(home, SCORES, scores)?;
+        let folder = self.folder.canonicalize()?;
+        files::write(&home.folder("runs")?.join("latest"), folder.as_os_str().as_encoded_bytes())
+    }
+
+    pub fn save_speed(&mut self, home: &Home, speed: &Speed) -> Result<()> {
+        self.save(home, SPEED, speed)
+    }
+
+    /// Writes the results under `name`, then the run itself.
+    fn save(&mut self, home: &Home, name: &str, results: &impl Serialize) -> Result<()> {
+        let runs = home.folder("runs")?;
+        self.folder = self.study.local.out.clone().unwrap_or(runs.join(&self.id));
+        if self.folder.join(RUN).exists() {
+            for stale in [SCORES, SPEED, "report.html"] {
+                files::remove(&self.folder.join(stale))?;
+            }
+        }
+        files::write(&self.folder.join(name), &files::dense_json(results)?)?;
+        files::write(&self.folder.join(RUN), &files::json(self)?)
+    }
+}
+
+/// The runs that one report or one bundle shows.
+pub struct StudyRuns {
+    /// In the order in which they were named.
+    pub scored: Vec<Run>,
+    timed: Vec<Run>,
+}
+
+impl StudyRuns {
+    /// These runs, or the latest if none is named.
+    pub fn open(references: &[PathBuf], home: &Home) -> Result<Self> {
+        let mut runs = Vec::new();
+        for reference in references {
+            runs.push(Run::open(Some(reference), home)?);
+        }
+        if references.is_empty() {
+            runs.push(Run::open(None, home)?);
+        }
+        let (timed, scored) = runs.into_iter().partition(Run::is_speed);
+        Ok(Self { scored, timed })
+    }
+
+    pub fn speed(&self) -> Result<Option<Speed>> {
+        self.timed.first().map(|run| files::read_json(&run.folder.join(SPEED))).transpose()
+    }
+
+    /// Refuses runs that are not the tracks, and the speed run, of one study.
+    pub fn ensure_one_study(&self) -> Result<()> {
+        let first = self.scored.first().context("there is no scored run. Name one beside the speed run")?;
+        ensure!(self.timed.len() <= 1, "there are two speed runs. Name only one");
+        for (at, run) in self.scored.iter().enumerate() {
+            ensure!(
+                run.account.has_same_setting_as(&first.account),
+                "{} and {} differ in data or settings, so they are not of one study. Name runs of one study",
+                run.folder.display(),
+                first.folder.display()
+            );
+            let track = run.account.track;
+            ensure!(
+                self.scored[..at].iter().all(|other| other.account.track != track),
+                "two of the runs are on the {} track. Name one run for each track",
+                track.name()
+            );
+        }
+        for (name, timed) in self.timed.iter().flat_map(|run| &run.account.entries) {
+            let mut scored = self.scored.iter().filter_map(|run| run.account.entries.get(name));
+            ensure!(
+                scored.any(|scored| scored.fingerprint == timed.fingerprint),
+                "the speed run timed a configuration of {name} that none of the scored runs has. Time \
+                 the same study"
+            );
+        }
+        Ok(())
+    }
+}

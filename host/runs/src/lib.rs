@@ -1,0 +1,16 @@
+//! What a run records, and how its stored answers are counted. No tool runs here.
+//!
+//! This crate is internal to leakmeter. Its interface may change in any release.
+
+pub mod account;
+mod answers;
+pub mod count;
+mod folder;
+pub mod private;
+pub mod rewrites;
+mod scored;
+pub mod speed;
+
+pub use answers::{AlignedAnswers, Aligner, Archive, RunContents, StoredAnswers};
+pub use folder::{RUN, Run, SCORES, SPEED, StoredHashes, StudyRuns, new_id};
+pub use scored::{ChrfScores, ScoredRun};

@@ -1,0 +1,48 @@
+//! The folders under the home that hold a run's logs and its page of errors. Both may hold text,
+//! so each folder lists the datasets whose removal must take it along.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use leakmeter_files::{self as files, Home, Versioned};
+use serde::{Deserialize, Serialize};
+
+const LISTING: &str = "datasets.json";
+
+#[derive(Serialize, Deserialize)]
+struct Listing {
+    datasets: Vec<String>,
+    format: u32,
+}
+
+impl Versioned for Listing {
+    const FORMAT: u32 = 1;
+}
+
+/// The folder of this id, made if need be.
+pub fn folder(
+    home: &Home,
+    id: &str,
+    datasets: impl IntoIterator<Item = impl Into<String>>,
+) -> Result<PathBuf> {
+    let folder = home.folder(&format!("private/{}", files::file_name(id)))?;
+    let listing =
+        Listing { datasets: datasets.into_iter().map(Into::into).collect(), format: Listing::FORMAT };
+    files::write(&folder.join(LISTING), &files::json(&listing)?)?;
+    Ok(folder)
+}
+
+/// Those that hold something of this dataset, or of any.
+pub fn folders(home: &Home, dataset: Option<&str>) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(home.root().join("private")).into_iter().flatten().flatten();
+    let is_wanted = |folder: &PathBuf| dataset.is_none_or(|dataset| may_hold(folder, dataset));
+    all.map(|item| item.path()).filter(is_wanted).collect()
+}
+
+/// A folder whose listing cannot be read may hold anything.
+fn may_hold(folder: &Path, dataset: &str) -> bool {
+    match files::read_json::<Listing>(&folder.join(LISTING)) {
+        Ok(listing) => listing.datasets.iter().any(|name| name == dataset),
+        Err(_) => true,
+    }
+}

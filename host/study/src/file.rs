@@ -1,0 +1,200 @@
+//! A study as files hold it: one flat table. Its keys, their order and its schema are a released format.
+//!
+//! The conversions name every key, so a new one does not compile until it has been given either to
+//! the experiment or to this machine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use leakmeter_data as data;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
+use leakmeter_protocol::tracks::{Config, Track};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Device, Experiment, JudgeSpec, Labels, LanguageHint, LocalOptions, LongDocuments, Resources, Size, Study,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename = "Study")]
+#[schemars(title = "leakmeter study")]
+pub struct StudyFile {
+    pub format: u32,
+    /// The title of reports. The ledger also files the study's looks under it.
+    pub name: Option<String>,
+    /// Names, or folders relative to this file.
+    pub entries: Vec<String>,
+    pub task: Task,
+    pub track: Track,
+    pub part: Part,
+    /// [default: 300, or 100 on dev]
+    pub n: Option<Size>,
+    /// The sample for tuning [default: 100].
+    pub dev_n: Option<Size>,
+    pub dev_share: f64,
+    pub seed: u64,
+    pub resamples: usize,
+    /// The language of documents that name none.
+    pub lang: String,
+    /// The types of the full view [default: all but DATE].
+    pub types: Vec<String>,
+    pub labels: Labels,
+    pub language: LanguageHint,
+    pub long_documents: LongDocuments,
+    /// The measure that tuning optimises.
+    pub objective: String,
+    pub overmask_budget: f64,
+    /// The entry against which reports state the others' differences.
+    pub baseline: Option<String>,
+    pub cpus: Option<String>,
+    pub device: Device,
+    pub gpu_mem_gb: Option<f64>,
+    pub memory_gb: Option<f64>,
+    pub timeout: Option<f64>,
+    pub strict: bool,
+    pub fresh: bool,
+    pub allow_remote: bool,
+    pub reason: Option<String>,
+    pub out: Option<PathBuf>,
+    /// [default: beside this file, ending in .frozen.json]
+    pub frozen: Option<PathBuf>,
+    /// A bundle's folder of lock files, used in place of the entries' own.
+    pub locks: Option<PathBuf>,
+    /// Draws of each random rewriter.
+    pub draws: u32,
+    /// Sentence encoders for the similarity measures [default: one MiniLM].
+    pub encoders: Option<Vec<String>>,
+    pub risk_tolerance: RiskTolerance,
+    pub max_repair_iterations: u32,
+    /// Labels to types, added to every map.
+    pub map: BTreeMap<String, String>,
+    /// By entry: a model that you already have.
+    pub model: BTreeMap<String, PathBuf>,
+    /// By entry: the address of its endpoint.
+    #[serde(rename = "endpoint")]
+    pub address: BTreeMap<String, String>,
+    /// By entry: settings laid over its [config].
+    pub set: BTreeMap<String, Config>,
+    /// By entry.
+    pub resources: BTreeMap<String, Resources>,
+    pub data: Vec<data::Spec>,
+    pub judge: Vec<JudgeSpec>,
+}
+
+impl StudyFile {
+    /// The version of the study file.
+    pub const FORMAT: u32 = 1;
+}
+
+impl Default for StudyFile {
+    fn default() -> Self {
+        Study::default().into()
+    }
+}
+
+impl From<StudyFile> for Study {
+    fn from(file: StudyFile) -> Self {
+        let experiment = Experiment {
+            protocol: Protocol::V1,
+            name: file.name,
+            entries: file.entries,
+            task: file.task,
+            track: file.track,
+            part: file.part,
+            n: file.n,
+            dev_n: file.dev_n,
+            dev_share: file.dev_share,
+            seed: file.seed,
+            resamples: file.resamples,
+            lang: file.lang,
+            types: file.types,
+            labels: file.labels,
+            language: file.language,
+            long_documents: file.long_documents,
+            objective: file.objective,
+            overmask_budget: file.overmask_budget,
+            baseline: file.baseline,
+            device: file.device,
+            gpu_mem_gb: file.gpu_mem_gb,
+            memory_gb: file.memory_gb,
+            timeout: file.timeout,
+            strict: file.strict,
+            allow_remote: file.allow_remote,
+            draws: file.draws,
+            encoders: file.encoders,
+            risk_tolerance: file.risk_tolerance,
+            max_repair_iterations: file.max_repair_iterations,
+            map: file.map,
+            address: file.address,
+            set: file.set,
+            resources: file.resources,
+            data: file.data,
+            judge: file.judge,
+        };
+        let local = LocalOptions {
+            cpus: file.cpus,
+            fresh: file.fresh,
+            reason: file.reason,
+            out: file.out,
+            frozen: file.frozen,
+            locks: file.locks,
+            model: file.model,
+        };
+        Self { experiment, local }
+    }
+}
+
+impl From<Study> for StudyFile {
+    fn from(Study { experiment, local }: Study) -> Self {
+        // The file has no key for it, since it has only ever meant this protocol.
+        let Protocol::V1 = experiment.protocol;
+        Self {
+            format: Self::FORMAT,
+            name: experiment.name,
+            entries: experiment.entries,
+            task: experiment.task,
+            track: experiment.track,
+            part: experiment.part,
+            n: experiment.n,
+            dev_n: experiment.dev_n,
+            dev_share: experiment.dev_share,
+            seed: experiment.seed,
+            resamples: experiment.resamples,
+            lang: experiment.lang,
+            types: experiment.types,
+            labels: experiment.labels,
+            language: experiment.language,
+            long_documents: experiment.long_documents,
+            objective: experiment.objective,
+            overmask_budget: experiment.overmask_budget,
+            baseline: experiment.baseline,
+            cpus: local.cpus,
+            device: experiment.device,
+            gpu_mem_gb: experiment.gpu_mem_gb,
+            memory_gb: experiment.memory_gb,
+            timeout: experiment.timeout,
+            strict: experiment.strict,
+            fresh: local.fresh,
+            allow_remote: experiment.allow_remote,
+            reason: local.reason,
+            out: local.out,
+            frozen: local.frozen,
+            locks: local.locks,
+            draws: experiment.draws,
+            encoders: experiment.encoders,
+            risk_tolerance: experiment.risk_tolerance,
+            max_repair_iterations: experiment.max_repair_iterations,
+            map: experiment.map,
+            model: local.model,
+            address: experiment.address,
+            set: experiment.set,
+            resources: experiment.resources,
+            data: experiment.data,
+            judge: experiment.judge,
+        }
+    }
+}

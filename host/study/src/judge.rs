@@ -1,0 +1,70 @@
+//! A judge, as a study or `--judge` names it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// What a judge is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Find a record's protected items and meaning units.
+    Extract,
+    Leakage,
+    Utility,
+    /// `leakage_score`
+    Score,
+    Rubrics,
+    Coverage,
+    /// `detection_valid`, which is asked only where a judge lists it.
+    Validity,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "Scale")]
+pub enum JudgeScale {
+    /// `leakage_score`, from 0 to 1.
+    #[default]
+    Continuous,
+    /// `leakage_score_5`, from 1 to 5.
+    Discrete,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeSpec {
+    /// Up to, but without, /chat/completions.
+    pub url: String,
+    /// [default: the only model that the endpoint lists]
+    pub model: Option<String>,
+    /// [default: the model's]
+    pub name: Option<String>,
+    /// The environment variable with the key.
+    pub key_env: Option<String>,
+    /// [default: all but validity]
+    pub roles: Option<Vec<Role>>,
+    pub scale: JudgeScale,
+    /// [default: 2048]
+    pub max_tokens: Option<u32>,
+    /// Questions asked at once [default: 4].
+    pub concurrency: Option<usize>,
+}
+
+impl std::str::FromStr for JudgeSpec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut parts = text.split(',');
+        let mut spec = json!({"url": parts.next()});
+        for part in parts {
+            let (key, value) = part.split_once('=').ok_or("after the URL, write each option as KEY=VALUE")?;
+            spec[key] = match (key, value.parse::<u32>()) {
+                ("roles", _) => value.split('+').collect(),
+                ("max_tokens" | "concurrency", Ok(number)) => number.into(),
+                _ => value.into(),
+            };
+        }
+        serde_json::from_value(spec).map_err(|error| error.to_string())
+    }
+}

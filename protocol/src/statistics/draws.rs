@@ -1,0 +1,129 @@
+//! The arithmetic of resampling: column sums under random weights for each group.
+//!
+//! Sums are integers and each block of draws has its own seed, so the result is the same on any
+//! processor and with any number of threads.
+
+use multiversion::multiversion;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rayon::prelude::*;
+
+use crate::text::sha256;
+
+/// Draws made side by side, so that a group's weights fill a few vector registers.
+const LANES: usize = 32;
+type Weights = [u8; LANES];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scheme {
+    /// As many groups as there are, drawn with replacement.
+    Bootstrap,
+    /// Each group with probability one half.
+    Half,
+}
+
+impl Scheme {
+    /// Its part of the seed. Any other word would change every published interval.
+    fn seed_word(self) -> &'static str {
+        match self {
+            Self::Bootstrap => "Bootstrap",
+            Self::Half => "Half",
+        }
+    }
+}
+
+/// One count by group, without the zeros.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Column {
+    cells: Vec<(u32, u32)>,
+    largest: u64,
+    pub total: u64,
+}
+
+impl FromIterator<u64> for Column {
+    fn from_iter<I: IntoIterator<Item = u64>>(by_group: I) -> Self {
+        let mut column = Self::default();
+        for (group, mut count) in by_group.into_iter().enumerate() {
+            column.largest = column.largest.max(count);
+            column.total += count;
+            while count > 0 {
+                let piece = count.min(u32::MAX.into());
+                column.cells.push((group as u32, piece as u32));
+                count -= piece;
+            }
+        }
+        column
+    }
+}
+
+/// For each column, its weighted sum in each of `draws` draws.
+pub fn weighted_sums(
+    columns: &[&Column],
+    groups: usize,
+    scheme: Scheme,
+    seed: &str,
+    draws: usize,
+) -> Vec<Vec<f64>> {
+    let block = |weights: &mut Vec<Weights>, block: usize| {
+        let seed = format!("{seed}:{}:{block}", scheme.seed_word());
+        let mut random = Xoshiro256PlusPlus::from_seed(sha256(seed));
+        weigh(weights, scheme, &mut random);
+        let sum = |column: &&Column| {
+            if column.largest.saturating_mul(groups as u64) <= u32::MAX.into() {
+                narrow_sum(&column.cells, weights).map(f64::from)
+            } else {
+                wide_sum(&column.cells, weights).map(|sum| sum as f64)
+            }
+        };
+        columns.iter().map(sum).collect::<Vec<_>>()
+    };
+    let blocks: Vec<_> =
+        (0..draws.div_ceil(LANES)).into_par_iter().map_init(|| vec![[0; LANES]; groups], block).collect();
+    (0..columns.len()).map(|at| blocks.iter().flat_map(|block| block[at]).take(draws).collect()).collect()
+}
+
+fn weigh(weights: &mut [Weights], scheme: Scheme, random: &mut Xoshiro256PlusPlus) {
+    match scheme {
+        Scheme::Half => {
+            for group in weights {
+                let bits = random.next_u64();
+                *group = std::array::from_fn(|lane| (bits >> lane & 1) as u8);
+            }
+        }
+        Scheme::Bootstrap => {
+            weights.fill([0; LANES]);
+            let groups = weights.len() as u64;
+            for _ in 0..groups {
+                for pair in 0..LANES / 2 {
+                    // Two 32-bit draws scaled to the groups; the bias is below groups / 2^32.
+                    let bits = random.next_u64();
+                    for (lane, half) in [(2 * pair, bits >> 32), (2 * pair + 1, bits & 0xffff_ffff)] {
+                        let weight = &mut weights[((half * groups) >> 32) as usize][lane];
+                        *weight = weight.wrapping_add(1);
+                    }
+                }
+            }
+        }
+    }
+}
+
+macro_rules! lane_sum {
+    ($name:ident, $sum:ty) => {
+        #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+        fn $name(cells: &[(u32, u32)], weights: &[Weights]) -> [$sum; LANES] {
+            let mut sums = [0 as $sum; LANES];
+            for &(group, count) in cells {
+                let weights = &weights[group as usize];
+                for lane in 0..LANES {
+                    sums[lane] =
+                        sums[lane].wrapping_add(<$sum>::from(weights[lane]).wrapping_mul(count.into()));
+                }
+            }
+            sums
+        }
+    };
+}
+
+// A draw's weights add up to at most the number of groups, which bounds every sum.
+lane_sum!(narrow_sum, u32);
+lane_sum!(wide_sum, u64);

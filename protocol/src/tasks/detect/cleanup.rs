@@ -1,0 +1,90 @@
+//! The clean-up that gold and every tool's spans go through alike.
+
+use crate::document::Span;
+use crate::labels::{Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
+use crate::text::Text;
+
+/// A span after clean-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Typed {
+    pub start: u32,
+    pub end: u32,
+    pub kind: TypeId,
+    name_part: bool,
+}
+
+pub fn passes(span: &Span, threshold: Option<f64>) -> bool {
+    span.score.zip(threshold).is_none_or(|(score, threshold)| score >= threshold)
+}
+
+pub fn in_bounds(text: &Text, spans: &[Span]) -> bool {
+    spans.iter().all(|span| span.start <= span.end && span.end <= text.len())
+}
+
+/// Gold, in order of start. What is out of scope stays, under [`OUT_OF_SCOPE`].
+pub fn gold(text: &Text, spans: &[Span], labels: &Lookup) -> Vec<Typed> {
+    let unmapped = Mapped { kind: OUT_OF_SCOPE, name_part: false };
+    tidy(text, spans.iter().map(|span| (span.start, span.end, labels.get(&span.label).unwrap_or(unmapped))))
+}
+
+/// Predictions, in order of start. `dropped` hears of each that is out of scope.
+pub fn predictions<'a>(
+    text: &Text,
+    spans: impl IntoIterator<Item = &'a Span>,
+    labels: &Lookup,
+    mut dropped: impl FnMut(&'a Span, Option<Mapped>),
+) -> Vec<Typed> {
+    let in_scope = spans.into_iter().filter_map(|span| match labels.get(&span.label) {
+        Some(mapped) if mapped.kind != OUT_OF_SCOPE => Some((span.start, span.end, mapped)),
+        mapped => {
+            if text.trim(span.start, span.end).is_some() {
+                dropped(span, mapped);
+            }
+            None
+        }
+    });
+    tidy(text, in_scope)
+}
+
+pub fn tidy(text: &Text, spans: impl IntoIterator<Item = (u32, u32, Mapped)>) -> Vec<Typed> {
+    let trimmed = spans.into_iter().filter_map(|(start, end, Mapped { kind, name_part })| {
+        text.trim(start, end).map(|(start, end)| Typed { start, end, kind, name_part })
+    });
+    let mut spans: Vec<Typed> = trimmed.collect();
+    if spans.len() < 2 {
+        return spans;
+    }
+    spans.sort_unstable_by_key(|span| (span.kind, span.start));
+    spans.dedup_by(|next, last| {
+        let unite = next.kind == last.kind && next.start < last.end;
+        if unite {
+            last.end = last.end.max(next.end);
+            last.name_part &= next.name_part;
+        }
+        unite
+    });
+    spans.dedup_by(|next, last| {
+        let join = next.name_part
+            && last.name_part
+            && text.slice(last.end, next.start).chars().all(char::is_whitespace);
+        if join {
+            last.end = next.end;
+        }
+        join
+    });
+    spans.sort_unstable();
+    spans
+}
+
+/// The text with `<TYPE>` in place of each span. Where spans overlap, the first names the mask.
+pub fn masked_text<'a>(text: &Text, spans: impl IntoIterator<Item = &'a Typed>, types: &Types) -> String {
+    let mut masked = String::new();
+    let mut at = 0;
+    for span in spans {
+        if span.start >= at {
+            masked.extend([text.slice(at, span.start), "<", types.name(span.kind), ">"]);
+        }
+        at = at.max(span.end);
+    }
+    masked + text.slice(at, text.len())
+}

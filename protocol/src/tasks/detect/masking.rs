@@ -1,0 +1,70 @@
+//! Masking recall and entity recall, where gold marks mentions DIRECT or QUASI.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::ranges::Ranges;
+use crate::document::Mention;
+use crate::measures::MeasureId::{self, *};
+use crate::text::{Text, word_chars};
+
+/// The measures of mentions, and those of entities: for direct, quasi and both.
+pub const MENTION_RECALLS: [MeasureId; 3] = [MaskingRecallDirect, MaskingRecallQuasi, MaskingRecallBoth];
+pub const ENTITY_RECALLS: [MeasureId; 3] = [EntityRecallDirect, EntityRecallQuasi, EntityRecallBoth];
+
+/// `[masked, all]` for direct, quasi and both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MaskingCounts {
+    pub mentions: [[u64; 2]; 3],
+    pub entities: [[u64; 2]; 3],
+}
+
+impl MaskingCounts {
+    pub fn add(&mut self, other: &Self) {
+        crate::sums::add(self.mentions.as_flattened_mut(), other.mentions.as_flattened());
+        crate::sums::add(self.entities.as_flattened_mut(), other.entities.as_flattened());
+    }
+}
+
+pub fn count(
+    text: &Text,
+    mentions: &[Mention],
+    mask: &Ranges,
+    by_annotator: &mut BTreeMap<String, MaskingCounts>,
+) {
+    let mut entities = BTreeMap::new();
+    for mention in mentions {
+        let hidden: u32 =
+            mask.within(mention.start, mention.end).map(|(s, e)| word_chars(text.slice(s, e))).sum();
+        let masked = hidden == word_chars(text.slice(mention.start, mention.end));
+        let counts = by_annotator.entry(mention.annotator.clone()).or_default();
+        for class in [usize::from(!mention.direct), 2] {
+            crate::sums::add(&mut counts.mentions[class], &[masked, true]);
+            *entities.entry((&mention.annotator, &mention.entity, class)).or_insert(true) &= masked;
+        }
+    }
+    for ((annotator, _, class), masked) in entities {
+        crate::sums::add(
+            &mut by_annotator.entry(annotator.clone()).or_default().entities[class],
+            &[masked, true],
+        );
+    }
+}
+
+/// `masking_recall_direct`, `entity_recall_both` and so on, each a mean over annotators.
+pub fn recalls<'a>(
+    by_annotator: impl Iterator<Item = &'a MaskingCounts> + Clone,
+) -> BTreeMap<String, Option<f64>> {
+    let mut recalls = BTreeMap::new();
+    for (at, (of_mentions, of_entities)) in MENTION_RECALLS.into_iter().zip(ENTITY_RECALLS).enumerate() {
+        let mean = |pick: fn(&MaskingCounts) -> &[[u64; 2]; 3]| {
+            let pairs = by_annotator.clone().map(|counts| pick(counts)[at]).filter(|pair| pair[1] > 0);
+            crate::sums::mean(pairs.map(|[masked, all]| masked as f64 / all as f64))
+        };
+        recalls.insert(of_mentions.name().into(), mean(|counts| &counts.mentions));
+        recalls.insert(of_entities.name().into(), mean(|counts| &counts.entities));
+    }
+    recalls
+}

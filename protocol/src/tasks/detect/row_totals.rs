@@ -1,0 +1,96 @@
+//! One entry's or control's totals that need no interval, and so are not kept by document.
+
+use std::collections::BTreeMap;
+
+use super::Unmapped;
+use super::counts::{Counts, Gold, Matching, WIDTH};
+use crate::failures::Failure;
+use crate::sums::add;
+use crate::tally::Details;
+
+/// Recall by position counts gold in buckets of so many code points.
+const POSITION_BUCKET: u32 = 1000;
+
+#[derive(Default)]
+pub(super) struct RowTotals {
+    pub failures: BTreeMap<Failure, u64>,
+    pub details: Details,
+    pub unmapped: BTreeMap<String, Unmapped>,
+    /// The counts that are the same for every type, such as the documents.
+    shared: [u64; WIDTH],
+    /// For each type, its counts beyond `shared`. A document adds only to the types that it has.
+    by_type: Vec<[u64; WIDTH]>,
+}
+
+impl RowTotals {
+    pub fn new(types: usize) -> Self {
+        Self { by_type: vec![[0; WIDTH]; types], ..Self::default() }
+    }
+
+    pub fn add_by_type(&mut self, gold: &Gold, matching: &mut Matching, annotated: &[bool]) {
+        let shared = matching.base;
+        add(&mut self.shared, &shared);
+        for at in 0..matching.present.len() {
+            let only = matching.present[at];
+            if annotated[only as usize] {
+                let counts = matching.counts(gold, |kind| kind == only, annotated);
+                let beyond: Counts = std::array::from_fn(|column| counts[column] - shared[column]);
+                add(&mut self.by_type[only as usize], &beyond);
+            }
+        }
+    }
+
+    pub fn add_by_position(&mut self, gold: &Gold, matching: &Matching, in_view: &[bool]) {
+        for (span, fate) in gold.spans.iter().zip(&matching.fates) {
+            if in_view[span.kind as usize] {
+                let bucket = span.start / POSITION_BUCKET * POSITION_BUCKET;
+                add(self.details.by_position.entry(bucket).or_default(), &[true, fate.partial]);
+            }
+        }
+    }
+
+    /// All the counts of the type with this number.
+    pub fn of_type(&self, kind: usize) -> Vec<u64> {
+        let mut counts = self.by_type[kind];
+        add(&mut counts, &self.shared);
+        counts.into()
+    }
+
+    /// Adds the totals of other documents.
+    pub fn merge(&mut self, other: Self) {
+        for (kind, documents) in other.failures {
+            *self.failures.entry(kind).or_default() += documents;
+        }
+        for (label, other) in other.unmapped {
+            let total = self.unmapped.entry(label).or_default();
+            total.count += other.count;
+            total.would_mask += other.would_mask;
+        }
+        add(&mut self.shared, &other.shared);
+        add(self.by_type.as_flattened_mut(), other.by_type.as_flattened());
+        merge_details(&mut self.details, other.details);
+    }
+}
+
+fn merge_details(total: &mut Details, other: Details) {
+    for (bucket, counts) in other.by_position {
+        add(total.by_position.entry(bucket).or_default(), &counts);
+    }
+    for (annotator, counts) in other.masking {
+        total.masking.entry(annotator).or_default().add(&counts);
+    }
+    if let Some(counts) = other.own_output {
+        add(total.own_output.get_or_insert_default(), &counts);
+    }
+    if total.curve.is_empty() {
+        total.curve = other.curve;
+    } else {
+        for ((_, total), (_, counts)) in total.curve.iter_mut().zip(other.curve) {
+            add(total, &counts);
+        }
+    }
+    total.notes.aligned |= other.notes.aligned;
+    total.notes.unplaced += other.notes.unplaced;
+    total.notes.out_of_scope += other.notes.out_of_scope;
+    total.notes.truncated += other.notes.truncated;
+}

@@ -1,0 +1,66 @@
+//! The versions of the protocol.
+//!
+//! A released version never changes: its scores keep their bytes. A new rule or measure belongs to
+//! a new variant here, and every `match` on the protocol then has to say what that version does.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::measures::{Better, MeasureId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+pub enum Protocol {
+    V1,
+}
+
+impl Protocol {
+    pub fn number(self) -> u32 {
+        match self {
+            Self::V1 => 1,
+        }
+    }
+
+    /// Whether this version's scores hold the measure.
+    pub fn has(self, measure: MeasureId) -> bool {
+        measure.declaration().since <= self
+    }
+
+    /// Which way this version lets a measure win a pair.
+    pub fn better(self, measure: MeasureId) -> Better {
+        match (self, measure.declaration().better) {
+            // Protocol 1 named a winner on similarity too, and its published scores must stand.
+            (Self::V1, Better::Neither) => Better::Higher,
+            (Self::V1, declared) => declared,
+        }
+    }
+}
+
+impl From<Protocol> for u32 {
+    fn from(protocol: Protocol) -> Self {
+        protocol.number()
+    }
+}
+
+impl TryFrom<u32> for Protocol {
+    type Error = UnknownProtocol;
+
+    fn try_from(number: u32) -> Result<Self, UnknownProtocol> {
+        match number {
+            1 => Ok(Self::V1),
+            _ => Err(UnknownProtocol(number)),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct UnknownProtocol(pub u32);
+
+impl fmt::Display for UnknownProtocol {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "this leakmeter does not know protocol {}. Upgrade leakmeter", self.0)
+    }
+}
+
+impl std::error::Error for UnknownProtocol {}
