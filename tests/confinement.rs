@@ -75,14 +75,38 @@ fn a_declared_endpoint_is_reached_with_a_key_that_the_adapter_never_sees() {
 }
 
 #[test]
-fn entries_side_by_side_get_disjoint_cores() {
+fn entries_get_disjoint_cores_or_take_turns_on_one() {
+    let run = |flags: &str| {
+        let lab = Lab::new();
+        lab.notes(40).entry("a", "probe = true\ndelay_ms = 25").entry("b", "probe = true\ndelay_ms = 25");
+        lab.run(&format!("run --entry a --entry b --data notes.jsonl {flags}")).exits(0);
+        let cpus = ["a", "b"].map(|entry| probed(&lab, entry)["cpus"].clone());
+        (cpus, crate::gpu::ran_together(&lab))
+    };
+    let cpus = one_cpu_of_each_core();
+    let first = cpus[0];
+    assert_eq!(run(&format!("--cpus {first}")), ([json!([first]), json!([first])], false));
+
+    // A machine with one core cannot show the other half.
+    if let Some(second) = cpus.get(1) {
+        let (mut given, together) = run(&format!("--cpus {first},{second}"));
+        given.sort_by_key(|cpus| cpus[0].as_u64());
+        assert_eq!((given, together), ([json!([first]), json!([second])], true));
+    }
+}
+
+/// Of the processors that this test may use.
+fn one_cpu_of_each_core() -> Vec<usize> {
+    let allowed = nix::sched::sched_getaffinity(nix::unistd::Pid::from_raw(0)).unwrap();
+    let siblings = |cpu| format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+    let mut cores = std::collections::BTreeSet::new();
+    let cpus = (0..nix::sched::CpuSet::count()).filter(|&cpu| allowed.is_set(cpu).unwrap());
+    cpus.filter(|&cpu| cores.insert(std::fs::read_to_string(siblings(cpu)).unwrap())).collect()
+}
+
+#[test]
+fn a_core_that_is_not_there_is_refused() {
     let lab = Lab::new();
-    lab.notes(40)
-        .entry("a", "probe = true\ndelay_ms = 10")
-        .entry("b", "probe = true\ndelay_ms = 10")
-        .run("run --entry a --entry b --data notes.jsonl")
-        .exits(0);
-    let [a, b] = ["a", "b"].map(|entry| probed(&lab, entry)["cpus"].as_array().unwrap().clone());
-    assert!(a.iter().all(|cpu| !b.contains(cpu)) || !crate::gpu::ran_together(&lab));
+    lab.notes(2).entry("a", "");
     lab.run("run --entry a --data notes.jsonl --cpus 1000").exits(2).says("may not use core 1000");
 }

@@ -1,6 +1,8 @@
 //! What the first release stored still opens, and protocol 1 still gives its bytes.
 //! `released/README.md` says what each file is.
 
+mod program;
+
 use std::path::Path;
 
 use leakmeter_protocol::text::sha256_hex;
@@ -11,7 +13,7 @@ use crate::lab::{Lab, repository, stand_in};
 const FORMAT_1: &str = "tests/released/format-1";
 /// The folder in which the files were written. Runs, shards and entries name files by it.
 const WRITTEN_IN: &str = "/fixture/";
-const TASKS: [&str; 4] = ["detect", "rewrite", "language", "clean"];
+pub const TASKS: [&str; 4] = ["detect", "rewrite", "language", "clean"];
 const POLICIES: [&str; 2] = ["scores-and-ids", "scores-only"];
 
 /// Every released file, by its path within the folder, in order.
@@ -30,7 +32,7 @@ fn released_files() -> Vec<(String, Vec<u8>)> {
 
 /// A copy of the released folder and its home. No tool can start in it, and no judge listens, so
 /// a run succeeds only on what is stored.
-fn released() -> Lab {
+pub fn released() -> Lab {
     let lab = Lab::new();
     let here = lab.path("").display().to_string();
     for (name, bytes) in released_files() {

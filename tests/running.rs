@@ -1,7 +1,7 @@
 use nix::sys::signal::{Signal, kill};
 use serde_json::json;
 
-use crate::lab::{BINARY, Lab, eventually, everything_in, finish, is_running, note, stand_in};
+use crate::lab::{BINARY, Lab, assert_near, eventually, everything_in, finish, is_running, note, stand_in};
 
 const RUN: &str = "run --entry tool --data notes.jsonl --part all --n all";
 
@@ -227,28 +227,35 @@ fn a_full_disk_gives_a_clear_error_and_a_store_that_still_opens() {
 }
 
 #[test]
-fn speed_gives_every_figure_from_fresh_answers() {
+fn speed_gives_figures_that_fit_a_tool_of_known_pace_from_fresh_answers() {
     let lab = Lab::new();
-    let timing =
-        &lab.notes(30).entry("tool", "").json("speed --entry tool --data notes.jsonl")["entries"]["tool"];
-    for figure in [
-        "cold_start_s",
-        "latency_median_ms",
-        "latency_p95_ms",
-        "documents_per_s_batch_8",
-        "characters_per_s_best_batch",
-        "peak_memory_mb",
-    ] {
-        assert!(timing["figures"][figure]["min"].as_f64().unwrap() > 0.0, "{figure}");
+    lab.notes(10).entry("tool", "delay_ms = 5");
+    let timing = &lab.json("speed --entry tool --data notes.jsonl --part all")["entries"]["tool"];
+    let figure = |name: &str, which: &str| timing["figures"][name][which].as_f64().unwrap();
+
+    // The tool sleeps 5 ms for each document. A busy machine can only make it slower than that.
+    assert!(figure("cold_start_s", "min") >= 0.005);
+    assert!(figure("latency_median_ms", "min") >= 5.0);
+    assert!(figure("latency_p95_ms", "min") >= figure("latency_median_ms", "min"));
+    assert!(figure("peak_memory_mb", "min") >= 1.0);
+    let characters = note(0, "")["text"].as_str().unwrap().len() as f64;
+    for batch in ["batch_8", "best_batch"] {
+        let documents_per_s = figure(&format!("documents_per_s_{batch}"), "max");
+        assert!(documents_per_s <= 200.0);
+        assert_near(
+            &json!(figure(&format!("characters_per_s_{batch}"), "max") / documents_per_s),
+            characters,
+            1e-6,
+        );
     }
     assert_eq!(
-        (
-            lab.logged("tool", "LOADED").len(),
-            &timing["differing_answers"],
-            timing["by_script"]["Latin"].is_object()
-        ),
-        (4, &json!(0), true)
+        timing["by_script"]["Latin"]["documents_per_s_batch_8"],
+        timing["figures"]["documents_per_s_batch_8"]
     );
+
+    // It starts once to be scored, and once for each of three rounds.
+    assert_eq!(lab.logged("tool", "LOADED").len(), 4);
+    assert_eq!(timing["differing_answers"], 0);
 }
 
 #[test]

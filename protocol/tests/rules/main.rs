@@ -2,6 +2,7 @@
 
 mod alignment;
 mod counts;
+mod declarations;
 mod recorded;
 mod rewrites;
 mod splits;

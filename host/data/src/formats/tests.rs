@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
 
 use super::*;
 
@@ -64,6 +65,64 @@ fn python_literals_are_read_as_python_writes_them() {
     assert_eq!(literal::parse(&"[".repeat(100_000)), None);
 }
 
+#[test]
+fn a_page_gives_its_paragraphs_without_markup_or_comments() {
+    let page = html::parse(
+        "<HTML LANG='fr'><!-- <p>no</p> --><h1>Title</h1><p class=\"a>b\">Ida &amp; <b>&#233;</b><br>x\
+         <p>open</p>outside",
+    );
+    assert_eq!(page.lang.as_deref(), Some("fr"));
+    assert_eq!(page.paragraphs, ["Ida & é\nx", "open"]);
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let text = || "[a-cxuU0-9 '\"\\\\\n\t\x01\\[\\]{},:é中\u{200b}🎉\u{e0001}]{0,8}";
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        (-1e20..1e20).prop_map(Value::from),
+        text().prop_map(Value::from),
+    ];
+    leaf.prop_recursive(3, 24, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::btree_map(text(), inner, 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+/// As Python's `repr` prints it.
+fn as_python(value: &Value) -> String {
+    let joined = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::Null => "None".into(),
+        Value::Bool(true) => "True".into(),
+        Value::Bool(false) => "False".into(),
+        Value::Number(number) => number.to_string(),
+        Value::String(text) => quoted(text),
+        Value::Array(items) => format!("[{}]", joined(items.iter().map(as_python).collect())),
+        Value::Object(pairs) => {
+            let pair = |(key, value): (&String, &Value)| format!("{}: {}", quoted(key), as_python(value));
+            format!("{{{}}}", joined(pairs.iter().map(pair).collect()))
+        }
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let escaped = |c: char| match c {
+        '\n' => r"\n".into(),
+        '\t' => r"\t".into(),
+        '\x01' => r"\x01".into(),
+        '\u{200b}' => r"\u200b".into(),
+        '\u{e0001}' => r"\U000e0001".into(),
+        _ if c == quote || c == '\\' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    format!("{quote}{}{quote}", String::from_iter(text.chars().map(escaped)))
+}
+
 proptest! {
     #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
 
@@ -82,10 +141,14 @@ proptest! {
     }
 
     #[test]
-    fn the_literal_parser_agrees_with_json_and_never_panics(text in "[\\[\\](){}\"',: \\\\xuU0-9a-fé.-]{0,24}") {
-        let parsed = literal::parse(&text);
-        if let Ok(json) = serde_json::from_str::<serde_json::Value>(&text) {
-            prop_assert_eq!(parsed, Some(json));
-        }
+    fn the_literal_parser_reads_any_value_as_python_and_as_json_print_it(value in any_value()) {
+        prop_assert_eq!(literal::parse(&as_python(&value)), Some(value.clone()));
+        prop_assert_eq!(literal::parse(&value.to_string()), Some(value));
+    }
+
+    #[test]
+    fn the_literal_parser_refuses_a_list_that_is_cut_short(value in any_value(), at in any::<prop::sample::Index>()) {
+        let whole = format!("[{}]", as_python(&value));
+        prop_assert_eq!(literal::parse(&whole[..whole.floor_char_boundary(at.index(whole.len()))]), None);
     }
 }
