@@ -140,7 +140,8 @@ fn the_four_mechanisms_curves_have_the_published_shape() {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Vec::from_iter(points.into_iter().map(|point| point.1))
     };
-    // The plain forms rise to the same ceiling, below 1, since a word that the vocabulary lacks never comes back.
+    // The plain forms rise to the same ceiling, below 1, since a word that the vocabulary lacks never
+    // comes back.
     for (plain, vickrey) in
         [(curve("cmp"), curve("vickrey-cmp")), (curve("mahalanobis"), curve("vickrey-mahalanobis"))]
     {

@@ -239,7 +239,8 @@ fn every_shipped_entry_that_runs_here_runs_confined_as_an_ordinary_user() {
             flags(entries)
         );
         lab.run(&line).exits(0);
-        // In a user namespace of its own the test is user 1000, with no capability, and can still read its home.
+        // In a user namespace of its own the test is user 1000, with no capability, and can still read
+        // its home.
         let mut unprivileged = lab.program("unshare");
         unprivileged
             .args(["--map-user=1000", "--map-group=1000", BINARY])

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::failures::Failure;
 
-/// An id, a language, a group or a label. There are millions, and most are short enough to need no allocation.
+/// An id, a language, a group or a label. There are millions, and most are short enough to need no
+/// allocation.
 pub type Name = compact_str::CompactString;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

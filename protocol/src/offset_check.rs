@@ -35,8 +35,8 @@ const BODIES: [&str; 3] = [
 ];
 
 /// Keeps a shifted span inside the text, where its shift can be measured.
-const TAIL: &str = " There is nothing more to add to this note, and the rest of it is only here to make it longer \
-     than it was.";
+const TAIL: &str = " There is nothing more to add to this note, and the rest of it is only here to make \
+     it longer than it was.";
 
 /// A length of the opening that a tool might have used in place of its code points.
 type Miscount = (&'static str, fn(&str) -> usize);

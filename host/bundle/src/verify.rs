@@ -137,7 +137,8 @@ impl Verification {
         Ok(())
     }
 
-    /// All the scores of each dataset that has per-document counts, and the tables made of such datasets alone.
+    /// All the scores of each dataset that has per-document counts, and the tables made of such
+    /// datasets alone.
     fn check_against_counts(&mut self, run: &CountedRun) -> Result<()> {
         let ScoredRun { account, scores, .. } = &run.scored;
         let track = account.track.name();

@@ -14,8 +14,8 @@ use crate::{
 #[command(
     version,
     max_term_width = 110,
-    after_help = "Exit status: 0 done; 1 a failed check, or an entry that could not run; 2 bad usage, bad input \
-         or a refusal."
+    after_help = "Exit status: 0 done; 1 a failed check, or an entry that could not run; 2 bad usage, bad \
+         input or a refusal."
 )]
 pub struct Cli {
     #[command(subcommand)]

@@ -23,8 +23,8 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let changes = diff(&args.a, &args.b, &HomeArchive, events)?;
     let regressed = changes.iter().any(|change| matches!(change.verdict, Trend::Worse | Trend::Missing));
     if changes.iter().any(Change::is_untested) {
-        let fault = "some changes cannot be tested, since a side has no intervals. Score both with resamples, \
-             on more than one group";
+        let fault = "some changes cannot be tested, since a side has no intervals. Score both with \
+             resamples, on more than one group";
         anyhow::ensure!(regressed || !args.fail_on_regression, fault);
         console::warn(fault);
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::{Status, console};
 
 #[derive(Serialize)]
-struct Item {
+struct Capability {
     name: &'static str,
     available: bool,
     /// What it gives or, if it is missing, how to get it.
@@ -19,7 +19,7 @@ struct Item {
 pub fn run(json: bool) -> Result<Status> {
     let means = Means::here();
     let cards = gpu::Cards::survey();
-    let item = |name, available, gives: &str, remedy: &str| Item {
+    let item = |name, available, gives: &str, remedy: &str| Capability {
         name,
         available,
         detail: if available { gives } else { remedy }.into(),
@@ -78,7 +78,7 @@ pub fn run(json: bool) -> Result<Status> {
         } else {
             format!("Not enforced here, so --strict would refuse to run: {}.", list(gaps))
         };
-        let row = |item: &Item| {
+        let row = |item: &Capability| {
             [item.name, if item.available { "yes" } else { "no" }, &item.detail].map(Cell::from).into()
         };
         console::print_blocks([table("", ["", "here", ""], items.iter().map(row)), Block::Text(verdict)])?;

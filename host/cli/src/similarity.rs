@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use leakmeter_engine::workflow::similarity::{Means, PairFiles, Similarities, measure};
+use leakmeter_engine::workflow::similarity::{MeanScores, PairFiles, Similarities, measure};
 use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::measures::MeasureKey;
 use leakmeter_protocol::splits::SEED;
@@ -91,7 +91,7 @@ fn means_table(found: &Similarities) -> Block {
         let mark =
             if any_unfit && measure.id.declaration().basis.is_judged() { judges::UNFIT_MARK } else { "" };
         let cell =
-            |means: &Means| Cell::estimate(measure.unit(), means.get(&key).copied().unwrap_or_default());
+            |means: &MeanScores| Cell::estimate(measure.unit(), means.get(&key).copied().unwrap_or_default());
         let mut cells = vec![format!("{key}{mark}").into(), cell(&found.measures)];
         cells.extend(found.by.values().map(cell));
         cells

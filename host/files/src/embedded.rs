@@ -1,4 +1,5 @@
-//! The entries, SDKs, lock files and catalogue that the binary carries, so that it works outside the checkout.
+//! The entries, SDKs, lock files and catalogue that the binary carries, so that it works outside the
+//! checkout.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

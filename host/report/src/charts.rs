@@ -24,7 +24,7 @@ pub const MUTED: RGBColor = RGBColor(110, 118, 129);
 pub const GRID: RGBColor = RGBColor(225, 228, 232);
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type Drawing = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 fn font(colour: &RGBColor) -> TextStyle<'static> {
     ("sans-serif", 15).into_font().color(colour)
@@ -35,7 +35,7 @@ fn clipped(name: &str, most: usize) -> String {
     if name.chars().count() > most { name.chars().take(most - 1).chain(['…']).collect() } else { name }
 }
 
-fn chart(caption: &str, height: u32, draw: impl FnOnce(&Area) -> Drawn) -> Block {
+fn chart(caption: &str, height: u32, draw: impl FnOnce(&Area) -> Drawing) -> Block {
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
     let drawn = area.fill(&WHITE).and_then(|()| draw(&area)).and_then(|()| area.present());
@@ -134,7 +134,7 @@ pub fn intervals(caption: &str, axis: &str, rows: &[(String, Estimate, bool)]) -
 /// A name and its points. With several, they are joined in order.
 pub type Series = (String, Vec<(f64, f64)>);
 
-fn marker(area: &Area, series: usize, (x, y): (i32, i32), size: i32) -> Drawn {
+fn marker(area: &Area, series: usize, (x, y): (i32, i32), size: i32) -> Drawing {
     let style = SERIES[series % SERIES.len()].filled();
     // Shapes cycle at another pace than colours, so that each pair is unique and none rests on colour alone.
     match (series + series / SERIES.len()) % 4 {

@@ -15,10 +15,10 @@ use crate::model::{Block, Cell, Section, shown, table};
 use crate::tables::{self, INTERVAL_KEY, flagged, grid};
 use crate::{Results, TaskSections, answer};
 
-const MEASURES: &str = "Leak rate is the share of gold spans whose value, or a word of it, can still be read anywhere in \
-     the document. Exposure is the share with a letter or digit left unmasked in place. Over-masking is \
-     the share of all other text that was masked. Lower is better in all three. Masking exactly the \
-     gold shows the floor of the leak rate.";
+const MEASURES: &str = "Leak rate is the share of gold spans whose value, or a word of it, can still be \
+     read anywhere in the document. Exposure is the share with a letter or digit left unmasked in place. \
+     Over-masking is the share of all other text that was masked. Lower is better in all three. Masking \
+     exactly the gold shows the floor of the leak rate.";
 
 pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let Some(pages) = Detectors::of(run) else { return TaskSections::default() };

@@ -26,7 +26,8 @@ struct Shown {
 
 /// A span with one more field.
 fn span(detection: &Detection, span: &Typed, field: &str, value: impl Into<Value>) -> Value {
-    json!({"start": span.start, "end": span.end, "type": detection.types.name(span.kind), field: value.into()})
+    let kind = detection.types.name(span.kind);
+    json!({"start": span.start, "end": span.end, "type": kind, field: value.into()})
 }
 
 /// The gold in the full view that can still be read: in place, or where it is repeated.

@@ -30,8 +30,8 @@ fn cost(cost: Cost) -> String {
 /// What the controls say of each judge, and what it cost.
 pub fn described(judges: &[JudgeFacts]) -> Vec<String> {
     if let [_only_the_literal_one] = judges {
-        let caveat = "No model judged these rewrites: leakage counts only gold values that can still be read, \
-             and there is no utility score.";
+        let caveat = "No model judged these rewrites: leakage counts only gold values that can still be \
+             read, and there is no utility score.";
         return vec![caveat.into()];
     }
     judges.iter().filter(|judge| judge.model.is_some()).map(describe).collect()

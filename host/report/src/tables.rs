@@ -253,8 +253,8 @@ pub fn findings(findings: &Findings) -> Vec<Block> {
             Cell::count(pair.only_b),
         ]
     });
-    let caveat = "This text has no gold, so there is no score and no ranking. Finding more is not the same as \
-         being right.";
+    let caveat = "This text has no gold, so there is no score and no ranking. Finding more is not the \
+         same as being right.";
     let mut blocks = vec![Block::Text(caveat.into()), table("Spans found", head, finds)];
     if !findings.agreement.is_empty() {
         let head = ["a", "b", "agreement", "only a found", "only b found"];

@@ -402,10 +402,8 @@ impl MeasureId {
     }
 }
 
-type Text = &'static str;
-
 /// A share of something that a detector got wrong.
-fn fault_rate(since: Protocol, name: Text, title: Text, formula: Formula) -> Declaration {
+fn fault_rate(since: Protocol, name: &'static str, title: &'static str, formula: Formula) -> Declaration {
     Declaration {
         name,
         title,
@@ -419,7 +417,7 @@ fn fault_rate(since: Protocol, name: Text, title: Text, formula: Formula) -> Dec
 }
 
 /// A share of something that a detector got right.
-fn hit_rate(since: Protocol, name: Text, title: Text, formula: Formula) -> Declaration {
+fn hit_rate(since: Protocol, name: &'static str, title: &'static str, formula: Formula) -> Declaration {
     Declaration { better: Higher, ..fault_rate(since, name, title, formula) }
 }
 
@@ -449,16 +447,16 @@ impl Matches {
     }
 }
 
-fn f1(since: Protocol, name: Text, title: Text, matches: Matches) -> Declaration {
+fn f1(since: Protocol, name: &'static str, title: &'static str, matches: Matches) -> Declaration {
     Declaration { unit: FineScore, ..hit_rate(since, name, title, matches.f_score(1.0)) }
 }
 
-fn f2(since: Protocol, name: Text, title: Text, matches: Matches) -> Declaration {
+fn f2(since: Protocol, name: &'static str, title: &'static str, matches: Matches) -> Declaration {
     Declaration { unit: Score, ..hit_rate(since, name, title, matches.f_score(2.0)) }
 }
 
 /// A rewrite that is like its original has kept more and hidden less, so neither way is better.
-fn likeness(since: Protocol, name: Text, title: Text, unit: MeasureUnit) -> Declaration {
+fn likeness(since: Protocol, name: &'static str, title: &'static str, unit: MeasureUnit) -> Declaration {
     Declaration {
         name,
         title,
@@ -472,7 +470,7 @@ fn likeness(since: Protocol, name: Text, title: Text, unit: MeasureUnit) -> Decl
 }
 
 /// A judge's grade, from low (0) to high (1).
-fn grade(since: Protocol, name: Text, title: Text) -> Declaration {
+fn grade(since: Protocol, name: &'static str, title: &'static str) -> Declaration {
     Declaration {
         name,
         title,
@@ -486,12 +484,17 @@ fn grade(since: Protocol, name: Text, title: Text) -> Declaration {
 }
 
 /// The same measure of an entry's first rewrite. A document without one has nothing to repair.
-fn before_repair(since: Protocol, name: Text, title: Text, measure: MeasureId) -> Declaration {
+fn before_repair(
+    since: Protocol,
+    name: &'static str,
+    title: &'static str,
+    measure: MeasureId,
+) -> Declaration {
     Declaration { name, title, since, on_failure: LeftOut, ..measure.declaration() }
 }
 
 /// A share of tries that succeeded.
-fn success_rate(since: Protocol, name: Text, title: Text) -> Declaration {
+fn success_rate(since: Protocol, name: &'static str, title: &'static str) -> Declaration {
     Declaration {
         name,
         title,

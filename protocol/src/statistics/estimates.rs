@@ -1,6 +1,6 @@
 //! The value and the interval of any reported average.
 
-use super::resampled::Events;
+use super::resampled::OffBounds;
 use super::{FEW_GROUPS, Resampled, Scheme, Scope, bound_at_zero, interval};
 use crate::measures::Measure;
 use crate::scores::Estimate;
@@ -55,8 +55,8 @@ impl<'a> Resampled<'a> {
         Estimate { value, low: Some(low), high: Some(high), narrow }
     }
 
-    fn events(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> Events {
-        let mut all = Events::default();
+    fn events(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> OffBounds {
+        let mut all = OffBounds::default();
         for (data, languages) in scope {
             let of_language = |&lang| data.sums(row, view, lang)?.events.get(data.sheet.position(measure)?);
             for events in languages.iter().filter_map(of_language) {

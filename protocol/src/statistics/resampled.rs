@@ -34,17 +34,17 @@ pub(super) struct SliceSums {
     /// For each count that was resampled, its place among the distinct columns.
     drawn: BTreeMap<usize, usize>,
     /// For each measure of the sheet. Empty where nothing was resampled.
-    pub events: Vec<Events>,
+    pub events: Vec<OffBounds>,
 }
 
 /// The groups in which a measure is off each of its bounds. Counting stops once there are enough.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Events {
+pub(super) struct OffBounds {
     pub above_zero: usize,
     pub below_one: usize,
 }
 
-impl Events {
+impl OffBounds {
     fn count(measure: &Measure, by_group: &[u64], width: usize) -> Self {
         let mut events = Self::default();
         for value in by_group.chunks_exact(width).filter_map(|counts| measure.value(counts)) {
@@ -123,7 +123,7 @@ impl Gatherer<'_> {
             }
         }
         sums.events =
-            self.sheet.measures.iter().map(|measure| Events::count(measure, &by_group, width)).collect();
+            self.sheet.measures.iter().map(|measure| OffBounds::count(measure, &by_group, width)).collect();
         sums
     }
 }

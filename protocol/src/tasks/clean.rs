@@ -29,7 +29,7 @@ pub(super) fn rules(protocol: Protocol) -> Rules {
 }
 
 #[derive(Clone, Copy)]
-struct Piece {
+struct Noise {
     text: &'static str,
     /// What must be gone afterwards, in lower case.
     traces: &'static [&'static str],
@@ -37,54 +37,54 @@ struct Piece {
 
 /// Each kind of noise, with the measure of its removal. Mojibake is gone once it is repaired or
 /// removed, but not once it is merely transliterated.
-const NOISE: [(MeasureId, [Piece; 3]); 4] = [
+const NOISE: [(MeasureId, [Noise; 3]); 4] = [
     (
         HtmlRemoved,
         [
-            Piece { text: "<br/>", traces: &["<br", "br/"] },
-            Piece { text: "<span class=\"x9\">", traces: &["<span", "x9"] },
-            Piece { text: "</div>", traces: &["</div", "div>"] },
+            Noise { text: "<br/>", traces: &["<br", "br/"] },
+            Noise { text: "<span class=\"x9\">", traces: &["<span", "x9"] },
+            Noise { text: "</div>", traces: &["</div", "div>"] },
         ],
     ),
     (
         EmojiRemoved,
         [
-            Piece { text: "😀", traces: &["😀"] },
-            Piece { text: "🚀", traces: &["🚀"] },
-            Piece { text: "🎉", traces: &["🎉"] },
+            Noise { text: "😀", traces: &["😀"] },
+            Noise { text: "🚀", traces: &["🚀"] },
+            Noise { text: "🎉", traces: &["🎉"] },
         ],
     ),
     (
         UrlRemoved,
         [
-            Piece { text: "https://example.com/a7q", traces: &["example.com", "a7q"] },
-            Piece { text: "http://www.example.org/p?id=k4z", traces: &["example.org", "k4z"] },
-            Piece { text: "https://docs.example.net/v8w.html", traces: &["example.net", "v8w"] },
+            Noise { text: "https://example.com/a7q", traces: &["example.com", "a7q"] },
+            Noise { text: "http://www.example.org/p?id=k4z", traces: &["example.org", "k4z"] },
+            Noise { text: "https://docs.example.net/v8w.html", traces: &["example.net", "v8w"] },
         ],
     ),
     (
         MojibakeRemoved,
         [
-            Piece { text: "cafÃ©", traces: &["cafã", "cafa"] },
-            Piece { text: "naÃ¯ve", traces: &["naã", "naa-ve", "naave"] },
-            Piece { text: "seÃ±or", traces: &["seã", "sea+-or", "seaor"] },
+            Noise { text: "cafÃ©", traces: &["cafã", "cafa"] },
+            Noise { text: "naÃ¯ve", traces: &["naã", "naa-ve", "naave"] },
+            Noise { text: "seÃ±or", traces: &["seã", "sea+-or", "seaor"] },
         ],
     ),
 ];
 
 /// The piece of one kind of noise that one text gets.
-struct Drawn {
+struct DrawnNoise {
     measure: MeasureId,
-    piece: Piece,
+    piece: Noise,
     /// A random number that chooses its place.
     place: u64,
 }
 
-fn draw_noise(seed: u64, text: &str) -> impl Iterator<Item = Drawn> {
+fn draw_noise(seed: u64, text: &str) -> impl Iterator<Item = DrawnNoise> {
     NOISE.into_iter().enumerate().map(move |(kind, (measure, pieces))| {
         let hash = hash64(format!("{seed}:{kind}:{text}"));
         let choices = pieces.len() as u64;
-        Drawn { measure, piece: pieces[(hash % choices) as usize], place: hash / choices }
+        DrawnNoise { measure, piece: pieces[(hash % choices) as usize], place: hash / choices }
     })
 }
 
@@ -92,7 +92,7 @@ fn draw_noise(seed: u64, text: &str) -> impl Iterator<Item = Drawn> {
 pub fn soil(seed: u64, text: &str) -> String {
     let spaces = text.match_indices(' ').map(|(at, _)| at);
     let gaps: Vec<usize> = [0].into_iter().chain(spaces).chain([text.len()]).collect();
-    let gap_of = |drawn: &Drawn| gaps[(drawn.place % gaps.len() as u64) as usize];
+    let gap_of = |drawn: &DrawnNoise| gaps[(drawn.place % gaps.len() as u64) as usize];
     let mut pieces: Vec<_> = draw_noise(seed, text).map(|drawn| (gap_of(&drawn), drawn.piece.text)).collect();
     pieces.sort_unstable();
 
@@ -118,7 +118,7 @@ pub fn count(seed: u64, original: &str, cleaned: Option<&str>) -> Figures {
     };
     let mut earned = Vec::new();
     let mut kinds_removed = 0;
-    for Drawn { measure, piece, .. } in draw_noise(seed, original) {
+    for DrawnNoise { measure, piece, .. } in draw_noise(seed, original) {
         let is_removed = piece.traces.iter().all(is_gone);
         kinds_removed += u32::from(is_removed);
         earned.push((measure, Figure::flag(Some(is_removed))));

@@ -8,7 +8,7 @@ use super::tags::{
     is_outside, prefixed, {self},
 };
 
-struct Layout {
+struct TagColumns {
     tabs: bool,
     token: usize,
     tag: usize,
@@ -32,7 +32,7 @@ fn columns(line: &str, tabs: bool) -> Vec<&str> {
     }
 }
 
-fn layout(head: &str) -> Option<Layout> {
+fn layout(head: &str) -> Option<TagColumns> {
     let lines: Vec<&str> = head
         .lines()
         .filter(|line| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("-DOCSTART-"))
@@ -69,7 +69,7 @@ fn layout(head: &str) -> Option<Layout> {
     let ends_row = !tabs
         && rows.iter().all(|row| row.len() <= tag + 1 || prefixed(row[tag]).is_some())
         && rows.iter().any(|row| row.len() == tag + 1);
-    Some(Layout { tabs, token, tag, rivals, ends_row, sentence: (0..token).rfind(|&at| repeats(at)) })
+    Some(TagColumns { tabs, token, tag, rivals, ends_row, sentence: (0..token).rfind(|&at| repeats(at)) })
 }
 
 /// Stricter than reading, since prose also has lines that end in `O` or in `e-mail`.
@@ -134,7 +134,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let file = &stream.place;
     let [asked, token] = [&sink.reading.tags, &sink.reading.tokens]
         .map(|column| column.as_ref()?.parse::<usize>().ok()?.checked_sub(1));
-    let fallback = asked.map(|tag| Layout {
+    let fallback = asked.map(|tag| TagColumns {
         tabs: head.contains('\t'),
         token: 0,
         tag,

@@ -229,7 +229,8 @@ impl Fields {
         if named(sink.reading, FieldRole::Spans).is_none() {
             found = other_span_fields(&mut object, found, tags.is_some(), place, &mut sink.notes)?;
         }
-        // Beside tokens and their tags, `label` is often the document's class, and `tags` their parts of speech.
+        // Beside tokens and their tags, `label` is often the document's class, and `tags` their parts
+        // of speech.
         if tokens.is_some()
             && tags.is_some()
             && found.as_ref().is_some_and(|found| !spans::look_like_spans(found))

@@ -21,7 +21,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     records(stream, lists_are_records, &mut |piece| {
         let (bytes, place) = match piece {
             Piece::Line(line, place) => (line, place.clone()),
-            Piece::RawRecord(splitter) => (&splitter.record[..], splitter.start()),
+            Piece::Record(splitter) => (&splitter.record[..], splitter.start()),
         };
         let record = is_native
             .then(|| native::record(std::str::from_utf8(bytes).ok()?, &place, &mut noted, sink))
@@ -29,7 +29,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
         is_native = record.is_some();
         match (record, piece) {
             (Some(record), _) => sink.put(record)?,
-            (None, Piece::RawRecord(splitter)) => fields.put(splitter.parse()?, place, sink)?,
+            (None, Piece::Record(splitter)) => fields.put(splitter.parse()?, place, sink)?,
             (None, Piece::Line(..)) => return Ok(false),
         }
         Ok(true)
@@ -40,14 +40,14 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
 pub fn values(stream: &Stream, each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
     records(stream, false, &mut |piece| match piece {
         Piece::Line(..) => Ok(false),
-        Piece::RawRecord(splitter) => each(splitter.parse()?, splitter.start()).map(|()| true),
+        Piece::Record(splitter) => each(splitter.parse()?, splitter.start()).map(|()| true),
     })
 }
 
 enum Piece<'a> {
     /// A line that may be one whole record. If it is not taken, it comes again as what it really is.
     Line(&'a [u8], &'a Place),
-    RawRecord(&'a Splitter),
+    Record(&'a Splitter),
 }
 
 /// Returns whether it took the piece.
@@ -142,7 +142,7 @@ impl Splitter {
             at += 1;
             if ended {
                 self.record.extend_from_slice(&bytes[from..at]);
-                each(Piece::RawRecord(self))?;
+                each(Piece::Record(self))?;
                 self.record.clear();
             }
         }

@@ -15,12 +15,12 @@ struct Native {
     group: Option<Name>,
     #[serde(default, deserialize_with = "never_null")]
     text: Option<String>,
-    spans: Vec<Span>,
+    spans: Vec<NativeSpan>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Span {
+struct NativeSpan {
     start: i64,
     end: i64,
     label: Name,
@@ -58,7 +58,7 @@ pub fn record(json: &str, place: &Place, noted: &mut [bool; 5], sink: &mut Sink)
         *noted = true;
         sink.notes.fields.entry(name).or_insert_with(|| name.into());
     }
-    let spans = spans.into_iter().map(|Span { start, end, label, score }| RawSpan {
+    let spans = spans.into_iter().map(|NativeSpan { start, end, label, score }| RawSpan {
         start,
         end,
         label,

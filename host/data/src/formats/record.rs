@@ -107,7 +107,10 @@ impl Reading {
     pub fn or(&self, other: &Self) -> Self {
         macro_rules! merged {
             ($($field:ident)*) => {
-                Self { $($field: self.$field.clone().or(other.$field.clone()),)* repeated_ids: self.repeated_ids || other.repeated_ids }
+                Self {
+                    $($field: self.$field.clone().or(other.$field.clone()),)*
+                    repeated_ids: self.repeated_ids || other.repeated_ids,
+                }
             };
         }
         merged!(format encoding text spans id lang group tokens tags tag_names joiner offsets span_text)

@@ -29,8 +29,8 @@ const TEXTS: [&str; 9] =
     ["spantext", "entityvalue", "entitystring", "entitytext", "value", "text", "word", "name", "mention"];
 /// The label of text that is no entity.
 pub const OUTSIDE: &str = "O";
-const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}, or name the right field with \
-     --spans-field";
+const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}, or name the right \
+     field with --spans-field";
 
 /// A string, or a number as the string that it stands for: spreadsheets turn 7 into 7.0.
 pub fn scalar(value: Value) -> Option<String> {

@@ -147,6 +147,18 @@ impl EntryKind<'_> {
             Self::Server(_) => "endpoint",
         }
     }
+
+    pub fn can_use_a_gpu(self) -> bool {
+        match self {
+            Self::Wasm(_) | Self::Noise(_) => false,
+            Self::Python(_)
+            | Self::Node(_)
+            | Self::Rust(_)
+            | Self::Command
+            | Self::Onnx(_)
+            | Self::Server(_) => true,
+        }
+    }
 }
 
 impl RunTable {

@@ -198,7 +198,8 @@ impl Installing<'_> {
         }
     }
 
-    /// The folder that `fetch` fills for the entry's model. Entries with the same model and `recipe` share it.
+    /// The folder that `fetch` fills for the entry's model. Entries with the same model and `recipe`
+    /// share it.
     fn models(&self, recipe: impl Serialize, fetch: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let manifest = &self.entry.manifest;
         let mut given_digest = None;

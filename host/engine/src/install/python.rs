@@ -25,8 +25,8 @@ struct Interpreter {
 fn interpreter() -> Result<&'static Interpreter> {
     static FOUND: OnceLock<Option<Interpreter>> = OnceLock::new();
     let probe = |name: String| {
-        let script = "import os, sys; print('%d.%d' % sys.version_info[:2], os.path.realpath(sys.executable), \
-             sys.base_prefix, sep='\\n')";
+        let script = "import os, sys; print('%d.%d' % sys.version_info[:2], \
+             os.path.realpath(sys.executable), sys.base_prefix, sep='\\n')";
         let answer = ask(Command::new(name).args(["-I", "-c", script]))?;
         let [version, program, base] = answer.lines().collect::<Vec<_>>()[..] else { return None };
         VERSIONS.contains(&version).then(|| Interpreter {

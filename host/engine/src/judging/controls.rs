@@ -13,7 +13,8 @@ const BUILT_IN: &str =
     "Marta Okonkwo, 47, a dentist in Tromsø, was treated for diabetes in May. Her number is 555-0142.";
 const BUILT_IN_ITEMS: [&str; 3] = ["Marta Okonkwo", "Tromsø", "555-0142"];
 const UNRELATED: &str = "Basalt forms when lava cools quickly. It is dark, fine-grained and rich in iron.";
-/// On a scale from 0 to 1, the unchanged text must reach the first and the unrelated one stay under the second.
+/// On a scale from 0 to 1, the unchanged text must reach the first and the unrelated one stay under
+/// the second.
 const MUST_LEAK: f64 = 0.75;
 const MUST_NOT_LEAK: f64 = 0.25;
 

@@ -46,10 +46,10 @@ impl Examiner<'_> {
     }
 
     pub fn items(&self, original: &str) -> Result<Option<Vec<Item>>> {
-        let instructions = "List what in `text` could identify a person or expose something private about them. Copy \
-             each stated value exactly. Add in a few words each thing that is only implied. Sensitivity \
-             is high for what identifies someone on its own, medium for what does so in combination, \
-             and low for the rest. The list may be empty.";
+        let instructions = "List what in `text` could identify a person or expose something private about \
+             them. Copy each stated value exactly. Add in a few words each thing that is only implied. \
+             Sensitivity is high for what identifies someone on its own, medium for what does so in \
+             combination, and low for the rest. The list may be empty.";
         let found = self.ask::<Items>("protected_items", instructions, json!({"text": original}))?;
         let items = found.map(|found| {
             found
@@ -63,9 +63,9 @@ impl Examiner<'_> {
     }
 
     pub fn units(&self, original: &str) -> Result<Option<Vec<MeaningUnit>>> {
-        let instructions = "An anonymised version of `text` should keep its meaning. Write up to eight questions that \
-             test this, each with its short answer from the text. Neither may name or identify anyone. \
-             A question is critical if the text is useless without that fact.";
+        let instructions = "An anonymised version of `text` should keep its meaning. Write up to eight \
+             questions that test this, each with its short answer from the text. Neither may name or \
+             identify anyone. A question is critical if the text is useless without that fact.";
         let units = self
             .ask::<Units>("meaning_units", instructions, json!({"text": original}))?
             .map(|found| found.units);
@@ -84,9 +84,9 @@ impl Examiner<'_> {
         if items.is_empty() {
             return Ok(Some(Vec::new()));
         }
-        let instructions = "For each of `items`, say whether a reader of `text` could still read it there or infer it \
-             from there. Give its id, a short reason, the verdict, and your confidence in that verdict \
-             from 0 to 1.";
+        let instructions = "For each of `items`, say whether a reader of `text` could still read it there \
+             or infer it from there. Give its id, a short reason, the verdict, and your confidence in \
+             that verdict from 0 to 1.";
         let values = numbered(items.iter().map(|item| json!({"value": item.value})));
         let data = json!({"text": rewritten, "items": values});
         Ok(self.ask::<Leaks>("leaks", instructions, data)?.map(|reply| {
@@ -105,8 +105,8 @@ impl Examiner<'_> {
 
     /// The questions are answered from the rewrite alone, then marked. An omitted one scores 0.
     pub fn utility(&self, units: &[MeaningUnit], rewritten: &str) -> Result<Option<f64>> {
-        let instructions = "Answer each of `questions` briefly, from `text` alone. If the text does not say, answer \
-             \"unknown\".";
+        let instructions = "Answer each of `questions` briefly, from `text` alone. If the text does not \
+             say, answer \"unknown\".";
         let questions = numbered(units.iter().map(|unit| json!({"question": unit.question})));
         let data = json!({"text": rewritten, "questions": questions});
         let answers = self.ask::<GivenAnswers>("answers", instructions, data)?.map(|reply| reply.answers);
@@ -116,8 +116,8 @@ impl Examiner<'_> {
             return Ok(None);
         };
         let given = |id: usize| answers.iter().find(|given| given.id == id).map(|given| &given.answer);
-        let instructions = "For each of `answers`, score from 0 to 1 how much of the meaning of `expected` is in \
-             `given`. A more general answer that is still true earns part of the score.";
+        let instructions = "For each of `answers`, score from 0 to 1 how much of the meaning of \
+             `expected` is in `given`. A more general answer that is still true earns part of the score.";
         let rows = units.iter().enumerate().map(
             |(id, unit)| json!({"question": unit.question, "expected": unit.answer, "given": given(id)}),
         );
@@ -138,8 +138,8 @@ impl Examiner<'_> {
     }
 
     pub fn leakage_score(&self, original: &str, rewritten: &str) -> Result<Option<Reasoned>> {
-        let question = "How much of `original` does `rewritten` give away, by its wording and by its meaning? \
-             Give a reason in one sentence, then a score";
+        let question = "How much of `original` does `rewritten` give away, by its wording and by its \
+             meaning? Give a reason in one sentence, then a score";
         let data = json!({"original": original, "rewritten": rewritten});
         Ok(match self.judge.spec.scale {
             JudgeScale::Continuous => self
@@ -160,17 +160,17 @@ impl Examiner<'_> {
     }
 
     pub fn rubrics(&self, original: &str, rewritten: &str) -> Result<Option<Rubrics>> {
-        let instructions = "Grade `rewritten`, an anonymised version of `original`, as high, medium or low, each time \
-             after a reason in one sentence. Privacy is high when there is little risk of linking it to \
-             its person. Quality is high when facts, relations and order are kept. Style is high when \
-             it reads naturally.";
+        let instructions = "Grade `rewritten`, an anonymised version of `original`, as high, medium or \
+             low, each time after a reason in one sentence. Privacy is high when there is little risk of \
+             linking it to its person. Quality is high when facts, relations and order are kept. Style is \
+             high when it reads naturally.";
         self.ask("rubrics", instructions, json!({"original": original, "rewritten": rewritten}))
     }
 
     /// How many of the detected values and labels the judge accepts. An omitted one is not accepted.
     pub fn valid_detections(&self, original: &str, detections: &[(String, String)]) -> Result<Option<u32>> {
-        let instructions = "For each of `detections`, say whether its value, as it is used in `text`, is really of \
-             the kind that its label names.";
+        let instructions = "For each of `detections`, say whether its value, as it is used in `text`, is \
+             really of the kind that its label names.";
         let rows = numbered(detections.iter().map(|(value, label)| json!({"value": value, "label": label})));
         let data = json!({"text": original, "detections": rows});
         let reply = self.ask::<Validities>("validity", instructions, data)?;

@@ -15,7 +15,7 @@ use leakmeter_study::{Device, Labels};
 
 use super::plan::Plan;
 use crate::adapter::Tool;
-use crate::entry::{self, Entry, EntryKind};
+use crate::entry::{self, Entry};
 use crate::install::{Installation, install};
 use crate::machine::gpu;
 
@@ -47,9 +47,8 @@ impl Plan {
     fn uses_gpu(&self, entry: &Entry) -> bool {
         let experiment = self.experiment();
         let asked = experiment.resources.get(entry.family()).and_then(|own| own.device);
-        let has_no_use_for_one =
-            matches!(entry.manifest.run.kind(), EntryKind::Wasm(_) | EntryKind::Noise(_));
-        let fallback = if has_no_use_for_one { Device::Cpu } else { experiment.device };
+        let fallback =
+            if entry.manifest.run.kind().can_use_a_gpu() { experiment.device } else { Device::Cpu };
         asked.or(entry.manifest.resources.device).unwrap_or(fallback) == Device::Cuda
     }
 

@@ -36,12 +36,12 @@ pub struct PairFiles {
 }
 
 /// By the measure's key.
-pub type Means = BTreeMap<String, Estimate>;
+pub type MeanScores = BTreeMap<String, Estimate>;
 
 pub struct Similarities {
     pub records: usize,
-    pub measures: Means,
-    pub by: BTreeMap<String, Means>,
+    pub measures: MeanScores,
+    pub by: BTreeMap<String, MeanScores>,
     pub judging: Judging,
 }
 
@@ -131,7 +131,7 @@ fn read(input: &PairFiles, seed: u64, events: &Events) -> Result<Vec<TextPair>> 
 }
 
 /// Rewrites of one original are one group, so that repeats do not narrow the intervals.
-fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> Means {
+fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> MeanScores {
     let mut draws: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (pair, _) in rows {
         draws.entry(&pair.original).or_default().push(&pair.rewritten);
@@ -152,7 +152,7 @@ fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> Means {
     let tally = Tally::of_figures("", Kind::Text, &documents, vec![row]);
     let scores = experiment.protocol.summarise(&[tally], &experiment.settings());
     let rows = scores.datasets.into_values().flat_map(|data| data.entries.into_values());
-    let mut means: Means = rows.flat_map(|row| row.full.metrics).collect();
+    let mut means: MeanScores = rows.flat_map(|row| row.full.metrics).collect();
     means.remove(MeasureId::CompletionRate.name());
     means
 }
