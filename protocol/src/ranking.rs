@@ -17,6 +17,11 @@ pub fn why_unranked(standing: &Standing) -> Option<String> {
     (!unclaimed.is_empty()).then(|| format!("does not claim {}", unclaimed.join(", ")))
 }
 
+/// `spent` is an entry's value on the task's budgeted measure. Exactly the budget is within it.
+pub fn is_over_budget(spent: Option<f64>, settings: &Settings) -> bool {
+    spent.is_some_and(|spent| spent > settings.overmask_budget)
+}
+
 /// What entries are sorted by: the lesser comes first, and the budget counts before the headline.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Merit {
@@ -51,7 +56,7 @@ pub fn ranks<'a>(
         Better::Neither => return Vec::new(),
     };
     let merit = |headline: f64, spent: Option<f64>| Merit {
-        is_over_budget: spent.is_some_and(|spent| spent > settings.overmask_budget),
+        is_over_budget: is_over_budget(spent, settings),
         loss: sign * headline,
     };
     let contender = |&name: &&'a str| {

@@ -6,16 +6,21 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoEnumIterator};
 
 use crate::measures::{Better, MeasureId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, EnumIter)]
 #[serde(into = "u32", try_from = "u32")]
 pub enum Protocol {
     V1,
 }
 
 impl Protocol {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
     pub fn number(self) -> u32 {
         match self {
             Self::V1 => 1,
@@ -47,10 +52,7 @@ impl TryFrom<u32> for Protocol {
     type Error = UnknownProtocol;
 
     fn try_from(number: u32) -> Result<Self, UnknownProtocol> {
-        match number {
-            1 => Ok(Self::V1),
-            _ => Err(UnknownProtocol(number)),
-        }
+        Self::all().find(|protocol| protocol.number() == number).ok_or(UnknownProtocol(number))
     }
 }
 

@@ -22,10 +22,13 @@ fn each_measure_has_a_name_and_a_title_of_its_own() {
 }
 
 #[test]
-fn a_task_ranks_by_the_first_measure_that_it_compares() {
-    for task in Task::of_studies(Protocol::V1) {
-        let rules = task.rules(Protocol::V1);
-        assert!(rules.ranking.is_none_or(|ranking| ranking.headline == rules.compared[0]), "{task:?}");
+fn a_task_compares_measures_of_its_protocol_and_ranks_by_the_first() {
+    for protocol in Protocol::all() {
+        for task in Task::of_studies(protocol) {
+            let rules = task.rules(protocol);
+            assert!(rules.ranking.is_none_or(|ranking| ranking.headline == rules.compared[0]), "{task:?}");
+            assert!(rules.compared.iter().all(|&measure| protocol.has(measure)), "{task:?}");
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{
     Config, THRESHOLD, {self},
 };
+use manifest::RunTable;
 pub use manifest::{EntryKind, EntryManifest};
 
 pub const MANIFEST: &str = "entry.toml";
@@ -246,23 +247,30 @@ impl Entry {
         let program = run.words().first().and_then(|program| self.outside_program(program));
         let outside = self.local_packages().into_iter().chain(self.model_folder.clone()).chain(program);
         let outside = outside.map(|path| files::path_digest(&path)).collect::<Result<Vec<_>>>()?;
-        let how = (
-            run.kind().name(),
-            [&run.python, &run.node, &run.rust, &run.wasm, &run.onnx, &run.noise, &run.server, &run.prepare],
-            run.words(),
-        );
+        // Every key is named, so that a new one is not forgotten. It may enter the hash only where it is
+        // set: anything else would change the fingerprint of every released entry.
+        let RunTable {
+            python,
+            node,
+            rust,
+            wasm,
+            onnx,
+            noise,
+            server,
+            prepare,
+            environment,
+            command: _,
+            env: _,
+            packages: _,
+            threshold_filters: _,
+            batch: _,
+            reads: _,
+        } = run;
+        let how = (run.kind().name(), [python, node, rust, wasm, onnx, noise, server, prepare], run.words());
         let model = (&self.manifest.model.name, &self.manifest.model.revision);
         let service = self.manifest.service.as_ref().map(|service| &service.url);
         let lock = lock::read(self)?.map(|lock| lock.text);
-        Ok(files::digest(&(
-            files::tree_digest(&self.files),
-            outside,
-            how,
-            &run.environment,
-            model,
-            service,
-            lock,
-        )))
+        Ok(files::digest(&(files::tree_digest(&self.files), outside, how, environment, model, service, lock)))
     }
 
     /// The whole configuration, as the ledger and the frozen file know it.

@@ -207,7 +207,7 @@ impl<'a> Judge<'a> {
 
     fn accept(&self, reply: &Reply) -> Value {
         self.silent.store(0, Ordering::Relaxed);
-        let reply = json_or_null(&reply.body);
+        let reply = reply.json();
         let tokens = |name: &str| reply["usage"][name].as_u64().unwrap_or(0).min(u32::MAX.into());
         let mut cost = self.cost();
         cost.prompt_tokens += tokens("prompt_tokens");
@@ -250,8 +250,8 @@ fn key_of(spec: &JudgeSpec) -> Result<Option<String>> {
 /// Answers are stored by model, so the model must have a name.
 fn only_model(client: &Client, url: &str) -> Result<String> {
     let sent = client.send(Method::GET, &client.address("/models")?, HeaderMap::new(), &[]);
-    let listed =
-        json_or_null(&sent.map_err(|error| anyhow!("cannot reach the judge at {url}: {error}"))?.body);
+    let reply = sent.map_err(|error| anyhow!("cannot reach the judge at {url}: {error}"))?;
+    let listed = reply.json();
     if let Some([only]) = listed["data"].as_array().map(Vec::as_slice)
         && let Some(name) = only["id"].as_str()
     {

@@ -13,7 +13,11 @@ use procfs::{CpuInfo, Current, CurrentSI, KernelStats, Meminfo};
 pub const GIGABYTE: f64 = (1u64 << 30) as f64;
 
 fn memory_bytes() -> Result<u64> {
-    Ok(Meminfo::current().context("cannot read /proc/meminfo")?.mem_total)
+    match Meminfo::current() {
+        Ok(memory) => Ok(memory.mem_total),
+        // An emulated kernel, such as gVisor, leaves lines out of /proc/meminfo.
+        Err(_) => Ok(nix::sys::sysinfo::sysinfo()?.ram_total()),
+    }
 }
 
 /// The machine, as a run's account names it.

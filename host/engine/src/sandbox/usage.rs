@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use nix::time::{ClockId, clock_getcpuclockid};
 use nix::unistd::Pid;
-use procfs::process::{Process, Status};
+use procfs::process::Process;
 
 const KILOBYTE: u64 = 1024;
 
@@ -45,13 +45,10 @@ fn parents_of_all() -> Vec<(u32, u32)> {
         .collect()
 }
 
-fn statuses(pids: &[u32]) -> impl Iterator<Item = Status> {
-    pids.iter().filter_map(|&pid| process(pid)?.status().ok())
-}
-
 /// In bytes. Quick, but it counts a page once for each process that shares it.
 pub fn resident(pids: &[u32]) -> u64 {
-    statuses(pids).filter_map(|status| status.vmrss).sum::<u64>() * KILOBYTE
+    let pages = |&pid: &u32| Some(process(pid)?.statm().ok()?.resident);
+    pids.iter().filter_map(pages).sum::<u64>() * procfs::page_size()
 }
 
 /// In bytes. Slower, and it counts a shared page once.
@@ -65,7 +62,8 @@ pub fn proportional(pids: &[u32]) -> u64 {
 
 /// In bytes: the largest of the processes' own high-water marks, which no sampling can miss.
 pub fn high_water(pids: &[u32]) -> u64 {
-    statuses(pids).filter_map(|status| status.vmhwm).max().unwrap_or(0) * KILOBYTE
+    let kilobytes = |&pid: &u32| process(pid)?.status().ok()?.vmhwm;
+    pids.iter().filter_map(kilobytes).max().unwrap_or(0) * KILOBYTE
 }
 
 /// User and system time, with that of children that have ended.

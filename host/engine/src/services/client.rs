@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use leakmeter_http as http;
+use serde_json::Value;
 use ureq::http::header::{AUTHORIZATION, RETRY_AFTER};
 use ureq::http::{HeaderMap, Method, Request, StatusCode};
 use url::Url;
@@ -21,7 +22,8 @@ pub struct Client {
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    pub body: Vec<u8>,
+    /// It may break off or be too long, and the status still counts.
+    pub body: Result<Vec<u8>>,
 }
 
 impl Client {
@@ -61,7 +63,7 @@ impl Client {
             self.agent.run(request.body(body)?)
         };
         let (head, mut body) = response?.into_parts();
-        let body = body.with_config().limit(MOST_BODY_BYTES as u64).read_to_vec()?;
+        let body = body.with_config().limit(MOST_BODY_BYTES as u64).read_to_vec().map_err(Into::into);
         Ok(Reply { status: head.status, headers: head.headers, body })
     }
 
@@ -73,6 +75,12 @@ impl Client {
 }
 
 impl Reply {
+    /// Null where the body is not JSON, or broke off.
+    pub fn json(&self) -> Value {
+        let body = self.body.as_ref().ok();
+        body.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or(Value::Null)
+    }
+
     /// How long the server asks to be left alone, in seconds or until a date.
     pub fn retry_after(&self) -> Option<Duration> {
         let header = self.headers.get(RETRY_AFTER)?.to_str().ok()?;

@@ -18,7 +18,7 @@ use tokio::net::UnixListener;
 use tokio::sync::oneshot;
 use url::Url;
 
-use super::client::{Client, MOST_BODY_BYTES, Reply};
+use super::client::{Client, MOST_BODY_BYTES};
 use crate::entry::manifest::Service;
 
 /// No other header passes, in either direction.
@@ -61,18 +61,14 @@ async fn answer(
     client: Arc<Client>,
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
-    let Reply { status, headers, body } = pass_on(client, request).await.unwrap_or_else(|error| Reply {
-        status: StatusCode::BAD_GATEWAY,
-        headers: HeaderMap::new(),
-        body: format!("leakmeter's relay: {error}").into_bytes(),
-    });
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    *response.headers_mut() = only(&headers, REPLY_HEADERS);
-    Ok(response)
+    Ok(pass_on(client, request).await.unwrap_or_else(|error| {
+        let mut response = Response::new(format!("leakmeter's relay: {error}").into());
+        *response.status_mut() = StatusCode::BAD_GATEWAY;
+        response
+    }))
 }
 
-async fn pass_on(client: Arc<Client>, request: Request<Incoming>) -> Result<Reply> {
+async fn pass_on(client: Arc<Client>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
     let (head, body) = request.into_parts();
     let body =
         Limited::new(body, MOST_BODY_BYTES).collect().await.map_err(|error| anyhow!(error))?.to_bytes();
@@ -80,7 +76,10 @@ async fn pass_on(client: Arc<Client>, request: Request<Incoming>) -> Result<Repl
     let send = move || {
         let sent = client.send(head.method, &url, only(&head.headers, REQUEST_HEADERS), &body);
         let reply = sent.map_err(|error| anyhow!("cannot reach {}: {error}", client.base()))?;
-        Ok(Reply { body: client.without_key(&reply.body)?, ..reply })
+        let mut response = Response::new(client.without_key(&reply.body?)?.into());
+        *response.status_mut() = reply.status;
+        *response.headers_mut() = only(&reply.headers, REPLY_HEADERS);
+        Ok(response)
     };
     tokio::task::spawn_blocking(send).await?
 }

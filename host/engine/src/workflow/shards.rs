@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use leakmeter_files::{self as files, Versioned};
 use leakmeter_messages::wording;
-use leakmeter_study::{Experiment, Study};
+use leakmeter_study::{Experiment, LocalOptions, Study};
 use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
@@ -69,8 +69,11 @@ impl Shard {
     fn work_digest(&self) -> String {
         let experiment =
             Experiment { entries: Vec::new(), data: Vec::new(), ..self.study.experiment.clone() };
+        // Where and on which cores a shard ran is its own affair.
+        let LocalOptions { cpus: _, fresh: _, out: _, reason, frozen, locks, model } = &self.study.local;
+        let options = (reason, frozen, locks, model);
         let jobs: Vec<&String> = self.outcomes.keys().collect();
-        files::digest(&(experiment, self.purpose, self.slice.count, jobs, &self.left_out))
+        files::digest(&(experiment, options, self.purpose, self.slice.count, jobs, &self.left_out))
     }
 }
 

@@ -12,7 +12,7 @@ use leader::Ranked;
 use leakmeter_messages::wording::{and, list};
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::measures::MeasureId;
-use leakmeter_protocol::ranking::why_unranked;
+use leakmeter_protocol::ranking::{self, why_unranked};
 use leakmeter_protocol::scores::{Average, Basis, DatasetScores, Pair, Tables};
 use leakmeter_protocol::tally::family;
 
@@ -96,7 +96,7 @@ pub fn basis(basis: &Basis) -> String {
 fn is_over_budget(results: Results, average: &Average) -> bool {
     let budgeted = results.rules().ranking.and_then(|ranking| ranking.budgeted);
     let spent = budgeted.and_then(|measure| average.metrics.get(measure.name())?.value);
-    spent.is_some_and(|spent| spent > results.scores.settings.overmask_budget)
+    ranking::is_over_budget(spent, &results.scores.settings)
 }
 
 /// What an unchanged text leaks, where some records have nothing to protect.
