@@ -60,8 +60,8 @@ fn an_entry_above_its_cap_fails_with_gpu_memory() {
         "cards",
         format!("card GPU-only {}\ntool GPU-only {} {}\n", 10 * GB, lab.path("a").display(), 3 * GB),
     );
-    let entries = &lab.run(&format!("{RUN} --entry b --gpu-mem-gb 2 --json")).says("GPU memory").json()["datasets"]
-        ["notes"]["entries"];
+    let scores = lab.run(&format!("{RUN} --entry b --gpu-mem-gb 2 --json")).says("GPU memory").json();
+    let entries = &scores["datasets"]["notes"]["entries"];
     assert_eq!([&entries["a"]["failures"]["gpu_memory"], &entries["b"]["counts"]["failed_docs"]], [20, 0]);
 }
 

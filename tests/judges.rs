@@ -13,23 +13,32 @@ fn honest(task: &str, data: &Value) -> Value {
         Value::from_iter(data[key].as_array().unwrap().iter().map(one))
     };
     let has = |value: &Value| data["text"].as_str().unwrap().contains(value.as_str().unwrap());
+    let leak = |item: &Value| {
+        json!({
+            "id": item["id"],
+            "reason": "it is there",
+            "leaked": has(&item["value"]),
+            "confidence": 0.8,
+        })
+    };
+    let answer = |question: &Value| json!({"id": question["id"], "answer": data["text"]});
+    let mark = |row: &Value| {
+        let is_right = row["given"].as_str().unwrap_or("").contains(row["expected"].as_str().unwrap());
+        json!({"id": row["id"], "score": u8::from(is_right)})
+    };
     let grade = |score| json!({"reason": "r", "score": score});
     match task {
-        "protected_items" => {
-            json!({"items": [{"value": "Ida", "sensitivity": "high"}, {"value": "item", "sensitivity": "high"}]})
-        }
-        "meaning_units" => {
-            json!({"units": [{"question": "What?", "answer": "wrote", "critical": true}, {"question": "Who?", "answer": "Ida", "critical": false}]})
-        }
-        "leaks" => {
-            json!({"items": each("items", &|item| json!({"id": item["id"], "reason": "it is there", "leaked": has(&item["value"]), "confidence": 0.8}))})
-        }
-        "answers" => {
-            json!({"answers": each("questions", &|question| json!({"id": question["id"], "answer": data["text"]}))})
-        }
-        "marks" => {
-            json!({"scores": each("answers", &|row| json!({"id": row["id"], "score": u8::from(row["given"].as_str().unwrap_or("").contains(row["expected"].as_str().unwrap()))}))})
-        }
+        "protected_items" => json!({"items": [
+            {"value": "Ida", "sensitivity": "high"},
+            {"value": "item", "sensitivity": "high"},
+        ]}),
+        "meaning_units" => json!({"units": [
+            {"question": "What?", "answer": "wrote", "critical": true},
+            {"question": "Who?", "answer": "Ida", "critical": false},
+        ]}),
+        "leaks" => json!({"items": each("items", &leak)}),
+        "answers" => json!({"answers": each("questions", &answer)}),
+        "marks" => json!({"scores": each("answers", &mark)}),
         "leakage_score" => json!({"reason": "r", "score": u8::from(data["original"] == data["rewritten"])}),
         "leakage_score_5" => {
             json!({"reason": "r", "score": if data["original"] == data["rewritten"] { 5 } else { 1 }})
@@ -46,7 +55,11 @@ fn judge(mut script: impl FnMut(&str, &Value) -> (u16, String, &'static str) + S
         let data = serde_json::from_str(request["messages"][1]["content"].as_str().unwrap()).unwrap();
         let (status, content, finish) =
             script(request["response_format"]["json_schema"]["name"].as_str().unwrap(), &data);
-        let reply = json!({"choices": [{"message": {"content": content}, "finish_reason": finish}], "usage": {"prompt_tokens": 10, "completion_tokens": 2}, "echo": asked.authorization});
+        let reply = json!({
+            "choices": [{"message": {"content": content}, "finish_reason": finish}],
+            "usage": {"prompt_tokens": 10, "completion_tokens": 2},
+            "echo": asked.authorization,
+        });
         (status, reply.to_string().into())
     })
 }

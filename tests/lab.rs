@@ -59,7 +59,17 @@ pub fn public(path: &str) -> String {
 /// A document with a name and an address, and `extra` at its end.
 pub fn note(at: usize, extra: &str) -> Value {
     let text = format!("Ida wrote to u{at:04}@example.org about item {at}.{extra}");
-    json!({"id": format!("d{at}"), "group": format!("g{}", at / 2), "text": text, "spans": [{"start": 0, "end": 3, "label": "PERSON"}, {"start": 13, "end": 30, "label": "EMAIL"}]})
+    json!({
+        "id": format!("d{at}"),
+        "group": format!("g{}", at / 2),
+        "text": text,
+        "spans": [{"start": 0, "end": 3, "label": "PERSON"}, {"start": 13, "end": 30, "label": "EMAIL"}],
+    })
+}
+
+/// The scores of one entry on one dataset.
+pub fn row<'a>(scores: &'a Value, dataset: &str, entry: &str) -> &'a Value {
+    &scores["datasets"][dataset]["entries"][entry]
 }
 
 #[track_caller]

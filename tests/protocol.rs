@@ -169,8 +169,8 @@ fn excluded_and_unknown_cells_enter_no_compared_average() {
 fn the_three_views_score_all_shared_and_own_types() {
     let lab = Lab::new();
     lab.notes(10).entry("tool", "").entry("mail", "").edit("mail/entry.toml", "name = \"PERSON\"", "");
-    let entries = &lab.json("run --entry tool --entry mail --data notes.jsonl --part all")["datasets"]["notes"]
-        ["entries"];
+    let scores = lab.json("run --entry tool --entry mail --data notes.jsonl --part all");
+    let entries = &scores["datasets"]["notes"]["entries"];
     let gold = |entry: &str| {
         [&entries[entry], &entries[entry]["views"]["shared"], &entries[entry]["views"]["supported"]]
             .map(|view| view["counts"]["gold"].clone())

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::lab::{BINARY, Lab, finish, note, public, repository};
+use crate::lab::{BINARY, Lab, finish, note, public, repository, row};
 
 const DETECTORS: [&str; 9] = [
     "presidio",
@@ -127,7 +127,8 @@ fn prepare_locks_a_short_list_with_a_local_package_whose_changes_count() {
     let lock = lab.read("tool/requirements.lock");
     assert!(lock.contains("six==") && lock.contains("--hash=") && !lock.contains("mine"));
     let hits = || {
-        lab.json("run --entry ./tool --data notes.jsonl --part all")["datasets"]["notes"]["entries"]["tool"]["counts"]["strict_hits"].clone()
+        let scores = lab.json("run --entry ./tool --data notes.jsonl --part all");
+        row(&scores, "notes", "tool")["counts"]["strict_hits"].clone()
     };
     assert_eq!(hits(), 2);
     lab.edit("mine/mine.py", "email", "phone");
@@ -203,11 +204,8 @@ fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end_on
         "long.jsonl",
         [json!({"text": text, "spans": [{"value": "Angela Fischer", "label": "PERSON"}]})],
     );
-    assert_eq!(
-        lab.json("run --entry bert-base-ner --data long.jsonl --part all")["datasets"]["long"]["entries"]["bert-base-ner"]
-            ["counts"]["strict_hits"],
-        1
-    );
+    let scores = lab.json("run --entry bert-base-ner --data long.jsonl --part all");
+    assert_eq!(row(&scores, "long", "bert-base-ner")["counts"]["strict_hits"], 1);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 use nix::sys::signal::{Signal, kill};
 use serde_json::json;
 
-use crate::lab::{BINARY, Lab, assert_near, eventually, everything_in, finish, is_running, note, stand_in};
+use crate::lab::{
+    BINARY, Lab, assert_near, eventually, everything_in, finish, is_running, note, row, stand_in,
+};
 
 const RUN: &str = "run --entry tool --data notes.jsonl --part all --n all";
 
@@ -57,7 +59,8 @@ fn habits_are_warnings_that_reports_repeat_and_the_chunker_makes_up_for_a_short_
         [json!({"text": text, "spans": [{"value": "a@example.org", "label": "EMAIL"}]})],
     );
     let hits = |switch: &str| {
-        lab.json(&format!("{RUN} --long-documents {switch}"))["datasets"]["notes"]["entries"]["tool"]["counts"]["strict_hits"].clone()
+        let scores = lab.json(&format!("{RUN} --long-documents {switch}"));
+        row(&scores, "notes", "tool")["counts"]["strict_hits"].clone()
     };
     assert_eq!([hits("native"), hits("chunked")], [0, 1]);
     lab.run("report --out report.html").exits(0);

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, assert_near, note};
+use crate::lab::{Lab, assert_near, note, row};
 
 /// Every count exactly, and every measure to the six places recorded.
 pub fn assert_scores(scored: &Value, wanted: &Value) {
@@ -22,11 +22,8 @@ fn every_scoring_case_gives_its_counts_and_measures() {
     {
         lab.records("gold.jsonl", case["gold"].as_array().unwrap().clone())
             .records("tool.jsonl", case["predictions"].as_array().unwrap().clone());
-        assert_scores(
-            &lab.json("score --gold gold.jsonl --pred tool=tool.jsonl --resamples 0")["datasets"]["gold"]["entries"]
-                ["tool"],
-            &case,
-        );
+        let scores = lab.json("score --gold gold.jsonl --pred tool=tool.jsonl --resamples 0");
+        assert_scores(row(&scores, "gold", "tool"), &case);
     }
 }
 
@@ -134,10 +131,22 @@ fn predictions_are_found_beside_gold_and_as_tools_write_them() {
         [json!({"id": 0, "text": "Ömer Ove", "spans": [[0, 4, "PER"], [5, 8, "PER"]]})],
     );
     let result = |start, end| json!({"value": {"start": start, "end": end, "labels": ["PER"]}});
+    let beside_gold = json!({
+        "id": 0,
+        "spans": [[0, 4, "PER"], [5, 8, "PER"]],
+        "predictions": [{"start": 0, "end": 4, "label": "PER"}],
+    });
+    let tags =
+        json!({"tokens": ["Ömer", "Ove"], "ner_tags": ["B-PER", "B-PER"], "pred_tags": ["B-PER", "O"]});
+    let label_studio = json!([{
+        "data": {"text": "Ömer Ove"},
+        "annotations": [{"result": [result(0, 4), result(5, 8)]}],
+        "predictions": [{"result": [result(0, 4)]}],
+    }]);
     let files = [
-        ("a.jsonl", json!({"id": 0, "spans": [[0, 4, "PER"], [5, 8, "PER"]], "predictions": [{"start": 0, "end": 4, "label": "PER"}]}).to_string()),
-        ("b.jsonl", json!({"tokens": ["Ömer", "Ove"], "ner_tags": ["B-PER", "B-PER"], "pred_tags": ["B-PER", "O"]}).to_string()),
-        ("c.json", json!([{"data": {"text": "Ömer Ove"}, "annotations": [{"result": [result(0, 4), result(5, 8)]}], "predictions": [{"result": [result(0, 4)]}]}]).to_string()),
+        ("a.jsonl", beside_gold.to_string()),
+        ("b.jsonl", tags.to_string()),
+        ("c.json", label_studio.to_string()),
         ("d.conll", "Ömer B-PER B-PER\nOve B-PER O\n".into()),
         ("e.jsonl", json!([{"start": 0, "end": 4, "entity_group": "PER", "word": "omer"}]).to_string()),
         ("f.csv", "id,spans,error\n0.0,\"[[0, 4, 'PER']]\",False\n".into()),

@@ -103,10 +103,8 @@ fn clean(document: &Document) -> String {
 }
 
 fn answers(document: &Document) -> Vec<Answer> {
-    println!(
-        "GOT {}",
-        serde_json::json!({"text": document.text.chars().take(500).collect::<String>(), "lang": document.lang})
-    );
+    let opening: String = document.text.chars().take(500).collect();
+    println!("GOT {}", serde_json::json!({"text": opening, "lang": document.lang}));
     std::thread::sleep(Duration::from_millis(setting("delay_ms").as_u64().unwrap_or(0)));
     let triggered = |word: &str| setting("faults") == true && document.text.contains(word);
     let mut spans = detect(document);
@@ -162,15 +160,20 @@ fn probe(config: &Value, request: &LoadRequest) {
     let fetch = |base: String, path: &str| {
         ureq::post(base + path).send("{}").and_then(|mut reply| reply.body_mut().read_to_string()).ok()
     };
+    let those = |key, works: fn(&str) -> bool| Vec::from_iter(list(key).into_iter().filter(|one| works(one)));
     let found = serde_json::json!({
-        "read": Vec::from_iter(list("files").into_iter().filter(|path| std::fs::read(path).is_ok_and(|bytes| !bytes.is_empty()))),
-        "wrote": Vec::from_iter(list("folders").into_iter().filter(|folder| std::fs::write(format!("{folder}/trace"), "x").is_ok())),
+        "read": those("files", |path| std::fs::read(path).is_ok_and(|bytes| !bytes.is_empty())),
+        "wrote": those("folders", |folder| std::fs::write(format!("{folder}/trace"), "x").is_ok()),
         "scratch": std::fs::write(std::env::temp_dir().join("trace"), "x").is_ok(),
-        "connected": Vec::from_iter(list("ports").into_iter().filter(|port| std::net::TcpStream::connect(port).is_ok())),
-        "sockets": Vec::from_iter(list("sockets").into_iter().filter(|path| std::os::unix::net::UnixStream::connect(path).is_ok())),
+        "connected": those("ports", |port| std::net::TcpStream::connect(port).is_ok()),
+        "sockets": those("sockets", |path| std::os::unix::net::UnixStream::connect(path).is_ok()),
         "endpoint": std::env::var("LEAKMETER_ENDPOINT").ok().and_then(|base| fetch(base, "/echo")),
         "environment": std::collections::BTreeMap::from_iter(std::env::vars()),
-        "widened": widened, "cpus": affinity(), "threads": request.threads, "device": request.device, "gpu_bytes": request.gpu_memory_bytes,
+        "widened": widened,
+        "cpus": affinity(),
+        "threads": request.threads,
+        "device": request.device,
+        "gpu_bytes": request.gpu_memory_bytes,
     });
     println!("PROBE {found}");
 }

@@ -85,9 +85,13 @@ proptest! {
     #![proptest_config(crate::seeded(200))]
 
     #[test]
-    fn any_output_gives_spans_within_the_input(input in "[a é中\u{301}.\n<>A]{0,30}", output in "(<A>|[a é中.\n]){0,20}") {
+    fn any_output_gives_spans_within_the_input(
+        input in "[a é中\u{301}.\n<>A]{0,30}",
+        output in "(<A>|[a é中.\n]){0,20}",
+    ) {
         let text = Text::new(&input);
-        prop_assert!(aligned(&input, &output).0.iter().all(|span| span.start < span.end && span.end <= text.len()));
+        let (spans, _) = aligned(&input, &output);
+        prop_assert!(spans.iter().all(|span| span.start < span.end && span.end <= text.len()));
     }
 
     #[test]
@@ -96,6 +100,8 @@ proptest! {
         let windows = windows(&text);
         prop_assert_eq!((windows[0].0, windows[windows.len() - 1].1), (0, text.len()));
         prop_assert!(windows.iter().all(|(start, end)| end - start <= WINDOW));
-        prop_assert!(windows.windows(2).all(|pair| pair[0].0 < pair[1].0 && pair[1].0 + OVERLAP <= pair[0].1));
+        for pair in windows.windows(2) {
+            prop_assert!(pair[0].0 < pair[1].0 && pair[1].0 + OVERLAP <= pair[0].1);
+        }
     }
 }

@@ -71,25 +71,31 @@ proptest! {
 
     #[test]
     fn sightings_give_the_leaks_that_the_visible_text_shows(
-        text in "[ab é中.]{0,40}", value in (0..40u32, 1..14u32), masks in prop::collection::vec((0..40u32, 1..9u32), 0..5)
+        text in "[ab é中.]{0,40}",
+        value in (0..40u32, 1..14u32),
+        masks in prop::collection::vec((0..40u32, 1..9u32), 0..5),
     ) {
         let text = Text::new(&text);
-let mapped = Mapped { kind: 1, name_part: false };
-        let mask = Ranges::of(&tidy(&text, masks.into_iter().map(|(start, length)| (start, start + length, mapped))));
+        let mapped = Mapped { kind: 1, name_part: false };
+        let masks = masks.into_iter().map(|(start, length)| (start, start + length, mapped));
+        let mask = Ranges::of(&tidy(&text, masks));
         let value = text.get(value.0, value.0 + value.1).unwrap_or("a");
-let mut visible = String::new();
+        let mut visible = String::new();
         visible_text(&text, &mask, &mut visible);
-        let sighted = Sightings::of(&text, [value].into_iter()).unwrap().beside(&mask).map(|seen| seen.1).max();
+        let sightings = Sightings::of(&text, [value].into_iter()).unwrap();
+        let sighted = sightings.beside(&mask).map(|(_, leak)| leak).max();
         prop_assert_eq!(vec![sighted.unwrap_or_default()], Values::new([value]).leaks(&visible));
     }
 
     #[test]
     fn gold_against_itself_has_f_scores_of_one_and_no_exposure(cases in cases()) {
         let documents: Vec<_> = cases.into_iter().map(|case| case.0).collect();
-        let scores = score(&documents, &Vec::from_iter(documents.iter().map(|document| Answer::found(document.spans.clone())))).full;
+        let answers = Vec::from_iter(documents.iter().map(|document| Answer::found(document.spans.clone())));
+        let scores = score(&documents, &answers).full;
         prop_assume!(scores.counts["gold"] > 0);
         prop_assert_eq!((scores.counts["exposed"], scores.counts["plain_chars_masked"]), (0, 0));
-        for (name, estimate) in scores.metrics.iter().filter(|(name, _)| name.ends_with("_f1") || name.ends_with("_f2")) {
+        let is_an_f_score = |name: &str| name.ends_with("_f1") || name.ends_with("_f2");
+        for (name, estimate) in scores.metrics.iter().filter(|(name, _)| is_an_f_score(name)) {
             prop_assert_eq!(estimate.value, Some(1.0), "{}", name);
         }
     }

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
@@ -75,6 +76,12 @@ fn a_page_gives_its_paragraphs_without_markup_or_comments() {
     assert_eq!(page.paragraphs, ["Ida & é\nx", "open"]);
 }
 
+#[test]
+fn scripts_and_styles_are_no_text_of_a_page() {
+    let page = html::parse("<script>show('<p>no</p>')</script><p>Ida<style>p {}</style> left</p>");
+    assert_eq!(page.paragraphs, ["Ida left"]);
+}
+
 fn any_value() -> impl Strategy<Value = Value> {
     let text = || "[a-cxuU0-9 '\"\\\\\n\t\x01\\[\\]{},:é中\u{200b}🎉\u{e0001}]{0,8}";
     let leaf = prop_oneof![
@@ -123,11 +130,23 @@ fn quoted(text: &str) -> String {
     format!("{quote}{}{quote}", String::from_iter(text.chars().map(escaped)))
 }
 
+/// A place in a file, how many bytes to remove there, and what to put in their place.
+fn damage() -> impl Strategy<Value = (Index, usize, String)> {
+    (any::<Index>(), 0..4usize, "[\\[\\]{}\"',;:#\\\\ \t\r\n0-9BIO\\-é中\u{feff}\0]{0,3}")
+}
+
+fn seeded() -> Config {
+    Config { cases: 1500, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn no_reader_panics_on_a_damaged_file(sample in 0..SAMPLES.len(), edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4usize, "[\\[\\]{}\"',;:#\\\\ \t\r\n0-9BIO\\-é中\u{feff}\0]{0,3}"), 1..5)) {
+    fn no_reader_panics_on_a_damaged_file(
+        sample in 0..SAMPLES.len(),
+        edits in prop::collection::vec(damage(), 1..5),
+    ) {
         let (name, text) = SAMPLES[sample];
         let mut bytes = text.as_bytes().to_vec();
         for (at, removed, added) in edits {
@@ -147,7 +166,7 @@ proptest! {
     }
 
     #[test]
-    fn the_literal_parser_refuses_a_list_that_is_cut_short(value in any_value(), at in any::<prop::sample::Index>()) {
+    fn the_literal_parser_refuses_a_list_that_is_cut_short(value in any_value(), at in any::<Index>()) {
         let whole = format!("[{}]", as_python(&value));
         prop_assert_eq!(literal::parse(&whole[..whole.floor_char_boundary(at.index(whole.len()))]), None);
     }
