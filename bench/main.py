@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 
+import aligning
 import onnx_runner
 import overhead
 import resampling
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Measurement]] = {
     "onnx": onnx_runner.prepare,
     "rescoring": rescoring.prepare,
     "scaling": scaling.prepare,
+    "aligning": aligning.prepare,
     "sampling": sampling.prepare,
     "speed": speed_figures.prepare,
 }

@@ -23,8 +23,7 @@ def require_agreement(scores: Any, intervals: dict[str, dict[str, list[float]]])
     for tool in inputs.TOOLS:
         for measure, (value, low, high) in intervals[tool].items():
             ours = dataset["entries"][tool]["metrics"][measure]
-            # For a rate of exactly 0 or 1, leakmeter gives an exact bound in place of the draws'.
-            apart = max(abs(ours["low"] - low), abs(ours["high"] - high)) if 0 < value < 1 else 0
+            apart = max(abs(ours["low"] - low), abs(ours["high"] - high))
             require(
                 abs(ours["value"] - value) < 1e-6 and apart <= AGREEMENT * (high - low),
                 f"{tool}'s {measure} is {ours}, but NumPy gives {value} in [{low}, {high}]",

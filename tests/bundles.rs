@@ -25,7 +25,7 @@ fn published() -> Lab {
 }
 
 /// Changes a file of the bundle, and its hash in the manifest to match.
-fn forge(lab: &Lab, file: &str, change: impl FnOnce(&str) -> String) {
+pub fn forge(lab: &Lab, file: &str, change: impl FnOnce(&str) -> String) {
     use leakmeter_protocol::text::sha256_hex;
     let path = format!("bundle/{file}");
     let mut manifest = serde_json::from_str::<Value>(&lab.read("bundle/bundle.json")).unwrap();

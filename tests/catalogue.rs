@@ -82,3 +82,12 @@ fn one_manifest_adds_a_dataset_and_a_missing_column_is_named() {
     lab.edit("set/rows.csv", "marks", "other");
     lab.run("data inspect set/mine.toml").exits(2).says("there is no field `marks`");
 }
+
+#[test]
+fn tab_has_its_published_dev_split_from_protocol_2_on() {
+    let (_server, lab) = hub("tab");
+    let split = lab.json("data inspect tab")["split"].take();
+    assert_eq!([&split["dev_docs"], &split["test_docs"]], [1, 2]);
+    let first = lab.json("data inspect tab --protocol 1");
+    assert_eq!((&first["documents"], &first["split"]["own_marks"]), (&2.into(), &false.into()));
+}

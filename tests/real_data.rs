@@ -11,7 +11,8 @@ fn three_real_tools_predictions_give_the_recorded_counts_intervals_p_values_and_
     let predictions = ["presidio", "scrubadub", "datafog"]
         .map(|tool| format!("--pred {}", case(&format!("{tool}.jsonl"))))
         .join(" ");
-    let scored = &lab.json(&format!("score --gold {} {predictions}", case("gold.jsonl")))["datasets"]["gold"];
+    let scored = &lab.json(&format!("score --protocol 1 --gold {} {predictions}", case("gold.jsonl")))["datasets"]
+        ["gold"];
     let assert_bounds = |found: &Value, bounds: &Value| {
         ["low", "high"]
             .iter()

@@ -82,7 +82,7 @@ fn a_bundle_of_each_task_and_policy_verifies() {
 #[test]
 fn score_gives_the_released_bytes_with_its_draws_on_any_number_of_threads() {
     let predictions = ["careful", "hasty", "middling"].map(|name| format!("predictions/{name}.jsonl"));
-    let line = format!("score --gold notes.jsonl --pred {} --json", predictions.join(" "));
+    let line = format!("score --protocol 1 --gold notes.jsonl --pred {} --json", predictions.join(" "));
     for threads in [1, 3] {
         let lab = released().with("RAYON_NUM_THREADS", threads);
         lab.write("again.json", lab.run(&line).exits(0).out);

@@ -52,7 +52,7 @@ fn wrong_offsets_stop_an_entry_before_any_data_with_the_cause_named() {
 fn habits_are_warnings_that_reports_repeat_and_the_chunker_makes_up_for_a_short_reader() {
     let lab = Lab::new();
     lab.entry("tool", "reads = 1500").edit("tool/entry.toml", "name = \"PERSON\"", "");
-    lab.run("adapter check tool").exits(0).says("stops reading early").says("out of scope: name");
+    lab.run("adapter check tool").exits(0).says("stops reading early").says("without a type: name");
     let text = "Nothing happens here. ".repeat(400) + "🎉 Write to a@example.org";
     lab.records(
         "notes.jsonl",

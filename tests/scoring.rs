@@ -22,7 +22,7 @@ fn every_scoring_case_gives_its_counts_and_measures() {
     {
         lab.records("gold.jsonl", case["gold"].as_array().unwrap().clone())
             .records("tool.jsonl", case["predictions"].as_array().unwrap().clone());
-        let scores = lab.json("score --gold gold.jsonl --pred tool=tool.jsonl --resamples 0");
+        let scores = lab.json("score --protocol 1 --gold gold.jsonl --pred tool=tool.jsonl --resamples 0");
         assert_scores(row(&scores, "gold", "tool"), &case);
     }
 }
@@ -35,7 +35,11 @@ fn nothing_leaves_the_score_unnoticed() {
         [json!({"text": "Ida 4471 May", "spans": [[0, 3, "per"], [4, 8, "MRN"], [9, 12, "DATE"]]})],
     );
     lab.records("tool.jsonl", [json!({"id": 0, "spans": [[0, 3, "who"], [4, 8, "mrn"]]})]);
-    let line = "score --gold gold.jsonl --pred tool.jsonl";
+    lab.run("score --gold gold.jsonl --pred tool.jsonl")
+        .exits(0)
+        .says("scored 3 of 3")
+        .says("mask, but have no type");
+    let line = "score --protocol 1 --gold gold.jsonl --pred tool.jsonl";
     lab.run(line)
         .exits(0)
         .says("scored 2 of 3 gold spans; left out: DATE 1")

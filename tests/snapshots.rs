@@ -25,10 +25,13 @@ fn the_terminal_after_a_run_of_each_task() {
 fn the_terminal_after_other_commands() {
     let lab = released();
     let commands = [
-        ("score", "score --gold notes.jsonl --pred predictions/careful.jsonl predictions/hasty.jsonl"),
+        (
+            "score",
+            "score --protocol 1 --gold notes.jsonl --pred predictions/careful.jsonl predictions/hasty.jsonl",
+        ),
         ("tune", "tune detect-scores-and-ids.toml --frozen again.json"),
         ("diff", "diff runs/detect-scores-and-ids runs/detect-scores-and-ids"),
-        ("inspect", "data inspect notes.jsonl"),
+        ("inspect", "data inspect notes.jsonl --protocol 1"),
         ("verify", "verify bundles/detect-scores-and-ids"),
     ];
     for (name, line) in commands {
@@ -44,4 +47,16 @@ fn the_markdown_of_each_task() {
         assert_snapshot(&lab, &format!("comparison-{task}"), &lab.read("again/COMPARISON.md"));
         assert_snapshot(&lab, &format!("tables-{task}"), &lab.read("again/TABLES.md"));
     }
+}
+
+#[test]
+fn the_same_detectors_and_rewriters_under_protocol_2() {
+    let lab = released();
+    for task in ["detect", "rewrite"] {
+        let ran = lab.run(&format!("run {task}-scores-and-ids.toml --protocol 2 --out again")).exits(0);
+        assert_snapshot(&lab, &format!("run-{task}-2"), &ran.out);
+    }
+    lab.run("run detect-scores-and-ids.toml --protocol 2 --out again").exits(0);
+    lab.run("publish again --out bundle").exits(0);
+    assert_snapshot(&lab, "comparison-detect-2", &lab.read("bundle/COMPARISON.md"));
 }

@@ -1,7 +1,7 @@
-"""The group bootstrap and the paired permutation test in NumPy. Arguments: COUNTS.json DRAWS
+"""Protocol 2's intervals and paired tests in NumPy. Arguments: COUNTS.json DRAWS
 
-Like leakmeter, it sums each distinct column once, and swaps only the columns that pairs compare.
-It is spared adding documents up by group, and the intervals of all but the compared measures.
+Like leakmeter, it sums each distinct column once. It is spared adding documents up by group, and
+the intervals of all but the compared measures.
 """
 
 import json
@@ -18,6 +18,9 @@ Array = Any
 BLOCK = 256
 # Each compared measure: the counts above the line, and those below. Strict F1 is 2h / (p + g).
 MEASURES = {
+    "miss_rate": (["missed"], ["values"]),
+    "name_miss_rate": (["names_missed"], ["names"]),
+    "doc_miss_rate": (["docs_missed"], ["docs_with_values"]),
     "leak_rate": (["leaked_full", "leaked_partial"], ["gold"]),
     "exposure_rate": (["exposed"], ["gold"]),
     "overmask_rate": (["plain_chars_masked"], ["plain_chars"]),
@@ -25,66 +28,48 @@ MEASURES = {
 }
 
 
-def bootstrap_weights(random: Any, weights: Array) -> None:
-    groups = weights.shape[1]
-    # One draw at a time stays in the cache, and is faster than drawing the whole block at once.
-    for row in weights:
-        row[:] = np.bincount(random.integers(groups, size=groups), minlength=groups)
-
-
-def half_weights(random: Any, weights: Array) -> None:
-    draws, groups = weights.shape
-    octets = random.integers(256, size=(draws, -(-groups // 8)), dtype=np.uint8)
-    weights[:] = np.unpackbits(octets, axis=1, count=groups)
-
-
-def weighted_sums(columns: dict[Any, Array], weigh: Any, draws: int) -> tuple[Any, int]:
+def weighted_sums(columns: dict[Any, Array], random: Any, draws: int) -> tuple[Any, int]:
     """Each column's sum in each draw, and how many columns were distinct and not all zero."""
     distinct = {column.tobytes(): column for column in columns.values() if column.any()}
-    # Single precision halves the product's cost, and is exact for sums below 2^24.
+    # Single precision halves the cost of the weights and of the product.
     matrix = np.stack(list(distinct.values()), axis=1).astype(np.float32)
-    random, weights = np.random.default_rng(13), np.empty((BLOCK, len(matrix)), np.float32)
+    weights = np.empty((BLOCK, len(matrix)), np.float32)
     blocks = []
     for _ in range(0, draws, BLOCK):
-        weigh(random, weights)
+        random.standard_exponential(dtype=np.float32, out=weights)
         blocks.append(weights @ matrix)
     sums = dict(zip(distinct, np.concatenate(blocks)[:draws].T.astype(np.float64), strict=True))
     zeros = np.zeros(draws)
     return {key: sums.get(column.tobytes(), zeros) for key, column in columns.items()}, len(sums)
 
 
-def value(measure: str, counts: dict[Any, Array], row: str) -> Array:
-    above, below = (sum(counts[row, name] for name in names) for names in MEASURES[measure])
-    return above / below
+def typical_size(column: Array) -> float:
+    return float(np.sqrt(np.mean(column[column > 0].astype(np.float64) ** 2))) if column.any() else 0
+
+
+def interval(low: Array, high: Array) -> list[float]:
+    return [float(np.percentile(low, 2.5)), float(np.percentile(high, 97.5))]
 
 
 def resample(columns: dict[Any, Array], entries: list[str], draws: int) -> dict[str, Any]:
-    names = {name for sides in MEASURES.values() for side in sides for name in side}
-    compared = {(entry, name): columns[entry, name] for entry in entries for name in names}
-    totals = {key: int(column.sum()) for key, column in columns.items()}
-    drawn, distinct = weighted_sums(columns, bootstrap_weights, draws)
-    halves, _ = weighted_sums(compared, half_weights, draws)
+    random = np.random.default_rng(13)
+    drawn, distinct = weighted_sums(columns, random, draws)
+    imaginary_weights = random.standard_exponential(draws)
 
-    def bounds(series: Array) -> list[float]:
-        return np.percentile(series, [2.5, 97.5]).tolist()
-
-    intervals = {
-        entry: {m: [value(m, totals, entry), *bounds(value(m, drawn, entry))] for m in MEASURES}
-        for entry in entries
-    }
+    intervals: dict[str, dict[str, list[float]]] = {entry: {} for entry in entries}
     pairs = []
-    for a, b in combinations(entries, 2):
-        swapped = {
-            (own, name): totals[own, name] - halves[own, name] + halves[other, name]
-            for own, other in [(a, b), (b, a)]
-            for name in names
-        }
-        for m in MEASURES:
-            seen, boot, null = (
-                value(m, it, a) - value(m, it, b) for it in (totals, drawn, swapped)
-            )
-            p = (1 + int((abs(null) >= abs(seen)).sum())) / (1 + draws)
-            pairs.append([a, b, m, seen, *bounds(boot), p])
+    for measure, sides in MEASURES.items():
+        bounds = {}
+        for entry in entries:
+            above, below = (sum(drawn[entry, name] for name in names) for names in sides)
+            part, whole = (sum(int(columns[entry, name].sum()) for name in names) for names in sides)
+            imaginary = imaginary_weights * sum(typical_size(columns[entry, name]) for name in sides[1])
+            bounds[entry] = (above / (below + imaginary), (above + imaginary) / (below + imaginary))
+            intervals[entry][measure] = [part / whole, *interval(*bounds[entry])]
+        for a, b in combinations(entries, 2):
+            low, high = bounds[a][0] - bounds[b][1], bounds[a][1] - bounds[b][0]
+            tail = min(int((low <= 0).sum()), int((high >= 0).sum()))
+            pairs.append([a, b, measure, *interval(low, high), min(1, 2 * (1 + tail) / (1 + draws))])
     return {"columns": distinct, "intervals": intervals, "pairs": pairs}
 
 

@@ -1,5 +1,7 @@
 //! A document with its gold, and a tool's answer for it. Offsets are code points.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::failures::Failure;
@@ -44,6 +46,10 @@ pub struct Document {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<Mention>,
 }
+
+/// Each annotator's spans, by the document's id and then by the annotator's name. It has only the
+/// documents whose annotators are named. [`Document::spans`] are those of the first.
+pub type Annotations = BTreeMap<Name, BTreeMap<String, Vec<Span>>>;
 
 /// An [`Output`] or a failure, as the store keeps it for every task alike.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,8 @@ pub const ATTEMPTS: u32 = 2;
 pub const SILENT_STARTS: u32 = 3;
 /// A cell below this completion rate is flagged in every table.
 pub const FLAGGED_BELOW: f64 = 0.99;
+/// From protocol 2 on, a detector below this completion rate gets no rank.
+pub const UNRANKED_BELOW: f64 = 0.90;
 pub const TIME_LIMIT_SECONDS: f64 = 120.0;
 pub const LONG_TIME_LIMIT_SECONDS: f64 = 600.0;
 

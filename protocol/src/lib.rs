@@ -25,6 +25,7 @@ pub mod tasks;
 pub mod text;
 pub mod totals;
 pub mod tracks;
+pub mod verdict;
 mod version;
 pub mod views;
 

@@ -1,14 +1,51 @@
 //! Who gets a rank, and which. The task's [`Ranking`] names the measures.
 
+use crate::Protocol;
 use crate::contamination::Contamination;
-use crate::measures::Better;
+use crate::failures::UNRANKED_BELOW;
+use crate::measures::{Better, MeasureId};
 use crate::scores::{Rank, Settings};
-use crate::statistics::{Resampled, Scope, interval};
+use crate::statistics::{BoundedDraws, Purpose, Resampled, Scope, interval};
 use crate::tally::Standing;
-use crate::tasks::Ranking;
+use crate::tasks::{Admission, Ranking};
 use crate::views::View;
 
+pub const OVER_BUDGET: &str = "is over the over-masking budget";
+pub const INCOMPLETE: &str = "answered under 90% of the documents";
+
 /// Why an entry gets no rank on a dataset, and wins no pair there. Its score is still shown.
+pub(crate) fn obstacle<'a>(data: &'a Resampled<'a>, entry: &'a str, settings: &Settings) -> Option<String> {
+    let standing = &data.tally.entries.get(entry)?.standing;
+    let ranking = settings.task.rules(data.protocol()).ranking;
+    match ranking.map_or(Admission::CleanOnly, |ranking| ranking.admission) {
+        Admission::CleanOnly => why_unranked(standing),
+        Admission::FitToDeploy if standing.contamination == Contamination::Excluded => {
+            Some(standing.contamination_reason.clone().unwrap_or("has seen the data".into()))
+        }
+        Admission::FitToDeploy => unfitness(&[(data, vec![None])], entry, View::Full, settings),
+    }
+}
+
+/// What keeps an entry from [`Admission::FitToDeploy`] in this scope, where the ranking asks for that.
+pub(crate) fn unfitness<'a>(
+    scope: &Scope<'a>,
+    entry: &'a str,
+    view: View,
+    settings: &Settings,
+) -> Option<String> {
+    let ranking = settings.task.rules(scope.first()?.0.protocol()).ranking?;
+    let completion = |dataset| Resampled::value(dataset, entry, view, MeasureId::CompletionRate.name());
+    let spent = ranking.budgeted.and_then(|measure| Resampled::value(scope, entry, view, measure.name()));
+    if ranking.admission != Admission::FitToDeploy {
+        None
+    } else if scope.chunks(1).filter_map(completion).any(|rate| rate < UNRANKED_BELOW) {
+        Some(INCOMPLETE.into())
+    } else {
+        is_over_budget(spent, settings).then(|| OVER_BUDGET.into())
+    }
+}
+
+/// What keeps an entry from [`Admission::CleanOnly`].
 pub fn why_unranked(standing: &Standing) -> Option<String> {
     if standing.contamination != Contamination::Clean && standing.contamination_reason.is_some() {
         return standing.contamination_reason.clone();
@@ -33,8 +70,9 @@ struct Merit {
 struct Contender<'a> {
     name: &'a str,
     observed: Merit,
-    /// Its merit in each bootstrap draw.
-    drawn: Vec<Merit>,
+    /// Its merit in each draw, as read in its favour and as read against it.
+    at_best: Vec<Merit>,
+    at_worst: Vec<Merit>,
 }
 
 /// The ranks of these entries, each with its interval. Entries that tie share a rank.
@@ -47,7 +85,7 @@ pub fn ranks<'a>(
 ) -> Vec<(&'a str, Rank)> {
     let Some((first, _)) = scope.first() else { return Vec::new() };
     let protocol = first.protocol();
-    let Some(Ranking { headline, budgeted }) = settings.task.rules(protocol).ranking else {
+    let Some(Ranking { headline, budgeted, .. }) = settings.task.rules(protocol).ranking else {
         return Vec::new();
     };
     let sign = match protocol.better(headline) {
@@ -62,31 +100,46 @@ pub fn ranks<'a>(
     let contender = |&name: &&'a str| {
         let value = Resampled::value(scope, name, view, headline.name())?;
         let spent = budgeted.and_then(|measure| Resampled::value(scope, name, view, measure.name()));
-        let values = Resampled::draws(scope, name, view, headline.name());
-        let spendings =
-            budgeted.map_or(Vec::new(), |measure| Resampled::draws(scope, name, view, measure.name()));
-        let drawn =
-            values.iter().enumerate().map(|(draw, &value)| merit(value, spendings.get(draw).copied()));
-        Some(Contender { name, observed: merit(value, spent), drawn: drawn.collect() })
+        let (at_best, at_worst) = match protocol {
+            Protocol::V1 => {
+                let values = Resampled::draws(scope, name, view, headline.name());
+                let spendings = budgeted
+                    .map_or(Vec::new(), |measure| Resampled::draws(scope, name, view, measure.name()));
+                let in_draw = |(draw, &value): (usize, &f64)| merit(value, spendings.get(draw).copied());
+                let drawn: Vec<Merit> = values.iter().enumerate().map(in_draw).collect();
+                (drawn.clone(), drawn)
+            }
+            Protocol::V2 => {
+                let draws = Resampled::bounded_draws(scope, name, view, headline.name(), Purpose::Interval);
+                let BoundedDraws { low, high } =
+                    draws.unwrap_or(BoundedDraws { low: Vec::new(), high: Vec::new() });
+                let [low, high] =
+                    [low, high].map(|values| values.into_iter().map(|value| merit(value, spent)).collect());
+                if sign > 0.0 { (low, high) } else { (high, low) }
+            }
+        };
+        Some(Contender { name, observed: merit(value, spent), at_best, at_worst })
     };
     let contenders: Vec<Contender> = entries.iter().filter_map(contender).collect();
     contenders.iter().map(|own| (own.name, rank_among(own, &contenders))).collect()
 }
 
-fn rank_among(own: &Contender, all: &[Contender]) -> Rank {
-    let ahead = all.iter().filter(|other| other.observed < own.observed).count();
-    let ahead_in_draw = |(draw, merit): (usize, &Merit)| {
-        if merit.loss.is_nan() {
-            return f64::NAN;
-        }
-        let others = all.iter().filter_map(|other| other.drawn.get(draw));
-        others.filter(|&other| other < merit).count() as f64
+fn rank_among<'a>(own: &Contender, all: &'a [Contender]) -> Rank {
+    let rivals = || all.iter().filter(|other| other.name != own.name);
+    let rivals_ahead = |own_draws: &[Merit], draws_of: fn(&'a Contender) -> &'a [Merit]| {
+        let in_draw = |(draw, merit): (usize, &Merit)| {
+            if merit.loss.is_nan() {
+                return f64::NAN;
+            }
+            rivals().filter_map(|other| draws_of(other).get(draw)).filter(|&other| other < merit).count()
+                as f64
+        };
+        interval(own_draws.iter().enumerate().map(in_draw).collect())
     };
-    let bounds = interval(own.drawn.iter().enumerate().map(ahead_in_draw).collect());
     Rank {
-        place: 1 + ahead,
-        low: bounds.map(|(low, _)| 1 + low.floor() as usize),
-        high: bounds.map(|(_, high)| 1 + high.ceil() as usize),
+        place: 1 + rivals().filter(|other| other.observed < own.observed).count(),
+        low: rivals_ahead(&own.at_best, |other| &other.at_worst).map(|(low, _)| 1 + low.floor() as usize),
+        high: rivals_ahead(&own.at_worst, |other| &other.at_best).map(|(_, high)| 1 + high.ceil() as usize),
         within_budget: !own.observed.is_over_budget,
     }
 }

@@ -12,6 +12,7 @@ use crate::tally::{Coverage, Kind, Notes, Standing};
 use crate::tasks::Task;
 use crate::tasks::detect::agreement::Findings;
 use crate::tasks::detect::masking::MaskingCounts;
+use crate::verdict::Verdict;
 use crate::views::View;
 
 pub const OVERMASK_BUDGET: f64 = 0.10;
@@ -55,6 +56,9 @@ pub struct DatasetScores {
     pub controls: BTreeMap<String, RowScores>,
     /// In the full view, pooled over the documents.
     pub pairs: Vec<Pair>,
+    /// For detectors, from protocol 2 on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -114,11 +118,17 @@ pub struct RowScores {
     pub full: Pooled,
     pub failures: BTreeMap<Failure, u64>,
     pub rank: Option<Rank>,
+    /// Why a detector has no rank, from protocol 2 on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unranked: Option<String>,
     /// The shared and the supported view.
     pub views: BTreeMap<View, Pooled>,
     pub completed_only: Block,
     pub by_type: BTreeMap<String, Block>,
     pub by_position: Vec<Position>,
+    /// Where any document has several annotators: the misses against each, in name order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_annotator: Vec<AnnotatorMisses>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curve: Vec<CurvePoint>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -132,6 +142,9 @@ pub struct RowScores {
     /// For each measure that is a mean of values from 0 to 1, the documents in each tenth.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub distributions: BTreeMap<String, [u64; 10]>,
+    /// For each mean that rests on only some of the records, how many. From protocol 2 on.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub records_behind: BTreeMap<String, u64>,
 }
 
 impl RowScores {
@@ -151,6 +164,12 @@ pub struct Position {
     pub gold: u64,
     pub partial_gold_hits: u64,
     pub partial_recall: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AnnotatorMisses {
+    pub values: u64,
+    pub missed: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -212,6 +231,20 @@ pub struct Pair {
     /// Beside `exposure_rate`: the exact test on exposed documents.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mcnemar: Option<McNemar>,
+}
+
+impl Pair {
+    /// In either order.
+    pub fn is_between(&self, one: &str, other: &str) -> bool {
+        (self.a == one && self.b == other) || (self.a == other && self.b == one)
+    }
+
+    /// It keeps its figures, and names no winner.
+    pub(crate) fn withhold(&mut self, reason: String) {
+        self.withheld = Some(reason);
+        self.winner = None;
+        self.more_groups = None;
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

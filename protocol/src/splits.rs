@@ -11,6 +11,7 @@ use hashbrown::hash_table::HashTable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Protocol;
 use crate::text::hash64_of;
 
 pub const SEED: u64 = 13;
@@ -138,7 +139,22 @@ impl Census {
         firsts.map(|first| first as usize).enumerate().find(|(row, first)| row != first)
     }
 
+    /// [`Self::split_under`] protocol 1.
     pub fn split(self, dataset: &str, dev_share: f64) -> Split {
+        self.split_under(Protocol::V1, dataset, dev_share)
+    }
+
+    /// Whether the dataset's own marks decide its parts.
+    fn has_own_parts(&self, protocol: Protocol) -> bool {
+        let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
+        let has_both = has(Mark::Dev) && has(Mark::Test);
+        match protocol {
+            Protocol::V1 => has_both,
+            Protocol::V2 => has_both || self.rows.iter().all(|row| row.mark == Some(Mark::Test)),
+        }
+    }
+
+    pub fn split_under(self, protocol: Protocol, dataset: &str, dev_share: f64) -> Split {
         let mut root: Vec<u32> = self.firsts(|row| self.key(row)).collect();
         let same_text = (0..).zip(self.firsts(|row| self.rows.at(row).text));
         let repeats: Vec<(u32, u32)> = same_text.filter(|(row, first)| row != first).collect();
@@ -152,8 +168,7 @@ impl Census {
             root[row] = find(&mut root, row as u32);
         }
 
-        let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
-        let own_marks = has(Mark::Dev) && has(Mark::Test);
+        let own_marks = self.has_own_parts(protocol);
         let mut of_group = vec![None; root.len()];
         let place = |(row, &root): (&CensusRow, &u32)| match row.mark {
             Some(mark) if own_marks => mark != Mark::Test,

@@ -9,13 +9,15 @@ use crate::Protocol;
 pub use crate::deprecated::from_summary::*;
 use crate::failures::Failure;
 use crate::measures::{Measure, Sheet};
-use crate::ranking::{ranks, why_unranked};
+use crate::ranking::{obstacle, ranks};
 use crate::scores::*;
 use crate::statistics::{Resampled, Scope};
 use crate::tables::{self, pairs_of};
 use crate::tally::{Details, Row, Tally};
 use crate::tasks::detect::counts::Count;
-use crate::tasks::detect::masking;
+use crate::tasks::detect::{masking, tab};
+use crate::tasks::{Admission, Counted};
+use crate::verdict::{self, Verdict};
 use crate::views::View;
 
 impl Protocol {
@@ -42,12 +44,30 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
         rows.par_iter().map(|(name, row)| (name.clone(), row_scores(&pooled, name, row))).collect()
     };
     let mut entries = score(&tally.entries);
+    let rules = settings.task.rules(data.protocol());
     let mut ranked = tally.compared_entries();
-    ranked.retain(|&name| why_unranked(&tally.entries[name].standing).is_none());
+    let obstacles: BTreeMap<&str, String> =
+        ranked.iter().filter_map(|&name| Some((name, obstacle(data, name, settings)?))).collect();
+    ranked.retain(|name| !obstacles.contains_key(name));
     for (name, rank) in ranks(&pooled, &ranked, View::Full, settings) {
         entries.entry(name.to_owned()).or_default().rank = Some(rank);
     }
-    DatasetScores {
+    for (name, row) in &mut entries {
+        if rules.ranking.is_some_and(|ranking| ranking.admission == Admission::FitToDeploy) {
+            row.unranked = obstacles.get(name.as_str()).cloned();
+        }
+        if rules.counted == Counted::Figures && data.protocol() >= Protocol::V2 {
+            row.records_behind = records_behind(tally, &data.sheet, &tally.entries[name]);
+        }
+    }
+
+    let mut pairs = pairs(data, &pooled, &obstacles);
+    if let Some(ranking) = rules.ranking {
+        verdict::guard_wins(&mut pairs, ranking, |name| {
+            verdict::is_undeclared(&tally.entries[name].standing)
+        });
+    }
+    let mut scores = DatasetScores {
         kind: tally.kind,
         documents: tally.units.len(),
         groups: data.groups(),
@@ -56,28 +76,39 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
         columns: tally.columns.clone(),
         entries,
         controls: score(&tally.controls),
-        pairs: pairs(data, &pooled),
-    }
+        pairs,
+        verdict: None,
+    };
+    scores.verdict = rules.ranking.and_then(|ranking| Verdict::of(&scores, ranking));
+    scores
 }
 
 /// Every pair is tested, and enters Holm's correction. One with an unranked entry names no winner.
-fn pairs<'a>(data: &'a Resampled<'a>, pooled: &Scope<'a>) -> Vec<Pair> {
+fn pairs<'a>(data: &'a Resampled<'a>, pooled: &Scope<'a>, obstacles: &BTreeMap<&str, String>) -> Vec<Pair> {
     let entries = data.tally.compared_entries();
     let all: Vec<_> = pairs_of(&entries).map(|(a, b)| (a, b, pooled)).collect();
     let test = |measure: &Measure| Resampled::compare(&all, View::Full, &measure.name);
     let mut pairs: Vec<Pair> = data.sheet.compared_measures().flat_map(test).collect();
-    let objection = |name: &str| {
-        let reason = why_unranked(&data.tally.entries[name].standing)?;
-        Some(format!("{name} {reason}"))
-    };
+    let objection = |name: &str| Some(format!("{name} {}", obstacles.get(name)?));
     for pair in &mut pairs {
-        pair.withheld = objection(&pair.a).or_else(|| objection(&pair.b));
-        if pair.withheld.is_some() {
-            pair.winner = None;
-            pair.more_groups = None;
+        if let Some(reason) = objection(&pair.a).or_else(|| objection(&pair.b)) {
+            pair.withhold(reason);
         }
     }
     pairs
+}
+
+/// In a tally of figures: for each measure that only some of the row's records enter, how many do.
+pub fn records_behind(tally: &Tally, sheet: &Sheet, row: &Row) -> BTreeMap<String, u64> {
+    let mut by_measure = BTreeMap::new();
+    for measure in &sheet.measures {
+        let documents = tally.documents(row, View::Full);
+        let records = documents.filter(|(_, counts)| counts[measure.inputs[1]] > 0).count();
+        if (1..tally.units.len()).contains(&records) {
+            by_measure.insert(measure.name.clone(), records as u64);
+        }
+    }
+    by_measure
 }
 
 /// Totals by name, with every measure that follows from them.
@@ -107,16 +138,23 @@ fn row_scores<'a>(pooled: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
         full: view_scores(pooled, name, View::Full),
         failures: Failure::ALL.into_iter().map(failures).collect(),
         rank: None,
+        unranked: None,
         views: other_views.map(|&view| (view, view_scores(pooled, name, view))).collect(),
         completed_only: block(&completed_total(data, name, row)),
         by_type: details.by_type.iter().map(|(name, total)| (name.clone(), block(total))).collect(),
         by_position: positions(details),
+        by_annotator: details
+            .misses_by_annotator
+            .values()
+            .map(|&[values, missed]| AnnotatorMisses { values, missed })
+            .collect(),
         operating_points: operating_points(details, &curve),
         curve,
-        masking: masking_recalls(details),
+        masking: masking_recalls(data.protocol(), details),
         own_output: details.own_output.map(own_output),
         notes: details.notes.clone(),
         distributions: distributions(data, row),
+        records_behind: BTreeMap::new(),
     }
 }
 
@@ -160,11 +198,14 @@ fn operating_points(details: &Details, curve: &[CurvePoint]) -> Vec<OperatingPoi
     details.operating_points.iter().map(operating_point).collect()
 }
 
-fn masking_recalls(details: &Details) -> Option<Masking> {
+fn masking_recalls(protocol: Protocol, details: &Details) -> Option<Masking> {
     if details.masking.is_empty() {
         return None;
     }
-    let recalls = masking::recalls(details.masking.values());
+    let recalls = match protocol {
+        Protocol::V1 => masking::recalls(details.masking.values()),
+        Protocol::V2 => tab::measures(details.masking.values()),
+    };
     Some(Masking {
         metrics: recalls.into_iter().map(|(name, value)| (name, Point { value })).collect(),
         by_annotator: details.masking.values().cloned().collect(),

@@ -7,10 +7,10 @@ use crate::contamination::Contamination;
 pub use crate::deprecated::from_tables::*;
 use crate::failures::FLAGGED_BELOW;
 use crate::measures::MeasureId;
-use crate::ranking;
 use crate::scores::{Average, Basis, Pair, PairOn, Settings, Tables};
 use crate::statistics::{Resampled, Scope};
 use crate::views::View;
+use crate::{ranking, verdict};
 
 type OwnedScope<'a> = Vec<(&'a Resampled<'a>, Vec<Option<&'a str>>)>;
 
@@ -23,7 +23,7 @@ pub fn all<'a>(data: &'a [Resampled<'a>], settings: &Settings) -> Vec<Tables> {
         for view in View::ALL {
             let mut rows = datasets.iter().flat_map(|data| data.tally.entries.values());
             if rows.all(|row| row.views.contains_key(&view)) {
-                tables.push(Averager::new(&datasets, view).tables(settings));
+                tables.push(Averager::new(&datasets, view, settings).tables());
             }
         }
     }
@@ -46,22 +46,23 @@ fn basis(scope: &Scope) -> Basis {
 struct Averager<'a, 'd> {
     datasets: &'d [&'a Resampled<'a>],
     view: View,
+    settings: &'d Settings,
     /// Those that any of the datasets compares.
     measures: Vec<&'a str>,
 }
 
 impl<'a, 'd> Averager<'a, 'd> {
-    fn new(datasets: &'d [&'a Resampled<'a>], view: View) -> Self {
+    fn new(datasets: &'d [&'a Resampled<'a>], view: View, settings: &'d Settings) -> Self {
         let mut measures = Vec::new();
         for measure in datasets.iter().flat_map(|data| data.sheet.compared_measures()) {
             if !measures.contains(&measure.name.as_str()) {
                 measures.push(measure.name.as_str());
             }
         }
-        Self { datasets, view, measures }
+        Self { datasets, view, settings, measures }
     }
 
-    fn tables(&self, settings: &Settings) -> Tables {
+    fn tables(&self) -> Tables {
         let first = self.datasets[0].tally;
         let entries: Vec<&str> = first.entries.keys().map(String::as_str).collect();
         let each_alone = |contamination| {
@@ -88,8 +89,13 @@ impl<'a, 'd> Averager<'a, 'd> {
         if !same_set.is_empty() {
             let average = |name: &'a String| self.average(&same_set, name);
             tables.same_set = first.entries.keys().filter_map(average).collect();
-            tables.same_set_controls = first.controls.keys().filter_map(average).collect();
-            for (name, rank) in ranking::ranks(&same_set, &compared, self.view, settings) {
+            let is_everywhere =
+                |name: &&String| same_set.iter().all(|(data, _)| data.tally.controls.contains_key(*name));
+            tables.same_set_controls =
+                first.controls.keys().filter(is_everywhere).filter_map(average).collect();
+            let mut ranked = compared.clone();
+            ranked.retain(|name| ranking::unfitness(&same_set, name, self.view, self.settings).is_none());
+            for (name, rank) in ranking::ranks(&same_set, &ranked, self.view, self.settings) {
                 tables.same_set.entry(name.into()).and_modify(|average| average.rank = Some(rank));
             }
             let pairs: Vec<_> = pairs_of(&compared).map(|(a, b)| (a, b, &same_set[..])).collect();
@@ -132,7 +138,20 @@ impl<'a, 'd> Averager<'a, 'd> {
 
     /// All the pairs on the first measure, then all on the second, and so on.
     fn test(&self, pairs: &[(&'a str, &'a str, &Scope<'a>)]) -> Vec<Pair> {
-        self.measures.iter().flat_map(|measure| Resampled::compare(pairs, self.view, measure)).collect()
+        let mut tested: Vec<Pair> =
+            self.measures.iter().flat_map(|measure| Resampled::compare(pairs, self.view, measure)).collect();
+        for (pair, &(a, b, scope)) in tested.iter_mut().zip(pairs.iter().cycle()) {
+            let objection =
+                |name| Some(format!("{name} {}", ranking::unfitness(scope, name, self.view, self.settings)?));
+            if let Some(reason) = objection(a).or_else(|| objection(b)) {
+                pair.withhold(reason);
+            }
+        }
+        if let Some(ranking) = self.settings.task.rules(self.datasets[0].protocol()).ranking {
+            // These tables rest on clean cells alone.
+            verdict::guard_wins(&mut tested, ranking, |_| false);
+        }
+        tested
     }
 
     /// Each pair on what is clean for both. Where that is the same set for all, its tests serve again.

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::Protocol;
 use crate::contamination::Contamination;
-use crate::document::{Answer, Document, Name};
+use crate::document::{Answer, Document, Name, is_default};
 use crate::failures::Failure;
 use crate::measures::{FIXED_POINT, MeasureId, MeasureKey};
 use crate::sums::{add, distinct};
-use crate::tasks::detect::counts::{Count, NAMES};
+use crate::tasks::detect::counts::{self, Count, NAMES};
 use crate::tasks::detect::masking::MaskingCounts;
 use crate::tasks::{Counted, Task};
 use crate::views::View;
@@ -131,6 +131,9 @@ pub struct Details {
     pub operating_points: Vec<(f64, Option<f64>)>,
     /// By annotator.
     pub masking: BTreeMap<String, MaskingCounts>,
+    /// `[values, missed]` by annotator, where any document has several.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub misses_by_annotator: BTreeMap<String, [u64; 2]>,
     /// `[gold, leaked_full, leaked_partial]` with the tool's own output as the visible text.
     pub own_output: Option<[u64; 3]>,
     pub notes: Notes,
@@ -143,8 +146,15 @@ pub struct Notes {
     pub aligned: bool,
     /// Placeholders for which the aligner found no place.
     pub unplaced: u64,
-    /// Predictions dropped because their label is out of scope or not mapped.
+    /// Predictions whose label is OTHER or not mapped. Protocol 1 drops them; later ones let them mask.
     pub out_of_scope: u64,
+    /// Places where the tool wrote other words, and no placeholder. Nothing checked whether those can be
+    /// reversed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub substituted: u64,
+    /// The entry's `ignore_labels`. Its spans under these mask nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_labels: Vec<String>,
     /// Documents that the tool says it did not read to the end.
     pub truncated: u64,
     /// Language identification: `[documents, correct]` by script.
@@ -295,7 +305,7 @@ impl Tally {
     pub fn fits(&self, protocol: Protocol, task: Task) -> bool {
         let width = self.columns.len();
         let has_its_columns = match task.rules(protocol).counted {
-            Counted::Spans => self.columns == NAMES,
+            Counted::Spans => self.columns == counts::columns(protocol),
             Counted::Figures => width >= FIRST_FIGURE_COLUMN,
         };
         let is_whole = |row: &Row| {

@@ -113,6 +113,27 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty())
 }
 
+/// A word with its place, in code points.
+#[derive(Clone, Copy, Debug)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The words within `start..end`. One that reaches beyond is cut there.
+pub fn placed_words<'a>(text: &Text<'a>, start: u32, end: u32) -> impl Iterator<Item = Word<'a>> + use<'a> {
+    let is_ascii = text.starts.is_empty();
+    let mut next = start;
+    let pieces = text.slice(start, end).split(|c| !is_word_char(c)).map(move |text| {
+        let start = next;
+        let end = start + if is_ascii { text.len() } else { text.chars().count() } as u32;
+        next = end + 1;
+        Word { text, start, end }
+    });
+    pieces.filter(|word| !word.text.is_empty())
+}
+
 /// Whether NFKC is sure to change neither the text nor any part of it.
 pub fn is_normalised(text: &str) -> bool {
     text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes

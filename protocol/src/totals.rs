@@ -31,6 +31,7 @@ pub fn tally_of_totals(name: &str, scores: &DatasetScores) -> Option<Tally> {
             views.insert(view, (0..pieces).flat_map(piece).collect());
         }
         let annotators = row.masking.iter().flat_map(|masking| &masking.by_annotator).enumerate();
+        let misses = row.by_annotator.iter().enumerate();
         let details = Details {
             by_type: row
                 .by_type
@@ -49,6 +50,9 @@ pub fn tally_of_totals(name: &str, scores: &DatasetScores) -> Option<Tally> {
                 .map(|point| (point.target, point.threshold))
                 .collect(),
             masking: annotators.map(|(at, counts)| (format!("{at:04}"), counts.clone())).collect(),
+            misses_by_annotator: misses
+                .map(|(at, own)| (format!("{at:04}"), [own.values, own.missed]))
+                .collect(),
             own_output: row.own_output.as_ref().map(|own| [own.gold, own.leaked_full, own.leaked_partial]),
             notes: row.notes.clone(),
         };

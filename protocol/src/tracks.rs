@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::measures::Measure;
+use crate::{Protocol, UnknownProtocol};
 
 pub const MOST_CANDIDATES: usize = 12;
 pub const THRESHOLD: &str = "threshold";
@@ -135,6 +136,23 @@ pub struct Candidate {
     pub completion_rate: Option<f64>,
 }
 
+impl Candidate {
+    pub fn is_within(&self, budget: f64) -> bool {
+        self.overmask_rate.is_none_or(|rate| rate <= budget)
+    }
+}
+
+impl Protocol {
+    /// The place of the candidate that tuning takes, or `None` if the entry's defaults stay.
+    pub fn choose(self, candidates: &[Candidate], objective: &Measure, budget: f64) -> Option<usize> {
+        let best = choose(candidates, objective, budget);
+        match self {
+            Self::V1 => Some(best),
+            Self::V2 => candidates.get(best)?.is_within(budget).then_some(best),
+        }
+    }
+}
+
 /// The best score within the budget or, if none is within it, the least over-masking.
 /// A tie goes to less over-masking, then to the earlier candidate.
 pub fn choose(candidates: &[Candidate], objective: &Measure, budget: f64) -> usize {
@@ -185,6 +203,17 @@ pub struct Tuning {
 impl Frozen {
     /// The version of the frozen file.
     pub const FORMAT: u32 = 1;
+
+    /// The condition that holds the protocol's number. Protocol 1's files do not have it.
+    pub const PROTOCOL: &str = "protocol";
+
+    /// The protocol that it was tuned under, and so the one that its track runs under.
+    pub fn protocol(&self) -> Result<Protocol, UnknownProtocol> {
+        match self.conditions.get(Self::PROTOCOL) {
+            Some(number) => number.parse().unwrap_or(0).try_into(),
+            None => Ok(Protocol::V1),
+        }
+    }
 
     /// What has changed since tuning.
     pub fn staleness(

@@ -26,6 +26,9 @@ fn setting(key: &str) -> &'static Value {
 }
 
 fn detect(document: &Document) -> Vec<Span> {
+    if setting("letters").is_string() {
+        return some_letters(&document.text);
+    }
     let folded = match setting("unit").as_str() {
         Some("folded") => &document.text.replace("\r\n", "\n"),
         _ => &document.text,
@@ -53,6 +56,24 @@ fn detect(document: &Document) -> Vec<Span> {
     PATTERN.captures_iter(&folded[..read]).filter_map(span).collect()
 }
 
+/// A trick that hides nothing: the `first`, the `last` or every `other` letter of each word.
+fn some_letters(text: &str) -> Vec<Span> {
+    let letters: Vec<(u32, char)> = (0..).zip(text.chars()).collect();
+    let words = letters.split(|(_, c)| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let chosen = words.flat_map(|word| match setting("letters").as_str() {
+        Some("first") => word[..1].iter().step_by(1),
+        Some("last") => word[word.len() - 1..].iter().step_by(1),
+        _ => word.iter().step_by(2),
+    });
+    chosen.map(|&(at, _)| Span { start: at, end: at + 1, label: "name".into(), ..Span::default() }).collect()
+}
+
+fn star_some_letters(text: &str) -> String {
+    let mut letters: Vec<char> = text.chars().collect();
+    some_letters(text).into_iter().for_each(|span| letters[span.start as usize] = '*');
+    letters.into_iter().collect()
+}
+
 fn rewrite(document: &Document) -> String {
     match &document.repair {
         Some(repair) => repair
@@ -61,6 +82,10 @@ fn rewrite(document: &Document) -> String {
             .take(1)
             .fold(repair.previous.clone(), |text, value| text.replace(value, "someone")),
         None if setting("idle") == true => document.text.clone(),
+        None if setting("letters").is_string() => star_some_letters(&document.text),
+        None if setting("mask").is_string() => {
+            PATTERN.replace_all(&document.text, setting("mask").as_str().unwrap()).into()
+        }
         None if setting("blanked").is_number() => blank_words(document),
         None => PATTERN
             .replace_all(

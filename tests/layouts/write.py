@@ -413,11 +413,13 @@ def tab() -> Layout:
         "Application {CODE|1234/05} was lodged by {PERSON|Mr Jörg Vik} of {LOC|Graz}. "
         "{PERSON|Mr Vik} left {LOC|Graz} in {DATETIME|1999}.",
         "{PERSON|Ms Ida Brandt}, a {DEM|nurse}, complained to the {ORG|District Court}.",
+        "{PERSON|Mr Leif Moen} was held for {DATETIME|two years}.",
     )
     kinds = {"CODE": "DIRECT", "PERSON": "DIRECT", "ORG": "NO_MASK"}
     work = [
         {"annotator1": docs[0].spans, "annotator2": docs[0].spans[1:3]},
         {"annotator3": docs[1].spans},
+        {"annotator1": docs[2].spans},
     ]
     rows = []
     for at, doc in enumerate(docs):
@@ -445,7 +447,7 @@ def tab() -> Layout:
                     mention["related_mentions"] = [f"{prefix}_em{first + 1}"]
                 mentions.append(mention)
             annotations[annotator] = {"entity_mentions": mentions}
-        applicant = ["Jörg Vik", "Ida Brandt"][at]
+        applicant = ["Jörg Vik", "Ida Brandt", "Leif Moen"][at]
         meta = {"year": 2008, "legal_branch": "CHAMBER", "articles": [6, 41], "countries": "AUT"}
         rows.append(
             {
@@ -455,10 +457,11 @@ def tab() -> Layout:
                 "task": f"Conceal the identity of {applicant}",
                 "meta": {**meta, "applicant": applicant},
                 "doc_id": case,
-                "dataset_type": "test",
+                "dataset_type": "test" if at < 2 else "dev",
             }
         )
-    return Layout(docs, {"echr_test.json": array(rows, escape=True)}, len(work[0]["annotator2"]))
+    files = {"echr_test.json": array(rows[:2], escape=True), "echr_dev.json": array(rows[2:], escape=True)}
+    return Layout(docs, files, len(work[0]["annotator2"]))
 
 
 def meddocan() -> Layout:

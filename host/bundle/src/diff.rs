@@ -4,21 +4,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use leakmeter_files::Home;
 use leakmeter_messages::Events;
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{Measure, Sheet};
 use leakmeter_protocol::scores::{DatasetScores, Estimate, Pair, Settings};
-use leakmeter_protocol::statistics::{RESAMPLES, Resampled};
+use leakmeter_protocol::statistics::{ALPHA, RESAMPLES, Resampled};
 use leakmeter_protocol::tally::{Row, Tally};
 use leakmeter_protocol::views::View;
+use leakmeter_runs::Archive;
 use leakmeter_runs::account::Account;
-use leakmeter_runs::count::Tallies;
-use leakmeter_runs::{Archive, ChrfScores, Run, ScoredRun};
 use serde::Serialize;
 
-use crate::MANIFEST;
-use crate::folder::{self, CountedRun};
+use crate::folder::CountedRun;
+use crate::sides::{self, Side};
 
 #[derive(Serialize)]
 pub struct Change {
@@ -42,6 +40,8 @@ pub enum Trend {
     Worse,
     Undecided,
     Same,
+    /// It really moved, on a measure of which neither more nor less is better.
+    Changed,
     /// B does not have the entry, as when it could not run.
     Missing,
 }
@@ -54,10 +54,19 @@ impl Change {
     }
 }
 
+pub struct Diff {
+    /// The one that both sides are scored under.
+    pub protocol: Protocol,
+    pub changes: Vec<Change>,
+}
+
 /// Tracks are matched by name, unless each side has just one.
-pub fn diff(a: &Path, b: &Path, archive: &dyn Archive, events: &Events) -> Result<Vec<Change>> {
-    let tracks_a = open(a, archive, events)?;
-    let tracks_b = open(b, archive, events)?;
+pub fn diff(a: &Path, b: &Path, archive: &dyn Archive, events: &Events) -> Result<Diff> {
+    let mut side_a = Side::open(a, archive, events)?;
+    let mut side_b = Side::open(b, archive, events)?;
+    let protocol = sides::agree(&mut side_a, &mut side_b, archive, events)?;
+    let tracks_a = side_a.tracks;
+    let tracks_b = side_b.tracks;
     let has_one_each = tracks_a.len() == 1 && tracks_b.len() == 1;
     let mut changes = Vec::new();
     for before in &tracks_a {
@@ -77,27 +86,7 @@ pub fn diff(a: &Path, b: &Path, archive: &dyn Archive, events: &Events) -> Resul
         a.display(),
         b.display()
     );
-    Ok(changes)
-}
-
-/// The tracks of a bundle, or the one of a run.
-fn open(path: &Path, archive: &dyn Archive, events: &Events) -> Result<Vec<CountedRun>> {
-    if path.join(MANIFEST).exists() {
-        let manifest = folder::read_manifest(path)?;
-        Protocol::try_from(manifest.protocol)?;
-        return manifest.tracks.into_iter().map(|track| folder::read_track(path, track)).collect();
-    }
-    let run = Run::open(Some(path), &Home::locate()?)?;
-    ensure!(!run.is_speed(), "{} is a speed run, which has no scores to compare", path.display());
-    let tallies = match archive.contents(&run).and_then(|contents| Tallies::count(&run.account, &contents)) {
-        Ok(counted) => counted.tallies,
-        Err(error) => {
-            events.warn(format_args!("the comparison is not paired: {error:#}"));
-            Vec::new()
-        }
-    };
-    let scored = ScoredRun { scores: run.scores()?, account: run.account, chrf: ChrfScores::new() };
-    Ok(vec![CountedRun { scored, tallies }])
+    Ok(Diff { protocol, changes })
 }
 
 /// A change in what counts would pass for a change in the tool.
@@ -127,7 +116,7 @@ fn changes_between(a: &CountedRun, b: &CountedRun) -> Vec<Change> {
         let Some(after) = b.scored.scores.datasets.get(dataset) else { continue };
         let both = joint_tally(a, b, dataset);
         let resampled = both.as_ref().map(|tally| Resampled::under(protocol, tally, &settings));
-        let sides = Sides { track: b.scored.account.track.name(), dataset, before, after };
+        let sides = DatasetSides { track: b.scored.account.track.name(), dataset, before, after };
         for measure in Sheet::new(protocol, settings.task, &before.columns).compared_measures() {
             let tests = resampled.as_ref().map_or(Vec::new(), |data| sides.paired_tests(data, measure));
             for entry in before.entries.keys() {
@@ -179,14 +168,14 @@ fn joint_tally(a: &CountedRun, b: &CountedRun, dataset: &str) -> Option<Tally> {
 }
 
 /// One dataset's scores in A and in B.
-struct Sides<'a> {
+struct DatasetSides<'a> {
     track: &'static str,
     dataset: &'a str,
     before: &'a DatasetScores,
     after: &'a DatasetScores,
 }
 
-impl Sides<'_> {
+impl DatasetSides<'_> {
     /// B less A, for each entry that both have, Holm-corrected together.
     fn paired_tests(&self, joint: &Resampled, measure: &Measure) -> Vec<Pair> {
         let in_both = self.before.entries.keys().filter(|&entry| self.after.entries.contains_key(entry));
@@ -202,13 +191,14 @@ impl Sides<'_> {
         let b = row_in_b.map_or(Estimate::default(), |row| row.full.estimate(&measure.name));
         let difference = b.value.zip(a.value).map(|(b, a)| b - a);
         let is_real = match test {
-            Some(test) => test.winner.is_some(),
+            Some(test) => test.p_holm.is_some_and(|p| p < ALPHA),
             // Without pairing, only intervals that do not meet show a change.
             None => is_wholly_below(a, b) || is_wholly_below(b, a),
         };
         let verdict = match difference {
             _ if row_in_b.is_none() => Trend::Missing,
             Some(0.0) => Trend::Same,
+            Some(_) if is_real && !measure.names_a_winner() => Trend::Changed,
             Some(difference) if is_real && (difference < 0.0) == measure.lower_is_better => Trend::Better,
             Some(_) if is_real => Trend::Worse,
             _ => Trend::Undecided,

@@ -18,6 +18,7 @@ mod formats;
 pub mod publish;
 mod rescore;
 mod screen;
+mod sides;
 pub mod verify;
 
 use std::collections::BTreeMap;

@@ -89,13 +89,15 @@ fn explain_changed_looks(runs: &mut [Run], reason: Option<&str>, archive: &dyn A
     for run in runs {
         // A reason given to an earlier `publish` is in the ledger, and not in the run.
         let recorded = archive.looks(run)?;
-        for look in run.account.looks.iter_mut().filter(|look| look.changed && look.reason.is_none()) {
+        let looks = run.account.looks.iter_mut().enumerate();
+        for (at, look) in looks.filter(|(_, look)| look.changed && look.reason.is_none()) {
             let is_same = |other: &&Look| {
                 other.entry == look.entry
                     && other.track == look.track
                     && other.fingerprint == look.fingerprint
             };
-            let earlier = recorded.iter().filter(is_same).find_map(|other| other.reason.as_deref());
+            // A reason from before this look was for another change, such as that of a label map.
+            let earlier = recorded.iter().skip(at).filter(is_same).find_map(|other| other.reason.as_deref());
             look.reason = given.or(earlier).map(Into::into);
             if look.reason.is_none() {
                 unexplained.insert(look.entry.clone());
@@ -202,10 +204,15 @@ fn anonymous(mut tally: Tally) -> Tally {
         unit.group = format!("{:0width$}", numbers[&unit.group]).into();
     }
     for row in tally.entries.values_mut().chain(tally.controls.values_mut()) {
-        let annotators = std::mem::take(&mut row.details.masking).into_values().enumerate();
-        row.details.masking = annotators.map(|(at, counts)| (format!("{at:04}"), counts)).collect();
+        numbered(&mut row.details.masking);
+        numbered(&mut row.details.misses_by_annotator);
     }
     tally
+}
+
+fn numbered<T>(by_annotator: &mut BTreeMap<String, T>) {
+    let in_order = std::mem::take(by_annotator).into_values().enumerate();
+    by_annotator.extend(in_order.map(|(at, counts)| (format!("{at:04}"), counts)));
 }
 
 fn predictions(detection: &Detection) -> PredictionsFile {

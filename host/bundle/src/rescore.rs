@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use leakmeter_data::{Dataset, DatasetFacts, DatasetSource, GENERATED, Origin, Spec};
 use leakmeter_files as files;
 use leakmeter_messages::Events;
-use leakmeter_protocol::document::{Answer, Document, Span};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::{Part, TEST_SAMPLE};
-use leakmeter_protocol::tally::Tally;
+use leakmeter_protocol::tally::{Row, Tally};
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_runs::account::Account;
 use leakmeter_study::{Experiment, Size};
@@ -62,8 +63,10 @@ impl Rescorer<'_> {
         let predictions: PredictionsFile = files::read_json(&path)?;
         let documents = in_order(dataset.documents, &predictions.ids)
             .with_context(|| format!("the ids in {} are not the data's", path.display()))?;
-        let again = count(predictions, &documents, facts, tally);
-        let is_same = counts_digest(&again) == counts_digest(tally) && again.coverage == tally.coverage;
+        let protocol = account.protocol;
+        let again = count(protocol, predictions, &documents, &dataset.annotations, facts, tally);
+        let is_same = counts_digest(protocol, &again) == counts_digest(protocol, tally)
+            && again.coverage == tally.coverage;
         Ok(if is_same { Rescored::SameCounts } else { Rescored::OtherCounts })
     }
 
@@ -96,8 +99,10 @@ fn answer(predicted: Predicted) -> Answer {
 
 /// An entry whose predictions do not fit is left out, and so shows as a difference.
 fn count(
+    protocol: Protocol,
     predictions: PredictionsFile,
     documents: &[Document],
+    annotations: &Annotations,
     facts: &DatasetFacts,
     published: &Tally,
 ) -> Tally {
@@ -117,14 +122,19 @@ fn count(
     });
     let detection =
         Detection::new(documents, &facts.gold_map, &facts.annotated, &facts.view, entrants.collect());
-    let (tally, _unmapped) = detection.tally(&published.name, published.kind);
+    let (tally, _unmapped) = detection.under(protocol, annotations).tally(&published.name, published.kind);
     tally
 }
 
 /// Of all in a tally that follows from the predictions alone.
-fn counts_digest(tally: &Tally) -> String {
-    let rows = tally.entries.iter().chain(&tally.controls);
-    let counts: Vec<_> =
-        rows.map(|(name, row)| (name, &row.views, &row.details.by_type, &row.details.by_position)).collect();
+fn counts_digest(protocol: Protocol, tally: &Tally) -> String {
+    let mut counts = Vec::new();
+    for (name, Row { views, details, .. }) in tally.entries.iter().chain(&tally.controls) {
+        // Protocol 1's hash of a sample does not cover the marks that these rest on.
+        let by_annotator = (protocol != Protocol::V1).then(|| {
+            (Vec::from_iter(details.masking.values()), Vec::from_iter(details.misses_by_annotator.values()))
+        });
+        counts.push((name, views, &details.by_type, &details.by_position, by_annotator));
+    }
     files::digest(&counts)
 }

@@ -87,9 +87,13 @@ impl Screen {
                 .flat_map(|facts| facts.config.values())
                 .filter(|value| !value.is_number()),
         );
+        self.said(
+            "an entry's ignore_labels",
+            account.entries.values().flat_map(|facts| &facts.ignore_labels),
+        );
         let own = account.datasets.values().filter(|facts| facts.public.is_none());
         let is_class = |label: &str| {
-            leakmeter_data::labels::COMMON.get(label).is_some()
+            leakmeter_data::labels::common(account.protocol).get(label).is_some()
                 || self.marked.get(label).is_some_and(|values| values.len() >= VALUES_OF_A_CLASS)
         };
         let labels = own.flat_map(|facts| facts.gold_map.iter()).map(|(label, _)| label);

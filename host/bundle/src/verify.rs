@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use leakmeter_data::catalogue::Policy;
 use leakmeter_data::{DatasetSource, Spec};
 use leakmeter_files::{self as files, toml_file};
@@ -13,6 +13,7 @@ use leakmeter_protocol::scores::{Scores, Settings, Tables};
 use leakmeter_protocol::tally::{Kind, Tally};
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::totals::tally_of_totals;
+use leakmeter_protocol::verdict::Verdict;
 use leakmeter_protocol::{Protocol, summary};
 use leakmeter_runs::account::Account;
 use leakmeter_runs::{SPEED, ScoredRun};
@@ -30,6 +31,8 @@ const MOST_RESAMPLES: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Verification {
+    /// `None` for a bundle that is too damaged to say.
+    pub protocol: Option<Protocol>,
     pub checked: Vec<String>,
     pub not_checked: Vec<String>,
     pub faults: Vec<String>,
@@ -53,6 +56,7 @@ pub fn verify(folder: &Path, data: &[Spec], events: &Events) -> Result<Verificat
 impl Verification {
     fn check(&mut self, folder: &Path, given: &[Spec], events: &Events) -> Result<()> {
         let manifest = folder::read_manifest(folder)?;
+        self.protocol = manifest.protocol.try_into().ok();
         self.check_hashes(folder, &manifest)?;
         self.check_manifest(folder, &manifest)?;
         if !self.faults.is_empty() {
@@ -65,6 +69,16 @@ impl Verification {
         let mut tracks = Vec::new();
         for &track in &manifest.tracks {
             let run = folder::read_track(folder, track)?;
+            let named = [
+                study.experiment.protocol.number(),
+                run.scored.account.protocol.number(),
+                run.scored.scores.protocol,
+            ];
+            ensure!(
+                named == [manifest.protocol; 3],
+                "{}: the study, the account, the scores and {MANIFEST} do not all name one protocol",
+                track.name()
+            );
             self.check_scores(&run)?;
             for tally in &run.tallies {
                 let account = &run.scored.account;
@@ -73,6 +87,9 @@ impl Verification {
             tracks.push(run.scored);
         }
         self.check_pages(folder, &manifest, &tracks)?;
+        if study.experiment.protocol != Protocol::V1 {
+            self.checked.push(format!("that all of it is under protocol {}", manifest.protocol));
+        }
         let rest = "that the tools gave these answers, and any timing, chrF, dev score or judge's verdict. \
              Rerun study.toml for those";
         self.not_checked.push(rest.into());
@@ -173,9 +190,18 @@ impl Verification {
         };
         let mut again = protocol.summarise(&tallies, &Settings { resamples: 0, ..scores.settings.clone() });
         again.settings = scores.settings.clone();
-        self.compare(format!("{track}: the scores"), scores, &again, &NEEDS_DOCUMENTS)?;
+        let skipped = match protocol {
+            Protocol::V1 => NEEDS_DOCUMENTS.to_vec(),
+            Protocol::V2 => [&NEEDS_DOCUMENTS[..], &ALSO_NEEDS_DOCUMENTS].concat(),
+        };
+        self.compare(format!("{track}: the scores"), scores, &again, &skipped)?;
 
         for (name, data) in &scores.datasets {
+            let verdict = task.rules(protocol).ranking.and_then(|ranking| Verdict::of(data, ranking));
+            if data.verdict != verdict {
+                self.faults
+                    .push(format!("{track}: the verdict on {name} does not follow from its ranks and tests"));
+            }
             let sheet = Sheet::new(protocol, task, &data.columns);
             for row in data.entries.values().chain(data.controls.values()) {
                 let stored = &row.completed_only;
@@ -291,3 +317,6 @@ const NEEDS_DOCUMENTS: [&str; 13] = [
     "distributions",
     "unlabelled",
 ];
+
+/// Likewise, from protocol 2 on, whose guards rest on the tests.
+const ALSO_NEEDS_DOCUMENTS: [&str; 3] = ["withheld", "verdict", "records_behind"];

@@ -1,12 +1,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use leakmeter_bundle::diff::{Change, Trend, diff};
+use leakmeter_bundle::diff::{Change, Diff, Trend, diff};
 use leakmeter_engine::store::HomeArchive;
 use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
 use leakmeter_report::model::{Block, Cell, table, title_of, unit_of};
+use leakmeter_report::protocol_sentence;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +22,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
-    let changes = diff(&args.a, &args.b, &HomeArchive, events)?;
+    let Diff { protocol, changes } = diff(&args.a, &args.b, &HomeArchive, events)?;
+    protocol::advise(protocol);
     let regressed = changes.iter().any(|change| matches!(change.verdict, Trend::Worse | Trend::Missing));
     if changes.iter().any(Change::is_untested) {
         let fault = "some changes cannot be tested, since a side has no intervals. Score both with \
@@ -29,14 +32,17 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         console::warn(fault);
     }
     if json {
-        console::print_fields(serde_json::json!({"regressed": regressed, "changes": changes}))?;
+        console::print_fields(protocol::named(
+            serde_json::json!({"regressed": regressed, "changes": changes}),
+            protocol,
+        ))?;
     } else {
-        console::print_blocks(blocks(&changes, regressed))?;
+        console::print_blocks(blocks(protocol, &changes, regressed))?;
     }
     Ok(Status::of(!(regressed && args.fail_on_regression)))
 }
 
-fn blocks(changes: &[Change], regressed: bool) -> [Block; 3] {
+fn blocks(protocol: Protocol, changes: &[Change], regressed: bool) -> [Block; 3] {
     let method = if changes.iter().all(|change| change.paired) {
         "Intervals are paired. A change counts at a Holm-corrected p below 0.05."
     } else {
@@ -46,7 +52,7 @@ fn blocks(changes: &[Change], regressed: bool) -> [Block; 3] {
     let head = ["track", "dataset", "entry", "measure", "A", "B", "B − A", "", ""];
     [
         table("", head, changes.iter().map(row)),
-        Block::Note(method.into()),
+        Block::Note(protocol_sentence(protocol) + method),
         Block::Text(if regressed { "B has regressed." } else { "No regression is shown." }.into()),
     ]
 }
@@ -58,6 +64,7 @@ fn row(change: &Change) -> Vec<Cell> {
         Trend::Worse => "WORSE",
         Trend::Undecided => "undecided",
         Trend::Same => "same",
+        Trend::Changed => "changed",
         Trend::Missing => "MISSING",
     };
     let remark = if change.paired || change.verdict == Trend::Missing { "" } else { "not paired" };

@@ -8,7 +8,7 @@ use leakmeter_report as report;
 use leakmeter_runs as runs;
 use leakmeter_runs::Run;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +24,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let run = Run::open(args.run.as_deref(), &home)?;
     let store = Store::open(&home)?;
     ensure!(!run.is_speed(), "{} is a speed run, which has no errors to show", run.folder.display());
+    protocol::advise(run.account.protocol);
     let page = report::errors::page(&run.account, &store.contents(&run)?)?;
     let out = match args.out {
         Some(out) => out,

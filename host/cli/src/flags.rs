@@ -1,5 +1,7 @@
 //! The flags that make a study, or change the one in a file.
 
+use crate::protocol;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,6 +10,7 @@ use leakmeter_data::formats::Reading;
 use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_files::toml_file::{TomlFile, word};
 use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
@@ -48,11 +51,13 @@ macro_rules! overlay {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scoring")]
 pub struct Scoring {
+    #[arg(long, value_name = "N", value_parser = protocol::parse, help = protocol::HELP)]
+    protocol: Option<Protocol>,
     /// Map a label to a type, NAME_PART or OTHER, in every map
     #[arg(long, value_name = "LABEL=TYPE", value_parser = pair)]
     map: Vec<(String, String)>,
-    /// The types that enter the totals [default: all but DATE]
-    #[arg(long, value_delimiter = ',')]
+    /// The types that are scored: names, `all`, or -DATE to leave one out [default: all; under protocol 1, all but DATE]
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     types: Option<Vec<String>>,
     /// `raw` makes every gold label its own type, and maps nothing
     #[arg(long, value_parser = word::<Labels>)]
@@ -63,14 +68,14 @@ pub struct Scoring {
     /// For the split, the sample, generated text and the resampling [default: 13]
     #[arg(long)]
     seed: Option<u64>,
-    /// Bootstrap draws; 0 for no intervals [default: 10000]
+    /// Draws for intervals and tests; 0 for no intervals [default: 10000]
     #[arg(long, value_name = "N")]
     resamples: Option<usize>,
 }
 
 impl Scoring {
     fn apply(&self, experiment: &mut Experiment) {
-        overlay!(self => experiment; types labels lang seed resamples);
+        overlay!(self => experiment; protocol types labels lang seed resamples);
         experiment.map.extend(self.map.clone());
     }
 
@@ -117,7 +122,7 @@ pub struct Flags {
     /// `chunked` cuts long documents into overlapping windows [default: native]
     #[arg(long, value_name = "native|chunked", value_parser = word::<LongDocuments>)]
     long_documents: Option<LongDocuments>,
-    /// The measure that tuning optimises [default: leak_rate]
+    /// The measure that tuning optimises [default: miss_rate; under protocol 1, leak_rate]
     #[arg(long, value_name = "MEASURE")]
     objective: Option<String>,
     /// State the other entries' differences from this one
@@ -193,7 +198,9 @@ impl Flags {
     /// The study of the file and the flags, with its entries and datasets found.
     pub fn plan(&self, events: &Events) -> Result<Plan> {
         let (study, mistakes) = self.study()?;
-        Plan::new(study, mistakes, self.file.clone(), events)
+        let mut plan = Plan::new(study, mistakes, self.file.clone(), events)?;
+        plan.follow_frozen_file()?;
+        Ok(plan)
     }
 
     /// The study, with the mistakes found in its file so far.

@@ -21,6 +21,7 @@ mod init;
 mod judge;
 mod merge;
 mod progress;
+mod protocol;
 mod publish;
 mod report;
 mod run;

@@ -8,7 +8,7 @@ use leakmeter_files::Home;
 use leakmeter_messages::wording;
 use leakmeter_runs::StudyRuns;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,9 @@ pub fn run(Args { runs, out, reason }: Args, json: bool) -> Result<Status> {
     let home = Home::locate()?;
     let schemas = leakmeter_bundle::schemas(EntryManifest::schema());
     let publication = Publication { out: &out, reason: reason.as_deref(), schemas, home: &home };
-    publish(StudyRuns::open(&runs, &home)?, &publication, &HomeArchive)?;
+    let runs = StudyRuns::open(&runs, &home)?;
+    runs.scored.iter().take(1).for_each(|run| protocol::advise(run.account.protocol));
+    publish(runs, &publication, &HomeArchive)?;
     console::print_made(
         &out,
         format_args!(

@@ -6,7 +6,7 @@ use leakmeter_files::{self as files, Home};
 use leakmeter_report::{html, panes};
 use leakmeter_runs::{ChrfScores, ScoredRun, StudyRuns};
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +22,7 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let runs = StudyRuns::open(&args.runs, &home)?;
     runs.ensure_one_study()?;
     let out = args.out.unwrap_or(runs.scored[0].folder.join("report.html"));
+    protocol::advise(runs.scored[0].account.protocol);
     let store = Store::open(&home)?;
     let mut tracks = Vec::new();
     for run in &runs.scored {

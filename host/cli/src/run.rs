@@ -10,7 +10,7 @@ use leakmeter_report::{Results, errors, terminal};
 use leakmeter_runs::Run;
 
 use crate::flags::Flags;
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +50,8 @@ impl Args {
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
-    let (plan, executor) = args.plan(events)?;
+    let (mut plan, executor) = args.plan(events)?;
+    plan.follow_frozen_file()?;
     execute(&plan, &executor, json)
 }
 
@@ -77,6 +78,7 @@ pub fn show_shard(WrittenShard { path, complete }: WrittenShard, json: bool) -> 
 /// The scores, then how many documents they rest on, where they are, and what to type next.
 pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
     let account = &run.account;
+    protocol::advise(account.protocol);
     let folder = quoted(run.folder.display());
     let mut ending = format!(
         "\n{}\nResults: {}\nNext: leakmeter report {folder}",

@@ -9,13 +9,14 @@ use leakmeter_protocol::document::{Answer, Document};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tally::Standing;
+use leakmeter_protocol::tasks::detect::cleanup::ignore_labels;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_report::{Results, terminal};
 use leakmeter_runs::count::warn_of_unmapped;
 use leakmeter_study::{Experiment, Labels};
 
 use crate::flags::Scoring;
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +26,9 @@ pub struct Args {
     /// A tool's predictions; repeat it. Without a name, the file's is taken
     #[arg(long, value_name = "NAME=PATH", required = true, num_args = 1..)]
     pred: Vec<String>,
+    /// Labels of predictions that would not be masked when deployed. Every other span masks
+    #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
+    ignore_labels: Vec<String>,
     #[command(flatten)]
     scoring: Scoring,
     #[command(flatten)]
@@ -39,14 +43,20 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         ..Spec::default()
     });
     let mut corpus = source.read(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
-    let typing = source.typing(&corpus, &experiment.mapping(), events);
+    let protocol = experiment.protocol;
+    let mapping = experiment.mapping();
+    let typing = source.typing(&corpus, &mapping);
+    typing.warn_of_unknown_types(&source.name, &mapping, events);
     let documents = corpus.samples.remove(0);
     ensure!(
         corpus.survey.labelled > 0,
         "{} has no span field, so there is nothing to score against. Name the field with --spans-field",
         args.gold.display()
     );
-    let answers = read_predictions(&args, &documents, events)?;
+    let mut answers = read_predictions(&args, &documents, events)?;
+    if !args.ignore_labels.is_empty() {
+        answers.values_mut().for_each(|own| ignore_labels(own, &args.ignore_labels));
+    }
 
     let map = prediction_map(&experiment, &typing);
     let entrants = answers.iter().map(|(name, answers)| Entrant {
@@ -59,13 +69,17 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     });
     let detection =
         Detection::new(&documents, &typing.gold_map, &typing.annotated, &typing.view, entrants.collect());
-    let (tally, unmapped) = detection.tally(&source.name, source.kind(&documents));
+    let (mut tally, unmapped) =
+        detection.under(protocol, &corpus.annotations).tally(&source.name, source.kind(&documents));
+    for row in tally.entries.values_mut() {
+        row.details.notes.ignore_labels = args.ignore_labels.clone();
+    }
     let remedy = |label: &str| format!("pass --map {}", wording::quoted(format!("{label}=TYPE")));
-    warn_of_unmapped(&source.name, &unmapped, remedy, events);
+    warn_of_unmapped(protocol, &source.name, &unmapped, remedy, events);
 
-    let protocol = experiment.protocol;
     let tallies = [tally];
     let scores = protocol.summarise(&tallies, &experiment.settings());
+    protocol::advise(protocol);
     if json {
         console::print_json(&scores)?;
     } else {
@@ -102,7 +116,7 @@ fn read_predictions(
 /// Predictions come with no manifest. Their labels are read as common spellings, or as gold's own.
 fn prediction_map(experiment: &Experiment, typing: &Typing) -> LabelMap {
     let common = match experiment.labels {
-        Labels::Mapped => labels::COMMON.clone(),
+        Labels::Mapped => labels::common(experiment.protocol).clone(),
         Labels::Raw => LabelMap::default(),
     };
     common

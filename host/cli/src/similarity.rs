@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use leakmeter_engine::workflow::similarity::{MeanScores, PairFiles, Similarities, measure};
 use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::MeasureKey;
 use leakmeter_protocol::splits::SEED;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_report::model::{Block, Cell, table};
-use leakmeter_report::{INTERVAL_KEY, judges};
+use leakmeter_report::{interval_key, judges};
 use leakmeter_study::{Experiment, JudgeSpec};
 use serde_json::json;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,12 +46,17 @@ pub struct Args {
     /// Such as windows-1252 [default: UTF-8, or UTF-16 if detected]
     #[arg(long)]
     encoding: Option<String>,
+    #[arg(long, value_name = "N", value_parser = protocol::parse, help = protocol::HELP)]
+    protocol: Option<Protocol>,
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
-    let Args { files, original, rewritten, by, model, judge, allow_remote, n, seed, encoding } = args;
+    let Args { files, original, rewritten, by, model, judge, allow_remote, n, seed, encoding, protocol } =
+        args;
+    let protocol = protocol.unwrap_or(Protocol::LATEST);
     let input = PairFiles { files, original, rewritten, by, most_rows: n, encoding };
     let experiment = Experiment {
+        protocol,
         task: Task::Rewrite,
         seed,
         encoders: model,
@@ -59,20 +65,19 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         ..Experiment::default()
     };
     let found = measure(&input, &experiment, events)?;
+    protocol::advise(protocol);
     if json {
-        let by: BTreeMap<_, _> =
-            found.by.iter().map(|(value, means)| (value, json!({"measures": means}))).collect();
-        console::print_fields(json!({
-            "records": found.records,
-            "measures": found.measures,
-            "by": by,
-            "judges": found.judging.judges,
-            "correlations": found.judging.correlations,
-        }))?;
+        let by: BTreeMap<_, _> = found.by.iter().map(|(value, means)| (value, fields_of(means))).collect();
+        let mut fields = fields_of(&found.all);
+        fields["records"] = found.records.into();
+        fields["by"] = json!(by);
+        fields["judges"] = json!(found.judging.judges);
+        fields["correlations"] = json!(found.judging.correlations);
+        console::print_fields(protocol::named(fields, protocol))?;
         return Ok(Status::Done);
     }
     let mut blocks =
-        vec![means_table(&found), Block::Note(INTERVAL_KEY.into()), judges::correlations(&found.judging)];
+        vec![means_table(&found), Block::Note(interval_key(protocol)), judges::correlations(&found.judging)];
     if !experiment.judge.is_empty() {
         blocks.push(Block::List(judges::described(&found.judging.judges)));
     }
@@ -84,21 +89,35 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     Ok(Status::Done)
 }
 
+fn fields_of(means: &MeanScores) -> serde_json::Value {
+    let mut fields = json!({"measures": means.measures});
+    if !means.records_behind.is_empty() {
+        fields["records_behind"] = json!(means.records_behind);
+    }
+    fields
+}
+
 fn means_table(found: &Similarities) -> Block {
     let any_unfit = found.judging.judges.iter().any(|judge| judge.is_unfit());
     let row = |measure: MeasureKey| {
         let key = measure.to_string();
         let mark =
             if any_unfit && measure.id.declaration().basis.is_judged() { judges::UNFIT_MARK } else { "" };
-        let cell =
-            |means: &MeanScores| Cell::estimate(measure.unit(), means.get(&key).copied().unwrap_or_default());
-        let mut cells = vec![format!("{key}{mark}").into(), cell(&found.measures)];
+        let cell = |means: &MeanScores| {
+            let mut cell =
+                Cell::estimate(measure.unit(), means.measures.get(&key).copied().unwrap_or_default());
+            if let Some(records) = means.records_behind.get(&key) {
+                cell.detail += &format!(" of only {} records", wording::count(records));
+            }
+            cell
+        };
+        let mut cells = vec![format!("{key}{mark}").into(), cell(&found.all)];
         cells.extend(found.by.values().map(cell));
         cells
     };
     table(
         format!("Means over {} records, with 95% intervals", wording::count(found.records)),
         ["measure", "all"].into_iter().chain(found.by.keys().map(String::as_str)),
-        found.measures.keys().filter_map(|key| MeasureKey::parse(key)).map(row),
+        found.all.measures.keys().filter_map(|key| MeasureKey::parse(key)).map(row),
     )
 }

@@ -6,7 +6,7 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::splits::Part;
 use leakmeter_report::record;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 pub fn run(args: super::run::Args, json: bool, events: &Events) -> Result<Status> {
     ensure!(
@@ -22,17 +22,24 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
         Reached::End(tuned) => tuned,
         Reached::Shard(written) => return super::run::show_shard(written, json),
     };
+    protocol::advise(plan.experiment().protocol);
     if json {
         console::print_json(&frozen)?;
     } else {
-        console::print_blocks([record::tuning(&plan.experiment().objective, &frozen.entries)])?;
+        console::print_blocks([record::tuning(
+            plan.experiment().protocol,
+            plan.experiment().objective(),
+            plan.experiment().overmask_budget,
+            &frozen.entries,
+        )])?;
     }
     if !frozen.entries.is_empty() {
         let study =
             plan.file.as_ref().map_or("(the same flags)".into(), |file| wording::quoted(file.display()));
         let texts = wording::count(frozen.seen.len());
         console::note(format_args!(
-            "\nTuned on {texts} dev documents, and frozen in {}\nNext: leakmeter run {study} --track tuned",
+            "\nTuned on {texts} dev documents under protocol {}, and frozen in {}\nNext: leakmeter run {study} --track tuned",
+            plan.experiment().protocol.number(),
             plan.frozen_file().display()
         ));
     }

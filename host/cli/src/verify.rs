@@ -4,7 +4,7 @@ use anyhow::Result;
 use leakmeter_data::Spec;
 use leakmeter_messages::Events;
 
-use crate::{Status, console};
+use crate::{Status, console, protocol};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,13 +18,15 @@ pub struct Args {
 pub fn run(Args { bundle, data }: Args, json: bool, events: &Events) -> Result<Status> {
     let found = leakmeter_bundle::verify::verify(&bundle, &data, events)?;
     let verified = found.faults.is_empty();
+    found.protocol.into_iter().for_each(protocol::advise);
     if json {
-        console::print_fields(serde_json::json!({
-            "verified": verified,
-            "checked": found.checked,
-            "not_checked": found.not_checked,
-            "faults": found.faults,
-        }))?;
+        let fields = serde_json::json!({
+                    "verified": verified,
+                    "checked": found.checked,
+                    "not_checked": found.not_checked,
+                    "faults": found.faults,
+        });
+        console::print_fields(found.protocol.into_iter().fold(fields, protocol::named))?;
     } else {
         let lists = if verified {
             vec![("Checked", &found.checked), ("Not checked", &found.not_checked)]

@@ -5,19 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use compact_str::{ToCompactString, format_compact};
-use leakmeter_protocol::document::{Document, Mention, Name, Span};
-use leakmeter_protocol::labels::NO_MASK;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::document::{Annotations, Document, Name};
 use leakmeter_protocol::splits::{Census, Part, Split};
 use leakmeter_protocol::sums::count_one;
 use leakmeter_protocol::text::Text;
 
-use super::formats::{
-    Identifier, Offsets, Place, RawRecord, RawSpan, Reading, ReadingNotes, Sink, SpanText, {self},
-};
+use super::formats::{self, Offsets, Place, RawRecord, Reading, ReadingNotes, Sink};
+use super::gold::{Gold, gold, label};
 use super::language;
-use super::offsets::{
-    Evidence, Misfit, {self},
-};
+use super::offsets::Evidence;
 
 /// While a file's documents take less than this, they are kept, and it is read only once.
 const KEPT_BYTES: usize = 24 << 20;
@@ -73,6 +70,7 @@ impl Input {
 }
 
 pub struct Selection<'a> {
+    pub protocol: Protocol,
     /// The dataset's name, which enters the split.
     pub name: &'a str,
     pub seed: u64,
@@ -85,6 +83,8 @@ pub struct Selection<'a> {
 pub struct Corpus {
     /// For each part that was asked for, in the order of the file.
     pub samples: Vec<Vec<Document>>,
+    /// Of at least those documents.
+    pub annotations: Annotations,
     pub split: Split,
     pub survey: Survey,
     pub notes: ReadingNotes,
@@ -140,6 +140,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     let mut kept = Some((Vec::new(), ReadingNotes::default()));
     let mut kept_bytes = 0;
     let mut first_unlabelled = None;
+    let mut annotations = Annotations::new();
     let mut notes = input.scan(true, &mut |mut record, notes| {
         survey.assumed_lang += usize::from(record.lang.is_none() && input.lang.is_none());
         namer.name(&mut record, survey.documents, notes);
@@ -172,7 +173,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
         match wanted
             .map(|(all, notes)| (all, gold(&record, &indexed, Offsets::CodePoints, reading.span_text, notes)))
         {
-            Some((all, Ok(gold))) => all.push(document(record, gold)),
+            Some((all, Ok(gold))) => all.push(document(record, gold, selection.protocol, &mut annotations)),
             _ => kept = None,
         }
         Ok(())
@@ -188,7 +189,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     }
     let way = evidence.conclude(&reading, &mut notes)?;
 
-    let split = census.split(selection.name, selection.dev_share);
+    let split = census.split_under(selection.protocol, selection.name, selection.dev_share);
     let chosen: Vec<Vec<u32>> =
         selection.parts.iter().map(|&(part, most)| split.sample(part, most)).collect();
     let samples = match kept.filter(|_| way == Offsets::CodePoints) {
@@ -212,7 +213,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
                     chosen.get(sample.len()) == Some(&(position as u32))
                 };
                 if let Some((_, sample)) = chosen.iter().zip(&mut samples).find(wants) {
-                    sample.push(document(record, gold));
+                    sample.push(document(record, gold, selection.protocol, &mut annotations));
                 }
                 position += 1;
                 Ok(())
@@ -220,7 +221,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
             samples
         }
     };
-    let mut corpus = Corpus { samples, split, survey, notes };
+    let mut corpus = Corpus { samples, annotations, split, survey, notes };
     for (document, &position) in
         corpus.samples.iter_mut().zip(&chosen).flat_map(|(sample, chosen)| sample.iter_mut().zip(chosen))
     {
@@ -258,72 +259,14 @@ fn repeated_id(input: &Input, (second, first): (usize, usize)) -> anyhow::Error 
     search.err().unwrap_or_else(|| anyhow::anyhow!("an id is repeated"))
 }
 
-fn label(span: &RawSpan) -> &str {
-    if span.mention.as_ref().is_some_and(|mention| mention.2 == Some(Identifier::NoMask)) {
-        NO_MASK
-    } else {
-        &span.label
-    }
-}
-
-type GoldSpans = (Vec<Span>, Vec<Mention>);
-
-/// Its group is set once the split is known.
-fn document(record: RawRecord, (spans, mentions): GoldSpans) -> Document {
+/// Its group is set once the split is known. Protocol 1 counts one annotator, and needs no `annotations`.
+fn document(record: RawRecord, gold: Gold, protocol: Protocol, annotations: &mut Annotations) -> Document {
+    let Gold { spans, mentions, by_annotator } = gold;
     let id = record.id.unwrap_or_default();
     let lang = record.lang.unwrap_or_default();
     let text = record.text.unwrap_or_default();
-    Document { id, lang, group: Name::default(), text, spans, mentions }
-}
-
-fn gold(
-    record: &RawRecord,
-    indexed: &Text,
-    way: Offsets,
-    policy: Option<SpanText>,
-    notes: &mut ReadingNotes,
-) -> Result<GoldSpans> {
-    let place = &record.place;
-    let stored = record.spans.as_deref().unwrap_or_default();
-    let mut spans = Vec::with_capacity(stored.len());
-    let mut mentions = Vec::new();
-    let first_annotator = stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.0)).min();
-    for (span, ((start, end), misfit)) in stored.iter().zip(offsets::convert(indexed, stored, way)) {
-        match (misfit, policy) {
-            (Some(_), Some(SpanText::Drop)) => {
-                notes.problem("spans differ from the text at their offsets, and were dropped", place);
-                continue;
-            }
-            (Some(Misfit::Outside), _) => bail!(
-                "{place}: the span {}..{} is reversed or runs past the end of its text, which has {} \
-                 code points. Offsets count code points from 0, with the end excluded. Mend the span \
-                 or, if the file counts otherwise, pass --offsets",
-                span.start,
-                span.end,
-                indexed.len()
-            ),
-            (Some(Misfit::OtherText), _) => {
-                notes.problem("spans differ from the text at their offsets; the offsets were kept", place)
-            }
-            _ if indexed.trim(start, end).is_none() => {
-                notes.problem("spans are empty or only white space, and are not scored", place)
-            }
-            _ => {}
-        }
-        if let Some((annotator, entity, Some(kind @ (Identifier::Direct | Identifier::Quasi)))) =
-            span.mention.as_deref()
-        {
-            mentions.push(Mention {
-                start,
-                end,
-                annotator: annotator.clone(),
-                entity: entity.clone(),
-                direct: *kind == Identifier::Direct,
-            });
-        }
-        if span.mention.as_ref().is_none_or(|mention| Some(&mention.0) == first_annotator) {
-            spans.push(Span::new(start, end, label(span)));
-        }
+    if protocol != Protocol::V1 && !by_annotator.is_empty() {
+        annotations.insert(id.clone(), by_annotator);
     }
-    Ok((spans, mentions))
+    Document { id, lang, group: Name::default(), text, spans, mentions }
 }

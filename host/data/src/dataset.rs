@@ -3,29 +3,21 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::document::Document;
-use leakmeter_protocol::labels::{LabelMap, map_gold};
+use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::document::{Annotations, Document, Span};
+use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tally::Kind;
 use leakmeter_protocol::text::sha256_hex;
-use leakmeter_protocol::views::default_view;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::Policy;
-use super::corpus::{Corpus, Selection};
-use super::generate::{self};
-use super::labels;
+use super::corpus::Selection;
+use super::generate;
 use super::source::{DatasetSource, Origin};
-
-/// How a study turns labels into types.
-#[derive(Default)]
-pub struct Mapping {
-    pub map: LabelMap,
-    pub types: Vec<String>,
-    pub raw: bool,
-}
+use super::typing::{Mapping, Typing};
 
 /// All that is said of a dataset outside this stage. It holds no text and no path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,79 +49,16 @@ pub struct DatasetFacts {
     pub view: BTreeSet<String>,
 }
 
-/// The types of a dataset's labels, under a study's mapping.
-pub struct Typing {
-    pub gold_map: LabelMap,
-    pub annotated: BTreeSet<String>,
-    /// The full view.
-    pub view: BTreeSet<String>,
-}
-
 pub struct Dataset {
     pub name: String,
     pub facts: DatasetFacts,
     pub documents: Vec<Document>,
+    pub annotations: Annotations,
+    /// What protocol 1 would make of its labels, so that a run can be rescored under that.
+    pub first_typing: Typing,
 }
 
 impl DatasetSource {
-    /// A map that covers every label in the corpus.
-    pub fn gold_map(&self, corpus: &Corpus, mapping: &Mapping) -> LabelMap {
-        let own: LabelMap = self.manifest.iter().flat_map(|manifest| manifest.labels.clone()).collect();
-        let known = match own.iter().next() {
-            _ if mapping.raw => LabelMap::default(),
-            Some(_) => LabelMap::identity(labels::targets()).overlaid(&own),
-            None => labels::COMMON.clone(),
-        };
-        let own_types = mapping
-            .types
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !labels::targets().any(|target| target == *name));
-        let known = known
-            .overlaid(&LabelMap::identity(own_types))
-            .overlaid(&mapping.map)
-            .overlaid(&self.spec.map.clone().into());
-        let rest =
-            self.manifest.as_ref().and_then(|manifest| manifest.rest.as_deref()).filter(|_| !mapping.raw);
-        map_gold(corpus.survey.labels.keys().map(String::as_str), &known, rest)
-    }
-
-    pub fn typing(&self, corpus: &Corpus, mapping: &Mapping, events: &Events) -> Typing {
-        let manifest = self.manifest.clone().unwrap_or_default();
-        let gold_map = self.gold_map(corpus, mapping);
-        let mut annotated = gold_map.types();
-        if !mapping.raw {
-            let overridden = mapping.map.overlaid(&self.spec.map.clone().into());
-            annotated.extend(
-                manifest
-                    .labels
-                    .iter()
-                    .map(|(label, target)| (label, overridden.get(label).unwrap_or(target)))
-                    .collect::<LabelMap>()
-                    .types(),
-            );
-        }
-        let view = if !mapping.types.is_empty() {
-            let spellings = LabelMap::identity(annotated.iter().map(String::as_str));
-            mapping.types.iter().map(|name| spellings.get(name).unwrap_or(name).to_owned()).collect()
-        } else if mapping.raw {
-            annotated.clone()
-        } else {
-            default_view(&annotated)
-        };
-        for unknown in view
-            .iter()
-            .filter(|name| !annotated.contains(*name) && !labels::targets().any(|known| known == *name))
-        {
-            events.warn(format_args!(
-                "{} has no type `{unknown}`.{}",
-                self.name,
-                wording::suggestion(unknown, annotated.iter().map(String::as_str))
-            ));
-        }
-        Typing { gold_map, annotated, view }
-    }
-
     fn is_public(&self) -> bool {
         matches!(self.origin, Origin::Catalogue | Origin::Copy | Origin::Sample)
     }
@@ -150,11 +79,17 @@ impl DatasetSource {
     /// One dataset for each part of the selection.
     pub fn load(&self, selection: &Selection, mapping: &Mapping, events: &Events) -> Result<Vec<Dataset>> {
         let mut corpus = self.read(selection, events)?;
-        let Typing { gold_map, annotated, view } = self.typing(&corpus, mapping, events);
-        let manifest = self.manifest.clone().unwrap_or_default();
+        let typing = self.typing(&corpus, mapping);
+        typing.warn_of_unknown_types(&self.name, mapping, events);
+        let Typing { gold_map, annotated, view } = typing;
+        let first_typing = self.typing(&corpus, &Mapping { protocol: Protocol::V1, ..mapping.clone() });
+        let manifest = self.manifest_under(mapping.protocol);
         let public = self.is_public();
 
         let dataset = |(documents, &(part, _)): (Vec<Document>, &(Part, _))| {
+            let of_document = |document: &Document| corpus.annotations.get_key_value(&document.id);
+            let annotations: Annotations =
+                documents.iter().filter_map(of_document).map(|(id, all)| (id.clone(), all.clone())).collect();
             let policy =
                 if self.origin == Origin::Generated { Policy::ScoresAndIds } else { manifest.policy };
             let facts = DatasetFacts {
@@ -179,26 +114,45 @@ impl DatasetSource {
                 used: documents.len(),
                 part,
                 assumed_lang: (corpus.survey.assumed_lang > 0).then(|| selection.assumed_lang.into()),
-                sample_hash: sample_hash(&documents),
+                sample_hash: sample_hash(mapping.protocol, &documents, &annotations),
                 raw_labels: mapping.raw,
                 gold_map: gold_map.clone(),
                 annotated: annotated.clone(),
                 view: view.clone(),
             };
-            Dataset { name: self.name.clone(), facts, documents }
+            Dataset {
+                name: self.name.clone(),
+                facts,
+                documents,
+                annotations,
+                first_typing: first_typing.clone(),
+            }
         };
         Ok(std::mem::take(&mut corpus.samples).into_iter().zip(selection.parts).map(dataset).collect())
     }
 }
 
-fn sample_hash(documents: &[Document]) -> String {
+/// Of the texts, their languages and all the gold that the protocol counts, in no order.
+pub fn sample_hash(protocol: Protocol, documents: &[Document], annotations: &Annotations) -> String {
     let of_document = |document: &Document| {
-        let mut spans: Vec<_> =
-            document.spans.iter().map(|span| (span.start, span.end, &span.label)).collect();
-        spans.sort_unstable();
-        leakmeter_files::hash_of(&(&document.text, &document.lang, spans))
+        let first = leakmeter_files::hash_of(&(&document.text, &document.lang, in_order(&document.spans)));
+        let by_annotator = annotations.get(&document.id);
+        if protocol == Protocol::V1 || (by_annotator.is_none() && document.mentions.is_empty()) {
+            return first;
+        }
+        let all: Vec<_> = by_annotator.into_iter().flatten().map(|(_, spans)| in_order(spans)).collect();
+        let mut marks: Vec<_> =
+            document.mentions.iter().map(|mention| (mention.start, mention.end, mention.direct)).collect();
+        marks.sort_unstable();
+        leakmeter_files::hash_of(&(first, all, marks))
     };
     let mut hashes: Vec<[u8; 32]> = documents.par_iter().map(of_document).collect();
     hashes.sort_unstable();
     sha256_hex(hashes.as_flattened())
+}
+
+fn in_order(spans: &[Span]) -> Vec<(u32, u32, &str)> {
+    let mut spans: Vec<_> = spans.iter().map(|span| (span.start, span.end, span.label.as_str())).collect();
+    spans.sort_unstable();
+    spans
 }

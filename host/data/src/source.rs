@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use leakmeter_files as files;
 use leakmeter_files::Home;
 use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Document;
 use serde::{Deserialize, Serialize};
 
@@ -111,9 +112,18 @@ impl DatasetSource {
         Ok(Self { origin, manifest: manifest.cloned(), ..own })
     }
 
-    fn input(&self, seed: u64, events: &Events) -> Result<Input> {
+    /// An empty one for a dataset that has none.
+    pub fn manifest_under(&self, protocol: Protocol) -> DatasetManifest {
+        match self.manifest.clone() {
+            Some(shipped) if shipped.folder.is_none() => shipped.under(protocol),
+            Some(own) => own,
+            None => DatasetManifest::default(),
+        }
+    }
+
+    fn input(&self, selection: &Selection, events: &Events) -> Result<Input> {
         let spec = &self.spec;
-        let manifest = self.manifest.clone().unwrap_or_default();
+        let manifest = self.manifest_under(selection.protocol);
         let lang = spec.lang.as_ref().or(manifest.lang.as_ref());
         let lang = lang
             .map(|lang| {
@@ -133,7 +143,7 @@ impl DatasetSource {
                     ..RawRecord::default()
                 }
             };
-            let made = generate::generate(&spec.generate.clone().unwrap_or_default(), seed)?
+            let made = generate::generate(&spec.generate.clone().unwrap_or_default(), selection.seed)?
                 .into_iter()
                 .map(record)
                 .collect();
@@ -159,7 +169,7 @@ impl DatasetSource {
 
     /// Problems in the file are warned of.
     pub fn read(&self, selection: &Selection, events: &Events) -> Result<Corpus> {
-        let corpus = corpus::load(&self.input(selection.seed, events)?, selection)?;
+        let corpus = corpus::load(&self.input(selection, events)?, selection)?;
         corpus.notes.warnings().for_each(|warning| events.warn(warning));
         Ok(corpus)
     }

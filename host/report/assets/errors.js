@@ -10,8 +10,8 @@
  *   leaks: {gold: number, kind: "exposed" | "repeat"}[], rewrite: Rewrite | null}} Answer
  * @typedef {{dataset: string, id: string, lang: string | null, labelled: boolean, text: string,
  *   gold: (Span & {scored: boolean})[], likely_missing: Likely[], answers: Answer[]}} Doc
- * @typedef {{title: string, task: "detect" | "rewrite", entries: string[], total: number,
- *   documents: Doc[]}} Run
+ * @typedef {{title: string, task: "detect" | "rewrite", protocol: number, entries: string[],
+ *   total: number, documents: Doc[]}} Run
  * @typedef {{kind: string, tool: string, type: string, language: string, dataset: string,
  *   search: string}} Filter  An empty string lets everything through.
  * @typedef {{start: number, end: number, style: string, tag: string, hint: string}} Mark
@@ -34,6 +34,9 @@ const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
 /** @type {Run} */
 const run = JSON.parse(byId("data").textContent ?? "");
 const rewriting = run.task === "rewrite";
+/** Protocol 1 counts what can be read anywhere. Later ones count what is left unmasked in its place. */
+const countsMisses = !rewriting && run.protocol > 1;
+const LEAK = countsMisses ? "missed value" : "leak";
 const view = { missing: false, page: 0 };
 
 /**
@@ -97,7 +100,7 @@ function disagree(doc, filter) {
 /** @type {Record<string, {label: string, test: (doc: Doc, answer: Answer, filter: Filter) => boolean}>} */
 const ANSWER_KINDS = {
   review: { label: "Review queue", test: (_, answer) => answer.rewrite?.needs_review === true },
-  leaks: { label: "Leaks", test: (doc, answer, filter) => leaksOf(doc, answer, filter).length > 0 },
+  leaks: { label: countsMisses ? "Missed values" : "Leaks", test: (doc, answer, filter) => leaksOf(doc, answer, filter).length > 0 },
   "false-alarms": { label: "False alarms", test: (doc, answer, filter) => alarmsOf(doc, answer, filter).length > 0 },
   failures: { label: "Failures", test: (_, answer) => Boolean(answer.failure) },
 };
@@ -138,7 +141,7 @@ function matchingMistakes(filter) {
 
 /** Each style of mark: the word on its tag, and what it means. @type {Record<string, [string, string]>} */
 const STYLES = {
-  exposed: ["leak", "Gold that is not wholly masked; the boxed part is what shows"],
+  exposed: [countsMisses ? "missed" : "leak", "Gold that is not wholly masked; the boxed part is what shows"],
   repeat: ["repeat", "A leak too: masked here, but it or a word of it is visible elsewhere"],
   visible: ["visible", "Where a repeat first shows"],
   "false-alarm": ["false alarm", "Masked by the tool, but not in gold"],
@@ -279,7 +282,7 @@ function detectionBadges(doc, answer, filter) {
   const badges = failureBadges(answer);
   if (!doc.labelled) return answer.failure ? badges : [badge(counted(findsOf(answer, filter).size, "find"))];
   const [leaks, alarms] = [leaksOf(doc, answer, filter).length, alarmsOf(doc, answer, filter).length];
-  if (leaks) badges.push(badge(counted(leaks, "leak"), "bad"));
+  if (leaks) badges.push(badge(counted(leaks, LEAK), "bad"));
   if (alarms) badges.push(badge(counted(alarms, "false alarm"), "alarm"));
   return badges.length ? badges : [badge(filter.type ? "no errors of this type" : "no errors")];
 }
@@ -431,7 +434,7 @@ function describe(docs, filter) {
   /** @type {[string, string, number][]} */
   const totals = [
     ["review", "flagged rewrite", sum((_, answer) => Number(answer.rewrite?.needs_review === true))],
-    ["leaks", "leak", sum((doc, answer) => leaksOf(doc, answer, filter).length)],
+    ["leaks", LEAK, sum((doc, answer) => leaksOf(doc, answer, filter).length)],
     ["false-alarms", "false alarm", rewriting ? 0 : sum((doc, answer) => alarmsOf(doc, answer, filter).length)],
     ["failures", "failure", sum((_, answer) => Number(Boolean(answer.failure)))],
   ];
@@ -494,7 +497,7 @@ function fillFilters(labelled, unlabelled) {
 /** @param {boolean} labelled @param {boolean} unlabelled */
 function fillLegend(labelled, unlabelled) {
   const styles = [
-    ...(labelled && !rewriting ? ["exposed", "repeat", "visible", "false-alarm", "masked"] : []),
+    ...(labelled && !rewriting ? ["exposed", ...(countsMisses ? [] : ["repeat", "visible"]), "false-alarm", "masked"] : []),
     ...(labelled ? ["gold", "unscored"] : []),
     ...(unlabelled && !rewriting ? ["shared", "disputed"] : []),
   ];

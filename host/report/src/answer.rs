@@ -85,6 +85,9 @@ pub fn used(facts: &DatasetFacts) -> String {
 pub fn coverage(data: &DatasetScores) -> String {
     let coverage = &data.coverage;
     let mut words = format!("scored {} of {} gold spans", count(coverage.scored), count(coverage.total));
+    if data.entries.values().any(|row| !row.by_annotator.is_empty()) {
+        words += ", with each document counted once for each of its annotators";
+    }
     if !coverage.left_out.is_empty() {
         let left_out = coverage.left_out.iter().map(|(name, spans)| format!("{name} {}", count(spans)));
         words += &format!("; left out: {}", list(left_out));

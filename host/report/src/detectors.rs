@@ -1,6 +1,7 @@
 //! The sections of a report on detectors.
 
 use leakmeter_messages::wording::list;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureId, MeasureUnit};
 use leakmeter_protocol::ranking::why_unranked;
 use leakmeter_protocol::scores::{CurvePoint, DatasetScores, Estimate, RowScores};
@@ -12,13 +13,8 @@ use leakmeter_runs::{ChrfScores, ScoredRun};
 
 use crate::charts::{self, AxisScale, Series};
 use crate::model::{Block, Cell, Section, shown, table};
-use crate::tables::{self, INTERVAL_KEY, flagged, grid};
-use crate::{Results, TaskSections, answer};
-
-const MEASURES: &str = "Leak rate is the share of gold spans whose value, or a word of it, can still be \
-     read anywhere in the document. Exposure is the share with a letter or digit left unmasked in place. \
-     Over-masking is the share of all other text that was masked. Lower is better in all three. Masking \
-     exactly the gold shows the floor of the leak rate.";
+use crate::tables::{self, flagged, grid};
+use crate::{Results, TaskSections, answer, notes};
 
 pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let Some(pages) = Detectors::of(run) else { return TaskSections::default() };
@@ -27,7 +23,9 @@ pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let mut leading: Vec<Section> = View::ALL.map(|view| pages.headline_section(view)).into();
     if let Some(speed) = speed {
         let chart = |name: &str, data: &DatasetScores| vec![pages.against_speed(name, data, speed)];
-        leading.push(results.each_dataset("Leak against speed", chart).leading());
+        leading.push(
+            results.each_dataset(pages.worded("Leak against speed", "Misses against speed"), chart).leading(),
+        );
     }
 
     let heat_maps = |view: View| {
@@ -38,7 +36,9 @@ pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let mut details: Vec<Section> = View::ALL.map(heat_maps).into();
     details.extend([
         results.each_dataset("Recall by position", recall_by_position),
-        results.each_dataset("Masking recall", masking_recall),
+        results.each_dataset(pages.worded("Masking recall", "TAB's measures"), |name, data| {
+            vec![pages.masking(name, data)]
+        }),
         results.each_dataset("Threshold curves", |name, data| pages.thresholds(name, data)),
         results.each_dataset("All measures, and chrF", |name, data| {
             vec![pages.all_measures(name, data, &run.chrf)]
@@ -85,6 +85,11 @@ impl<'a> Detectors<'a> {
         Some(Self { results: run.into(), headline: ranking.headline, cost: ranking.budgeted? })
     }
 
+    /// Protocol 1's words, or today's.
+    fn worded(&self, first: &'static str, later: &'static str) -> &'static str {
+        if self.results.protocol == Protocol::V1 { first } else { later }
+    }
+
     fn headline_section(&self, view: View) -> Section {
         let blocks = |name: &str, data: &DatasetScores| {
             let caption = format!("{name}: {}", types_of(data, view));
@@ -95,9 +100,15 @@ impl<'a> Detectors<'a> {
                 tables::headline(self.results, &caption, data, view, &self.results.leading_measures(data)),
             ]
         };
-        let mut section = self.results.each_dataset("Leak rate and over-masking", blocks);
+        let mut section = self.results.each_dataset(
+            self.worded("Leak rate and over-masking", "Missed values and over-masking"),
+            blocks,
+        );
         if !self.results.scores.datasets.is_empty() {
-            section.blocks.extend([MEASURES, INTERVAL_KEY].map(|note| Block::Note(note.into())));
+            let protocol = self.results.protocol;
+            section.blocks.extend(
+                [notes::detection_measures(protocol).into(), notes::interval_key(protocol)].map(Block::Note),
+            );
         }
         section.of(view).leading()
     }
@@ -105,12 +116,20 @@ impl<'a> Detectors<'a> {
     fn intervals(&self, name: &str, data: &DatasetScores, view: View) -> Block {
         let mut rows = Vec::new();
         for (entry, row) in tables::ordered(data) {
-            let is_compared = why_unranked(&row.standing).is_none();
+            let is_compared = match self.results.protocol {
+                Protocol::V1 => why_unranked(&row.standing).is_none(),
+                Protocol::V2 => row.unranked.is_none(),
+            };
             rows.push((entry.clone(), estimate(row, view, self.headline), is_compared));
         }
-        let floor = Control::MaskGold.name();
-        if let Some(row) = data.controls.get(floor) {
-            rows.push((tables::control_title(floor), estimate(row, view, self.headline), false));
+        let yardsticks: &[Control] = match self.results.protocol {
+            Protocol::V1 => &[Control::MaskGold],
+            Protocol::V2 => &[Control::MaskCapitals, Control::OtherAnnotators],
+        };
+        for name in yardsticks.iter().map(|control| control.name()) {
+            if let Some(row) = data.controls.get(name) {
+                rows.push((tables::control_title(name), estimate(row, view, self.headline), false));
+            }
         }
         let measure = self.headline.title();
         let caption = format!("{name}: {measure} with 95% intervals. Hollow dots are not compared.");
@@ -122,7 +141,11 @@ impl<'a> Detectors<'a> {
             estimate(row, view, self.cost).value.zip(estimate(row, view, self.headline).value)
         };
         charts::plot(
-            &format!("{name}: leak against {}. Lower left is better.", self.cost.title()),
+            &format!(
+                "{name}: {} against {}. Lower left is better.",
+                self.worded("leak", self.headline.title()),
+                self.cost.title()
+            ),
             (self.cost.title(), AxisScale::SmallPercent),
             (self.headline.title(), AxisScale::Percent),
             &series(data, |_, row| Vec::from_iter(point(row))),
@@ -201,6 +224,14 @@ impl<'a> Detectors<'a> {
         table(format!("{name}: operating points, found on dev and applied here"), head, rows)
     }
 
+    fn masking(&self, name: &str, data: &DatasetScores) -> Block {
+        let method = self.worded(
+            "mentions and entities wholly masked, averaged over annotators",
+            "pooled over annotators, with fillers forgiven. Higher is better",
+        );
+        tables::masking(self.results.protocol, &format!("{name}: {method}"), data)
+    }
+
     fn all_measures(&self, name: &str, data: &DatasetScores, chrf: &ChrfScores) -> Block {
         let mut rows = Vec::new();
         for measure in self.results.sheet(data).keys() {
@@ -266,11 +297,4 @@ fn recall_by_position(name: &str, data: &DatasetScores) -> Vec<Block> {
         None,
     );
     vec![chart, tables::positions(&format!("{name}: partial recall by position"), data, 12)]
-}
-
-fn masking_recall(name: &str, data: &DatasetScores) -> Vec<Block> {
-    vec![tables::masking(
-        &format!("{name}: mentions and entities wholly masked, averaged over annotators"),
-        data,
-    )]
 }

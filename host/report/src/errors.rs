@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::tasks::Task;
-use leakmeter_protocol::tasks::detect::Detection;
 use leakmeter_protocol::tasks::detect::cleanup::Typed;
-use leakmeter_protocol::tasks::detect::counts::{Gold, Matching};
+use leakmeter_protocol::tasks::detect::counts::Gold;
 use leakmeter_protocol::tasks::detect::leaks::Leak;
+use leakmeter_protocol::tasks::detect::{Detection, Scorer};
 use leakmeter_runs::account::{Account, Judging};
 use leakmeter_runs::rewrites::{Rewrite, Rewrites};
 use leakmeter_runs::{AlignedAnswers, RunContents, StoredAnswers};
@@ -30,13 +31,14 @@ fn span(detection: &Detection, span: &Typed, field: &str, value: impl Into<Value
     json!({"start": span.start, "end": span.end, "type": kind, field: value.into()})
 }
 
-/// The gold in the full view that can still be read: in place, or where it is repeated.
-fn leaks(detection: &Detection, gold: &Gold, matching: &Matching) -> Vec<Value> {
+/// The gold in the full view that the headline counts. Protocol 1's counts a value that is repeated too.
+fn leaks(protocol: Protocol, detection: &Detection, gold: &Gold, scorer: &Scorer) -> Vec<Value> {
     let mut leaks = Vec::new();
-    for (at, (span, fate)) in gold.spans.iter().zip(&matching.fates).enumerate() {
-        let is_exposed = fate.visible_word_chars > 0;
-        if detection.in_full_view(span.kind) && (is_exposed || fate.leak != Leak::None) {
-            leaks.push(json!({"gold": at, "kind": if is_exposed { "exposed" } else { "repeat" }}));
+    for (at, (span, fate)) in gold.spans.iter().zip(&scorer.matching.fates).enumerate() {
+        let is_missed = scorer.is_missed(at);
+        let is_repeated = protocol == Protocol::V1 && fate.leak != Leak::None;
+        if detection.in_full_view(span.kind) && (is_missed || is_repeated) {
+            leaks.push(json!({"gold": at, "kind": if is_missed { "exposed" } else { "repeat" }}));
         }
     }
     leaks
@@ -61,18 +63,21 @@ fn likely_missing(detection: &Detection, mut alarms: Vec<(Typed, &String)>) -> V
     missing
 }
 
-fn detected(detection: &Detection, at: usize, labelled: bool) -> Shown {
-    let gold = detection.gold(&detection.documents[at]);
-    let mut matching = Matching::default();
+/// Against the first annotator's gold.
+fn detected(protocol: Protocol, detection: &Detection, at: usize, labelled: bool) -> Shown {
+    let annotated = detection.first_annotated(&detection.documents[at]);
+    let gold = &annotated.gold;
+    let mut scorer = Scorer::new(protocol);
     let mut errors = 0;
     let mut answers = Vec::new();
     let mut all_alarms = Vec::new();
     for (place, entry) in detection.entries.iter().enumerate() {
         let found = detection.predictions(place, at, &gold.text);
         let failure = found.as_ref().err().copied();
-        matching.set_answer(&gold, found);
+        scorer.set(&annotated, found, true);
+        let matching = &scorer.matching;
         let alarms: Vec<Typed> = matching.false_alarms().copied().collect();
-        let leaks = leaks(detection, &gold, &matching);
+        let leaks = leaks(protocol, detection, gold, &scorer);
         errors += leaks.len() + alarms.len() + usize::from(failure.is_some());
         let predicted =
             |one| span(detection, one, "false_alarm", labelled && alarms.binary_search(one).is_ok());
@@ -140,7 +145,7 @@ fn documents_of(account: &Account, contents: &RunContents, stored: &StoredAnswer
         None => {
             let aligned = AlignedAnswers::of_run(account, stored)?;
             let detection = aligned.detection();
-            places.map(|at| detected(&detection, at, labelled)).collect()
+            places.map(|at| detected(account.protocol, &detection, at, labelled)).collect()
         }
     };
     for (Shown { fields, .. }, document) in documents.iter_mut().zip(&stored.documents) {
@@ -172,6 +177,7 @@ pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
     let data = json!({
         "title": account.title,
         "task": task,
+    "protocol": account.protocol,
         "entries": Vec::from_iter(account.entries.keys()),
         "total": total,
         "documents": documents,

@@ -13,9 +13,11 @@ mod identifiers;
 pub mod judges;
 pub mod markdown;
 pub mod model;
+mod notes;
 mod pairs;
 mod per_document;
 pub mod record;
+mod remarks;
 mod results;
 mod rewriters;
 pub mod speed;
@@ -30,11 +32,11 @@ use leakmeter_protocol::tracks::Track;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::speed::Speed;
 use model::{Block, Section};
+pub use notes::{interval_key, protocol_sentence};
 pub use results::Results;
-pub use tables::INTERVAL_KEY;
 
-/// Raise it with any change to what the pages say, so that `verify` does not hold the pages of an
-/// older bundle to today's wording.
+/// Raise it with any change to what a released protocol's pages say, so that `verify` does not hold
+/// the pages of an older bundle to today's wording.
 pub const LAYOUT: u32 = 1;
 
 /// One track's sections.

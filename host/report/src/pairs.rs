@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_messages::wording::list;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureKey, MeasureUnit};
 use leakmeter_protocol::scores::{Average, Pair, Tables};
 use leakmeter_protocol::views::View;
@@ -51,7 +52,7 @@ fn blocks(results: Results, means: &Tables) -> Vec<Block> {
     }
     let caption = "Reported apart, since these entries may have seen the data";
     blocks.push(averages(results, caption, &means.unknown, &no_controls));
-    blocks.push(pair_list(&pairs));
+    blocks.push(pair_list(results.protocol, &pairs));
     blocks
 }
 
@@ -61,7 +62,7 @@ pub fn averages(
     entries: &BTreeMap<String, Average>,
     controls: &BTreeMap<String, Average>,
 ) -> Block {
-    let mut measures: Vec<MeasureKey> = results.rules().compared.iter().map(|&id| id.into()).collect();
+    let mut measures: Vec<MeasureKey> = results.rules().shown.iter().map(|&id| id.into()).collect();
     measures.retain(|key| entries.values().take(1).any(|row| row.metrics.contains_key(key.id.name())));
     // Entries that are ranked share one basis, which the caption gives.
     let is_ranking = entries.values().any(|row| row.rank.is_some());
@@ -72,7 +73,10 @@ pub fn averages(
             cells.push(Cell::estimate(measure.unit(), estimate.unwrap_or_default()));
         }
         let basis = if is_ranking { String::new() } else { verdict::basis(&average.basis) };
-        let is_over_budget = average.rank.is_some_and(|rank| !rank.within_budget);
+        let is_over_budget = match results.protocol {
+            Protocol::V1 => average.rank.is_some_and(|rank| !rank.within_budget),
+            Protocol::V2 => verdict::is_over_budget(results, average),
+        };
         let notes = [average.incomplete.then_some("INCOMPLETE"), is_over_budget.then_some("over budget")];
         cells.extend([rank(average.rank), basis.into(), list(notes.into_iter().flatten()).into()]);
         cells
@@ -133,16 +137,17 @@ fn p_value(p: Option<f64>) -> Cell {
     }
 }
 
-fn pair_list(pairs: &[&Pair]) -> Block {
+fn pair_list(protocol: Protocol, pairs: &[&Pair]) -> Block {
     let row = |&pair: &&Pair| {
         let mut difference = Cell { value: pair.difference, ..signed(pair, pair.difference).into() };
         if pair.low.is_some() {
             difference.detail = format!("[{}, {}]", signed(pair, pair.low), signed(pair, pair.high));
         }
-        let outcome = match &pair.winner {
-            _ if pair.withheld.is_some() => "not compared",
-            Some(winner) => winner,
-            None => "undecided",
+        let outcome = match (&pair.withheld, &pair.winner) {
+            (Some(_), _) if protocol == Protocol::V1 => "not compared".into(),
+            (Some(reason), _) => format!("none: {reason}"),
+            (None, Some(winner)) => winner.clone(),
+            (None, None) => "undecided".into(),
         };
         vec![
             format!("{} − {}", pair.a, pair.b).into(),

@@ -7,7 +7,7 @@ use leakmeter_protocol::views::View;
 use crate::Results;
 use crate::model::{Block, Cell, Section};
 use crate::results::languages;
-use crate::tables::{self, INTERVAL_KEY};
+use crate::{notes, tables};
 
 /// Each dataset's first table, after any `charts` of it.
 pub fn headline(
@@ -20,7 +20,7 @@ pub fn headline(
         blocks.push(tables::headline(results, name, data, View::Full, &results.leading_measures(data)));
         blocks
     });
-    section.blocks.push(Block::Note(INTERVAL_KEY.into()));
+    section.blocks.push(Block::Note(notes::interval_key(results.protocol)));
     section.leading()
 }
 

@@ -1,6 +1,7 @@
 //! The sections that say what really ran: data, entries, limits, tuning, looks and licences.
 
 use leakmeter_messages::wording::list;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::failures::FLAGGED_BELOW;
 use leakmeter_protocol::measures::MeasureId;
@@ -64,27 +65,33 @@ pub fn contamination(scored: &ScoredRun) -> Section {
     )
 }
 
-pub fn tuning<'a>(objective: &str, entries: impl IntoIterator<Item = (&'a String, &'a Tuning)>) -> Block {
+pub fn tuning<'a>(
+    protocol: Protocol,
+    objective: &str,
+    budget: f64,
+    entries: impl IntoIterator<Item = (&'a String, &'a Tuning)>,
+) -> Block {
     let completion = MeasureId::CompletionRate;
     let overmasking = MeasureId::OvermaskRate;
     let mut rows = Vec::new();
     for (name, tuning) in entries {
         for (at, candidate) in tuning.candidates.iter().enumerate() {
-            let described = if candidate.settings.is_empty() {
-                "nothing to tune".into()
-            } else {
-                settings(&candidate.settings)
+            let described = match (candidate.settings.is_empty(), at) {
+                (true, 0) => "nothing to tune".into(),
+                (true, _) => "the defaults, which the grid lacks".into(),
+                (false, _) => settings(&candidate.settings),
             };
             let incomplete = candidate.completion_rate.filter(|&rate| rate < FLAGGED_BELOW);
             let remark =
                 incomplete.map(|rate| format!("INCOMPLETE: {}", shown(completion.unit(), Some(rate))));
+            let is_flagged = protocol != Protocol::V1 && !candidate.is_within(budget);
             rows.push(vec![
                 name.into(),
                 described.into(),
                 Cell::measure(unit_of(objective), candidate.score),
                 Cell::measure(overmasking.unit(), candidate.overmask_rate),
                 if at == tuning.chosen { "chosen" } else { "" }.into(),
-                or_blank(&remark),
+                list(remark.into_iter().chain(is_flagged.then(|| "over budget".into()))).into(),
             ]);
         }
     }
@@ -113,13 +120,17 @@ fn configuration(name: &str, facts: &EntryFacts) -> Vec<Cell> {
     ];
     let model = startup.model_origin.clone().or(facts.model.name.clone());
     let warnings = facts.untested.iter().chain(&facts.warnings).cloned().collect::<Vec<_>>().join("; ");
+    let mut config = facts.config.clone();
+    if !facts.ignore_labels.is_empty() {
+        config.insert("ignore_labels".into(), facts.ignore_labels.clone().into());
+    }
     let fingerprint = shortened(&facts.fingerprint);
     [
         name.into(),
         format!("{} on {}", facts.kind, facts.device),
         startup.tool_version.clone(),
         model.unwrap_or_default(),
-        settings(&facts.config),
+        settings(&config),
         list(limits.into_iter().flatten()),
         warnings,
         fingerprint,
@@ -130,7 +141,14 @@ fn configuration(name: &str, facts: &EntryFacts) -> Vec<Cell> {
 
 pub fn sections(account: &Account) -> Vec<Section> {
     let tunings = account.entries.iter().filter_map(|(name, facts)| Some((name, facts.tuning.as_ref()?)));
-    vec![Section::new("Tuning", [tuning(&account.objective, tunings)]), licences(account), what_ran(account)]
+    vec![
+        Section::new(
+            "Tuning",
+            [tuning(account.protocol, &account.objective, account.settings.overmask_budget, tunings)],
+        ),
+        licences(account),
+        what_ran(account),
+    ]
 }
 
 fn licences(account: &Account) -> Section {

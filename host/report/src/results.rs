@@ -46,7 +46,7 @@ impl<'a> Results<'a> {
     pub(crate) fn leading_measures(self, data: &DatasetScores) -> Vec<MeasureKey> {
         let rules = self.rules();
         let sheet = self.sheet(data);
-        let present = rules.compared.iter().chain(rules.also_shown).filter_map(|&id| sheet.first(id));
+        let present = rules.shown.iter().filter_map(|&id| sheet.first(id));
         // The first encoder speaks for all, but a later judge does not stand in for the first.
         let leads = |key: &&MeasureKey| key.by.is_none() || !key.id.declaration().basis.is_judged();
         present.filter(leads).cloned().collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use leakmeter_protocol::measures::{MeasureId, MeasureKey};
+use leakmeter_protocol::measures::{Better, MeasureId, MeasureKey};
 use leakmeter_protocol::scores::{DatasetScores, RowScores};
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::rewrite::{BEFORE_REPAIR, GIVEN_AWAY, KEPT};
@@ -41,9 +41,16 @@ fn curves(data: &DatasetScores, point: impl Fn(&RowScores) -> Option<(f64, f64)>
 fn trade_off(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
     let sheet = results.sheet(data);
     let first_of = |measures: &[MeasureId]| measures.iter().find_map(|&id| sheet.first(id));
-    let Some((given_away, kept)) = first_of(&GIVEN_AWAY).zip(first_of(&KEPT)) else { return Vec::new() };
+    let has_a_better_way = |measure: MeasureId| results.protocol.better(measure) != Better::Neither;
+    let of_leakage: Vec<MeasureId> = GIVEN_AWAY.into_iter().filter(|&id| has_a_better_way(id)).collect();
+    let Some((given_away, kept)) = first_of(&of_leakage).zip(first_of(&KEPT)) else { return Vec::new() };
+    let reading = if has_a_better_way(kept.id) {
+        "Lower right is better"
+    } else {
+        "Lower is better, and further right is more like the original"
+    };
     let mut charts = vec![charts::plot(
-        &format!("{name}: what is given away against what is kept. Lower right is better."),
+        &format!("{name}: what is given away against what is kept. {reading}."),
         (&results.title(kept), AxisScale::Plain),
         (&results.title(given_away), AxisScale::Plain),
         &curves(data, |row| row.full.value(kept).zip(row.full.value(given_away))),

@@ -2,7 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use crate::Results;
+use crate::model::{Block, Cell, table};
+use crate::remarks::is_unranked_for_budget;
+use crate::remarks::remarks;
+use crate::results::languages;
 use leakmeter_messages::wording::{count, list};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::measures::{MeasureId, MeasureKey, MeasureUnit};
@@ -10,16 +16,10 @@ use leakmeter_protocol::scores::{DatasetScores, Rank, RowScores};
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tasks::detect::agreement::Findings;
+use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::tasks::detect::masking::{ENTITY_RECALLS, MENTION_RECALLS};
+use leakmeter_protocol::tasks::detect::tab;
 use leakmeter_protocol::views::View;
-use leakmeter_runs::account::Startup;
-
-use crate::Results;
-use crate::model::{Block, Cell, shown, table};
-use crate::results::languages;
-
-pub const INTERVAL_KEY: &str =
-    "Brackets hold 95% intervals. * Too few groups or events: the true interval is likely wider.";
 
 /// The entries by rank, then those without one, with a sweep's points in order.
 pub fn ordered(data: &DatasetScores) -> Vec<(&String, &RowScores)> {
@@ -52,53 +52,16 @@ pub fn rank(rank: Option<Rank>) -> Cell {
 
 /// An entry's name with the flags that must follow it into every table.
 pub fn flagged(name: &str, row: &RowScores) -> Cell {
-    let flags = [is_excluded(row).then_some("(excluded)"), row.is_incomplete().then_some("(incomplete)")];
+    let flags = [
+        is_excluded(row).then_some("(excluded)"),
+        is_unranked_for_budget(row).then_some("(over budget)"),
+        row.is_incomplete().then_some("(incomplete)"),
+    ];
     Cell { detail: list(flags.into_iter().flatten()), ..name.into() }
 }
 
 fn is_excluded(row: &RowScores) -> bool {
     row.standing.contamination == Contamination::Excluded
-}
-
-fn failure_remark(row: &RowScores) -> Option<String> {
-    let failed: u64 = row.failures.values().sum();
-    let kinds = row.failures.iter().filter(|&(_, &documents)| documents > 0).map(|(kind, _)| kind.name());
-    let flag = if row.is_incomplete() { "INCOMPLETE: " } else { "" };
-    (failed > 0).then(|| format!("{flag}{} failed ({})", count(failed), list(kinds)))
-}
-
-fn startup_remarks(Startup { offsets_verified, enforced, .. }: &Startup) -> Vec<String> {
-    let mut remarks = Vec::new();
-    if *offsets_verified == Some(false) {
-        remarks.push("offsets unverified".into());
-    }
-    if !enforced.not_enforced.is_empty() {
-        remarks.push(
-            if enforced.cores.is_none() { "not pinned, not confined" } else { "partly confined" }.into(),
-        );
-    }
-    remarks
-}
-
-/// All that qualifies an entry's figures.
-fn remarks(results: Results, name: &str, row: &RowScores) -> String {
-    let RowScores { standing, notes, .. } = row;
-    let own_leaks = |rate| format!("own output leaks {}", shown(MeasureId::LeakRate.unit(), rate));
-    let remarks = [
-        standing.contamination_reason.is_some().then(|| standing.contamination.name().to_owned()),
-        (!standing.unclaimed_languages.is_empty()).then(|| "unclaimed language".into()),
-        row.rank.is_some_and(|rank| !rank.within_budget).then(|| "over budget".into()),
-        failure_remark(row),
-        notes.aligned.then(|| "aligned".into()),
-        (notes.unplaced > 0).then(|| format!("{} unplaced", count(notes.unplaced))),
-        row.own_output.as_ref().map(|own| own_leaks(own.leak_rate)),
-        (notes.truncated > 0).then(|| format!("{} truncated", count(notes.truncated))),
-    ];
-    let mut remarks: Vec<String> = remarks.into_iter().flatten().collect();
-    if let Some(startup) = results.account.and_then(|account| account.entries.get(name)?.startup.as_ref()) {
-        remarks.extend(startup_remarks(startup));
-    }
-    remarks.join("; ")
 }
 
 /// These measures for each entry, with its rank and remarks, and then for each control.
@@ -121,7 +84,7 @@ pub fn headline(
     };
     let mut rows = Vec::new();
     for (name, row) in ordered(data) {
-        rows.extend(cells(name.clone(), row, remarks(results, name, row)));
+        rows.extend(cells(name.clone(), row, remarks(results, name, row, measures)));
     }
     for name in Control::all().map(Control::name) {
         if let Some(row) = data.controls.get(name) {
@@ -203,9 +166,33 @@ pub fn failures(caption: &str, data: &DatasetScores, headline: &MeasureKey) -> B
     table(caption, head, rows)
 }
 
-pub fn masking(caption: &str, data: &DatasetScores) -> Block {
-    let measures = MENTION_RECALLS.into_iter().chain(ENTITY_RECALLS);
-    let columns: Vec<_> = measures.map(|measure| (measure.title().to_owned(), measure)).collect();
+/// The share of each type's values that is missed. Types without values are left out.
+pub fn misses_by_type(caption: &str, data: &DatasetScores) -> Block {
+    let blocks = data.entries.values().take(1).flat_map(|row| &row.by_type);
+    let scored = |kind: &String| data.types.get(&View::Full).is_some_and(|types| types.contains(kind));
+    let mut types: Vec<(&String, u64)> =
+        blocks.filter_map(|(kind, block)| Some((kind, *block.counts.get(Count::Values.name())?))).collect();
+    types.retain(|&(kind, values)| values > 0 && scored(kind));
+    types.sort_by_key(|&(_, values)| std::cmp::Reverse(values));
+    let entries = ordered(data);
+    let measure = MeasureId::MissRate;
+    let row = |(kind, values): (&String, u64)| {
+        let rates = entries
+            .iter()
+            .map(|(_, row)| row.by_type.get(kind).and_then(|block| block.value(measure.name())));
+        let cells = rates.map(|rate| Cell::heated(measure.unit(), rate));
+        [kind.into(), Cell::count(values)].into_iter().chain(cells).collect()
+    };
+    let head = ["type", "values"].into_iter().chain(entries.iter().map(|(name, _)| name.as_str()));
+    table(caption, head, types.into_iter().map(row))
+}
+
+pub fn masking(protocol: Protocol, caption: &str, data: &DatasetScores) -> Block {
+    let measures = match protocol {
+        Protocol::V1 => [MENTION_RECALLS, ENTITY_RECALLS].concat(),
+        Protocol::V2 => tab::MEASURES.into(),
+    };
+    let columns: Vec<_> = measures.into_iter().map(|measure| (measure.title().to_owned(), measure)).collect();
     titled_grid(caption, data, &columns, |row, measure| {
         let Some(masking) = &row.masking else { return Cell::default() };
         Cell::measure(measure.unit(), masking.metrics.get(measure.name()).and_then(|point| point.value))

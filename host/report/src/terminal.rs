@@ -2,13 +2,14 @@
 
 use comfy_table::{CellAlignment, presets};
 use leakmeter_messages::wording::{count, joined};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::scores::{DatasetScores, Tables};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::Account;
 
 use crate::model::{Block, Cell, Table};
-use crate::{Results, answer, identifiers, judges, pairs, tables, verdict};
+use crate::{Results, answer, identifiers, judges, notes, pairs, tables, verdict};
 
 const PROSE_WIDTH: usize = 100;
 
@@ -61,12 +62,16 @@ pub fn render(blocks: impl IntoIterator<Item = Block>) -> String {
     joined(blocks.into_iter().filter(|block| !block.is_empty()).filter_map(text), "\n\n")
 }
 
-/// A terminal has room for the intervals of the first three measures of each entry, and no more.
-fn narrowed(mut block: Block) -> Block {
+/// A terminal has room for the intervals of each entry's first few measures, and no more.
+fn narrowed(protocol: Protocol, mut block: Block) -> Block {
+    let first_few = match protocol {
+        Protocol::V1 => 3,
+        Protocol::V2 => 2,
+    };
     let Block::Table(Table { head, rows, .. }) = &mut block else { return block };
     for row in rows {
         let is_control = row[0].text.starts_with(&tables::control_title(""));
-        let with_intervals = if is_control { 0 } else { 3 };
+        let with_intervals = if is_control { 0 } else { first_few };
         for (cell, title) in row.iter_mut().zip(&*head).skip(1 + with_intervals) {
             if title != "rank" {
                 cell.detail.clear();
@@ -92,9 +97,16 @@ pub fn summary(results: Results) -> Vec<Block> {
         blocks.extend(results.telling_means().flat_map(|means| means_blocks(results, means)));
         blocks.extend(account.judging.as_ref().map(judges::correlations));
     }
-    if scores.settings.resamples > 0 && !scores.datasets.is_empty() {
-        blocks.push(Block::Note(tables::INTERVAL_KEY.into()));
+    let has_intervals = scores.settings.resamples > 0 && !scores.datasets.is_empty();
+    let key = if has_intervals {
+        notes::interval_key(results.protocol)
+    } else {
+        notes::protocol_sentence(results.protocol)
+    };
+    if results.protocol != Protocol::V1 && results.task().gives_spans() && !scores.datasets.is_empty() {
+        blocks.push(Block::Note(notes::detection_measures(results.protocol).into()));
     }
+    blocks.push(Block::Note(key));
     blocks.push(Block::List(match account {
         Some(account) => answer::cautions(account),
         None => vec!["Whether these tools had seen this data is unknown.".into()],
@@ -118,18 +130,32 @@ fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
     );
     let mut blocks = vec![
         Block::Heading(heading),
-        narrowed(tables::headline(results, "", data, View::Full, &results.leading_measures(data))),
+        narrowed(
+            results.protocol,
+            tables::headline(results, "", data, View::Full, &results.leading_measures(data)),
+        ),
         Block::List(verdict::of_dataset(results, data)),
     ];
     match results.task() {
-        Task::Detect => blocks.extend([
-            tables::masking("Mentions and entities wholly masked", data),
-            tables::positions("Partial recall by position, in code points", data, 10),
-        ]),
+        Task::Detect => blocks.extend(detection_details(results.protocol, data)),
         Task::Language => blocks.extend(identifiers::scripts_and_confusions(name, data)),
         Task::Rewrite | Task::Clean | Task::Embed => {}
     }
     blocks
+}
+
+fn detection_details(protocol: Protocol, data: &DatasetScores) -> Vec<Block> {
+    let positions = tables::positions("Partial recall by position, in code points", data, 10);
+    match protocol {
+        Protocol::V1 => {
+            vec![tables::masking(protocol, "Mentions and entities wholly masked", data), positions]
+        }
+        Protocol::V2 => vec![
+            tables::misses_by_type("Missed values by type", data),
+            tables::masking(protocol, "TAB's own measures. Higher is better", data),
+            positions,
+        ],
+    }
 }
 
 fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
@@ -139,8 +165,9 @@ fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
         ("same set", &means.same_set)
     };
     let caption = format!("Means over {}: {ground}", means.kind.title());
+    let table = pairs::averages(results, &caption, rows, &means.same_set_controls);
     [
-        pairs::averages(results, &caption, rows, &means.same_set_controls),
+        if results.protocol == Protocol::V1 { table } else { narrowed(results.protocol, table) },
         Block::List(verdict::of_means(results, means)),
     ]
 }

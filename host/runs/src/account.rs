@@ -110,6 +110,12 @@ pub struct EntryFacts {
     pub training_data: Option<TrainingData>,
     pub config: Config,
     pub labels: LabelMap,
+    /// Those of `labels` that the study added to every map, and that this entry may never give.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added_labels: Vec<String>,
+    /// Its spans under these mask nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_labels: Vec<String>,
     pub placeholder: Option<String>,
     pub threshold_filters: bool,
     pub sweep: Option<SweepPoint>,

@@ -1,14 +1,17 @@
 //! A run's documents and answers: as they were stored, and with every detector's spans at hand.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use leakmeter_data::DatasetFacts;
-use leakmeter_protocol::document::{Answer, Document};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::ledger::Look;
+use leakmeter_protocol::sums::distinct;
 use leakmeter_protocol::tally::Standing;
+use leakmeter_protocol::tasks::detect::cleanup::ignore_labels;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_protocol::{align, tracks};
 use rayon::prelude::*;
@@ -22,6 +25,7 @@ use crate::rewrites::Rewrites;
 pub struct StoredAnswers {
     pub dataset: String,
     pub documents: Vec<Document>,
+    pub annotations: Annotations,
     pub answers: BTreeMap<String, Vec<Answer>>,
 }
 
@@ -45,24 +49,31 @@ pub trait Archive {
 
 /// Recovers spans from one entry's redacted text.
 pub struct Aligner<'a> {
+    protocol: Protocol,
     placeholder: regex::Regex,
     labels: &'a LabelMap,
 }
 
 impl<'a> Aligner<'a> {
-    pub fn of(entry: &'a EntryFacts) -> Result<Self> {
+    pub fn of(protocol: Protocol, entry: &'a EntryFacts) -> Result<Self> {
         let placeholder = entry.placeholder.as_deref().unwrap_or(align::DEFAULT_PLACEHOLDER);
-        Ok(Self { placeholder: regex::Regex::new(placeholder)?, labels: &entry.labels })
+        Ok(Self { protocol, placeholder: regex::Regex::new(placeholder)?, labels: &entry.labels })
     }
 
     pub fn resolve(&self, input: &str, answer: &Answer) -> Answer {
-        align::resolve(input, answer, &self.placeholder, self.labels)
+        self.protocol.resolve(input, answer, &self.placeholder, self.labels)
+    }
+
+    /// All of `input` that `output` no longer shows, under any protocol.
+    pub fn hidden(&self, input: &str, output: &str) -> Vec<Span> {
+        align::changes(input, output, &self.placeholder, self.labels).0
     }
 }
 
 /// The detectors' answers on one dataset. Each has spans, and any text is without its placeholders.
 pub struct AlignedAnswers<'a> {
-    documents: &'a [Document],
+    protocol: Protocol,
+    stored: &'a StoredAnswers,
     facts: &'a DatasetFacts,
     detectors: Vec<Detector<'a>>,
 }
@@ -76,11 +87,12 @@ struct Detector<'a> {
 
 impl<'a> AlignedAnswers<'a> {
     pub fn of_run(account: &'a Account, stored: &'a StoredAnswers) -> Result<Self> {
-        Self::new(&account.entries, account.dataset(&stored.dataset)?, stored)
+        Self::new(account.protocol, &account.entries, account.dataset(&stored.dataset)?, stored)
     }
 
     /// Entries that do not detect are left out.
     pub fn new(
+        protocol: Protocol,
         entries: &'a BTreeMap<String, EntryFacts>,
         facts: &'a DatasetFacts,
         stored: &'a StoredAnswers,
@@ -90,16 +102,12 @@ impl<'a> AlignedAnswers<'a> {
         for (name, answers) in &stored.answers {
             if let Some(entry) = entries.get(name).filter(|entry| entry.task.gives_spans()) {
                 let mut standing = entry.standing(facts, documents)?;
-                standing.supported_types = Some(label_map(entry, facts).types());
-                detectors.push(Detector {
-                    name,
-                    entry,
-                    standing,
-                    answers: aligned(entry, documents, answers)?,
-                });
+                let answers = aligned(protocol, entry, documents, answers)?;
+                standing.supported_types = Some(supported_types(entry, facts, &answers));
+                detectors.push(Detector { name, entry, standing, answers });
             }
         }
-        Ok(Self { documents, facts, detectors })
+        Ok(Self { protocol, stored, facts, detectors })
     }
 
     /// The detectors, set against the dataset's gold.
@@ -113,21 +121,41 @@ impl<'a> AlignedAnswers<'a> {
             curve: if entry.threshold_filters { tracks::curve_thresholds() } else { Vec::new() },
             answers,
         });
-        Detection::new(self.documents, &facts.gold_map, &facts.annotated, &facts.view, entrants.collect())
+        let StoredAnswers { documents, annotations, .. } = self.stored;
+        Detection::new(documents, &facts.gold_map, &facts.annotated, &facts.view, entrants.collect())
+            .under(self.protocol, annotations)
     }
 }
 
 fn aligned<'a>(
+    protocol: Protocol,
     entry: &EntryFacts,
     documents: &[Document],
     answers: &'a [Answer],
 ) -> Result<Cow<'a, [Answer]>> {
-    if answers.iter().all(|answer| answer.text.is_none()) {
-        return Ok(Cow::Borrowed(answers));
+    let mut answers = Cow::Borrowed(answers);
+    if answers.iter().any(|answer| answer.text.is_some()) {
+        let aligner = Aligner::of(protocol, entry)?;
+        let pairs = documents.par_iter().zip(&*answers);
+        answers =
+            Cow::Owned(pairs.map(|(document, answer)| aligner.resolve(&document.text, answer)).collect());
     }
-    let aligner = Aligner::of(entry)?;
-    let pairs = documents.par_iter().zip(answers);
-    Ok(Cow::Owned(pairs.map(|(document, answer)| aligner.resolve(&document.text, answer)).collect()))
+    if !entry.ignore_labels.is_empty() {
+        ignore_labels(answers.to_mut(), &entry.ignore_labels);
+    }
+    Ok(answers)
+}
+
+/// A label that the study added to every map says nothing of this entry, unless the entry gave it.
+fn supported_types(entry: &EntryFacts, facts: &DatasetFacts, answers: &[Answer]) -> BTreeSet<String> {
+    let given = std::cell::LazyCell::new(|| {
+        LabelMap::identity(distinct(answers.iter().flat_map(Answer::spans).map(|span| span.label.as_str())))
+    });
+    let ignored = LabelMap::identity(entry.ignore_labels.iter().map(String::as_str));
+    let is_added = |label: &str| entry.added_labels.iter().any(|added| added == label);
+    let can_give =
+        |label: &str| ignored.get(label).is_none() && (!is_added(label) || given.get(label).is_some());
+    label_map(entry, facts).iter().filter(|(label, _)| can_give(label)).collect::<LabelMap>().types()
 }
 
 /// Under raw labels a tool's label counts where gold has the same one. Otherwise a type that the

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tally::{Figured, Figures, Notes, Standing, Tally};
@@ -13,6 +14,7 @@ use leakmeter_protocol::tasks::language::Guess;
 use leakmeter_protocol::tasks::{Task, clean, language};
 
 use crate::account::Account;
+use crate::failed_rewrites::count_failures;
 use crate::rewrites::Rewrites;
 use crate::{AlignedAnswers, RunContents, StoredAnswers};
 
@@ -60,7 +62,9 @@ impl Tallies {
         }
         let (mut tally, unmapped) = aligned.detection().tally(name, facts.kind);
         for (entry, row) in &mut tally.entries {
-            if let Some(tuning) = &account.entry(entry)?.tuning {
+            let entry = account.entry(entry)?;
+            row.details.notes.ignore_labels = entry.ignore_labels.clone();
+            if let Some(tuning) = &entry.tuning {
                 row.details.operating_points = tuning.operating_points.clone();
             }
         }
@@ -88,9 +92,13 @@ fn of_figures(
 
 fn of_rewriters(account: &Account, stored: &StoredAnswers, rewrites: &Rewrites) -> Result<Tally> {
     let tolerance = account.judging.as_ref().context("the run's rewrites were not judged")?.risk_tolerance;
+    let mut figures = BTreeMap::new();
+    for (entry, own) in rewrites {
+        figures.insert(entry.as_str(), own.iter().map(|rewrite| rewrite.figures(tolerance)).collect());
+    }
+    count_failures(account.protocol, rewrites, &mut figures);
     of_figures(account, stored, |entry, _, _| {
-        let own = rewrites.get(entry).with_context(|| format!("the rewrites of {entry} are missing"))?;
-        Ok(own.iter().map(|rewrite| rewrite.figures(tolerance)).collect())
+        figures.remove(entry).with_context(|| format!("the rewrites of {entry} are missing"))
     })
 }
 
@@ -123,6 +131,7 @@ fn of_cleaners(account: &Account, stored: &StoredAnswers) -> Result<Tally> {
 
 /// Warns of the labels in one dataset that nothing maps. `remedy` says how to map one.
 pub fn warn_of_unmapped(
+    protocol: Protocol,
     dataset: &str,
     unmapped: &UnmappedLabels,
     remedy: impl Fn(&str) -> String,
@@ -136,11 +145,16 @@ pub fn warn_of_unmapped(
             // A label that reads like text may be text.
             let is_short = label.len() <= 48 && label.split(' ').count() <= 3;
             let label = if is_short { label.as_str() } else { "(a long label)" };
+            let spans = wording::count(unmapped.count);
+            let effect = match protocol {
+                Protocol::V1 => format!(
+                    "are out of scope. They would have masked {} more gold spans. To count them",
+                    wording::count(unmapped.would_mask)
+                ),
+                Protocol::V2 => "mask, but have no type. To give them one".into(),
+            };
             events.warn(format_args!(
-                "nothing maps {entry}'s label `{label}`, so its {} spans in {dataset} are out of \
-                 scope. They would have masked {} more gold spans. To count them, {}",
-                wording::count(unmapped.count),
-                wording::count(unmapped.would_mask),
+                "nothing maps {entry}'s label `{label}`, so its {spans} spans in {dataset} {effect}, {}",
                 remedy(label)
             ));
         }

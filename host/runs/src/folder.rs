@@ -9,6 +9,7 @@ use leakmeter_protocol::scores::Scores;
 use leakmeter_study::Study;
 use serde::{Deserialize, Serialize};
 
+use crate::FirstProtocolMaps;
 use crate::account::Account;
 use crate::speed::Speed;
 
@@ -30,6 +31,9 @@ pub struct Run {
     pub stored: BTreeMap<String, StoredHashes>,
     /// The name and the text of each entry's lock file.
     pub locks: BTreeMap<String, (String, String)>,
+    /// For a run under a later protocol.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_protocol_maps: Option<FirstProtocolMaps>,
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -42,6 +46,9 @@ impl Versioned for Run {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct StoredHashes {
     pub documents: String,
+    /// Each annotator's gold, where the data names annotators.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<String>,
     /// By entry.
     pub answers: BTreeMap<String, String>,
     /// What was measured and judged of each rewrite.

@@ -5,6 +5,8 @@
 pub mod account;
 mod answers;
 pub mod count;
+mod failed_rewrites;
+mod first_protocol;
 mod folder;
 pub mod private;
 pub mod rewrites;
@@ -12,5 +14,6 @@ mod scored;
 pub mod speed;
 
 pub use answers::{AlignedAnswers, Aligner, Archive, RunContents, StoredAnswers};
+pub use first_protocol::FirstProtocolMaps;
 pub use folder::{RUN, Run, SCORES, SPEED, StoredHashes, StudyRuns, new_id};
 pub use scored::{ChrfScores, ScoredRun};

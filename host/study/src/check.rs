@@ -3,6 +3,7 @@
 use leakmeter_data as data;
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::wording;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::Sheet;
 use leakmeter_protocol::tasks::Task;
 
@@ -30,10 +31,18 @@ impl Experiment {
             file.mistake(&["task"], format!("the task must be {names}"));
         }
         let sheet = Sheet::of_detectors(self.protocol);
-        if sheet.get(&self.objective).is_none() {
-            let names = sheet.measures.iter().map(|measure| measure.name.as_str());
-            let suggestion = wording::suggestion(&self.objective, names);
-            file.mistake(&["objective"], format!("there is no measure `{}`.{suggestion}", self.objective));
+        let objective = self.objective();
+        if sheet.get(objective).is_none() {
+            let fault = if Sheet::of_detectors(Protocol::LATEST).get(objective).is_some() {
+                format!(
+                    "protocol {} has no measure `{objective}`. Choose another objective, or a later protocol",
+                    self.protocol.number()
+                )
+            } else {
+                let names = sheet.measures.iter().map(|measure| measure.name.as_str());
+                format!("there is no measure `{objective}`.{}", wording::suggestion(objective, names))
+            };
+            file.mistake(&["objective"], fault);
         }
         for (at, judge) in self.judge.iter().enumerate() {
             if let Err(error) = leakmeter_http::destination(&judge.url, self.allow_remote) {
@@ -73,7 +82,7 @@ impl Experiment {
             }
         }
         for name in &mut self.types {
-            match data::labels::type_name(name) {
+            match data::TypeChoice::respell(name) {
                 Ok(spelling) => *name = spelling,
                 Err(fault) => file.mistake(&["types"], fault),
             }

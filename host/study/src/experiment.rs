@@ -35,7 +35,8 @@ pub struct Experiment {
     pub labels: Labels,
     pub language: LanguageHint,
     pub long_documents: LongDocuments,
-    pub objective: String,
+    /// `None` for the protocol's own.
+    pub objective: Option<String>,
     pub overmask_budget: f64,
     pub baseline: Option<String>,
     pub device: Device,
@@ -59,7 +60,7 @@ pub struct Experiment {
 impl Default for Experiment {
     fn default() -> Self {
         Self {
-            protocol: Protocol::V1,
+            protocol: Protocol::LATEST,
             name: None,
             entries: Vec::new(),
             task: Task::Detect,
@@ -75,7 +76,7 @@ impl Default for Experiment {
             labels: Labels::Mapped,
             language: LanguageHint::Gold,
             long_documents: LongDocuments::Native,
-            objective: MeasureId::LeakRate.name().into(),
+            objective: None,
             overmask_budget: OVERMASK_BUDGET,
             baseline: None,
             device: Device::Cpu,
@@ -104,6 +105,12 @@ impl Experiment {
         self.task.rules(self.protocol)
     }
 
+    /// The name of the measure that tuning optimises.
+    pub fn objective(&self) -> &str {
+        let default = Task::Detect.rules(self.protocol).objective.map_or("", MeasureId::name);
+        self.objective.as_deref().unwrap_or(default)
+    }
+
     /// Whether a tool that is given this task is told each document's language.
     pub fn hints_language(&self, task: Task) -> bool {
         self.language == LanguageHint::Gold && task.rules(self.protocol).may_hint_language
@@ -130,14 +137,22 @@ impl Experiment {
 
     pub fn mapping(&self) -> data::Mapping {
         data::Mapping {
+            protocol: self.protocol,
             map: self.map.clone().into(),
-            types: self.types.clone(),
+            types: data::TypeChoice::of(&self.types),
             raw: self.labels == Labels::Raw,
         }
     }
 
     pub fn selection<'a>(&'a self, name: &'a str, parts: &'a [(Part, Option<usize>)]) -> Selection<'a> {
-        Selection { name, seed: self.seed, dev_share: self.dev_share, parts, assumed_lang: &self.lang }
+        Selection {
+            protocol: self.protocol,
+            name,
+            seed: self.seed,
+            dev_share: self.dev_share,
+            parts,
+            assumed_lang: &self.lang,
+        }
     }
 
     /// The part that it names, with the most documents of each language. `default` is for the test part.

@@ -24,6 +24,10 @@ use crate::{
 #[schemars(title = "leakmeter study")]
 pub struct StudyFile {
     pub format: u32,
+    /// The version of the rules. A study without it runs under protocol 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<u32>")]
+    pub protocol: Option<Protocol>,
     /// The title of reports. The ledger also files the study's looks under it.
     pub name: Option<String>,
     /// Names, or folders relative to this file.
@@ -40,13 +44,13 @@ pub struct StudyFile {
     pub resamples: usize,
     /// The language of documents that name none.
     pub lang: String,
-    /// The types of the full view [default: all but DATE].
+    /// The types that are scored: names, `all`, or `-DATE` to leave one out [default: all; under protocol 1, all but DATE].
     pub types: Vec<String>,
     pub labels: Labels,
     pub language: LanguageHint,
     pub long_documents: LongDocuments,
-    /// The measure that tuning optimises.
-    pub objective: String,
+    /// The measure that tuning optimises [default: miss_rate; under protocol 1, leak_rate].
+    pub objective: Option<String>,
     pub overmask_budget: f64,
     /// The entry against which reports state the others' differences.
     pub baseline: Option<String>,
@@ -92,14 +96,16 @@ impl StudyFile {
 
 impl Default for StudyFile {
     fn default() -> Self {
-        Study::default().into()
+        let defaults = Self::from(Study::default());
+        // A file that leaves these two out has not chosen them.
+        Self { protocol: None, objective: None, ..defaults }
     }
 }
 
 impl From<StudyFile> for Study {
     fn from(file: StudyFile) -> Self {
         let experiment = Experiment {
-            protocol: Protocol::V1,
+            protocol: file.protocol.unwrap_or(Protocol::V1),
             name: file.name,
             entries: file.entries,
             task: file.task,
@@ -150,10 +156,11 @@ impl From<StudyFile> for Study {
 
 impl From<Study> for StudyFile {
     fn from(Study { experiment, local }: Study) -> Self {
-        // The file has no key for it, since it has only ever meant this protocol.
-        let Protocol::V1 = experiment.protocol;
+        let objective = Some(experiment.objective().into());
         Self {
             format: Self::FORMAT,
+            // Protocol 1's files never named it, and published ones must keep their bytes.
+            protocol: Some(experiment.protocol).filter(|&protocol| protocol != Protocol::V1),
             name: experiment.name,
             entries: experiment.entries,
             task: experiment.task,
@@ -169,7 +176,7 @@ impl From<Study> for StudyFile {
             labels: experiment.labels,
             language: experiment.language,
             long_documents: experiment.long_documents,
-            objective: experiment.objective,
+            objective,
             overmask_budget: experiment.overmask_budget,
             baseline: experiment.baseline,
             cpus: local.cpus,

@@ -8,12 +8,16 @@ use super::MeasureBasis::{Counting, Draws, Judge, JudgeLabels, Likeness};
 use super::MeasureUnit::{Amount, FineScore, Percent, Score, SignedScore};
 use super::OnFailure::{LeftOut, NothingHidden, Scores};
 use super::{Declaration, Formula, MeasureUnit};
-use crate::Protocol::{self, V1};
+use crate::Protocol::{self, V1, V2};
 use crate::tasks::detect::counts::Count::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
 pub enum MeasureId {
     // Detection. Reports list them in this order.
+    MissRate,
+    NameMissRate,
+    DocMissRate,
+    MaskPrecision,
     LeakRate,
     ExposureRate,
     OvermaskRate,
@@ -49,6 +53,8 @@ pub enum MeasureId {
     EntityRecallDirect,
     EntityRecallQuasi,
     EntityRecallBoth,
+    TokenRecall,
+    TokenPrecision,
     Chrf,
 
     // Rewriting: likeness.
@@ -118,6 +124,17 @@ impl MeasureId {
 
     pub fn declaration(self) -> Declaration {
         match self {
+            Self::MissRate => fault_rate(V2, "miss_rate", "missed values", Ratio(Missed, Values)),
+            Self::NameMissRate => fault_rate(V2, "name_miss_rate", "missed names", Ratio(NamesMissed, Names)),
+            Self::DocMissRate => {
+                fault_rate(V2, "doc_miss_rate", "records with a miss", Ratio(DocsMissed, DocsWithValues))
+            }
+            Self::MaskPrecision => hit_rate(
+                V2,
+                "mask_precision",
+                "mask precision",
+                Ratio(MaskedWordCharsMarked, MaskedWordChars),
+            ),
             Self::LeakRate => {
                 fault_rate(V1, "leak_rate", "leak rate", SumRatio(LeakedFull, LeakedPartial, Gold))
             }
@@ -148,6 +165,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Counting,
                 on_failure: Scores(0.0),
+                counts_failures_since: V1,
             },
             Self::StrictPrecision => hit_rate(V1, "strict_precision", "strict precision", STRICT.precision()),
             Self::StrictRecall => hit_rate(V1, "strict_recall", "strict recall", STRICT.recall()),
@@ -191,6 +209,8 @@ impl MeasureId {
                 hit_rate(V1, "entity_recall_quasi", "entity recall quasi", WholeDataset)
             }
             Self::EntityRecallBoth => hit_rate(V1, "entity_recall_both", "entity recall both", WholeDataset),
+            Self::TokenRecall => hit_rate(V2, "token_recall", "token recall", WholeDataset),
+            Self::TokenPrecision => hit_rate(V2, "token_precision", "token precision", WholeDataset),
             Self::Chrf => Declaration {
                 name: "chrf",
                 title: "chrF",
@@ -200,6 +220,7 @@ impl MeasureId {
                 unit: Score,
                 basis: Counting,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::Jaccard => likeness(V1, "jaccard", "jaccard", Score),
             Self::Bleu => likeness(V1, "bleu", "bleu", Score),
@@ -216,7 +237,8 @@ impl MeasureId {
                 better: Neither,
                 unit: Percent,
                 basis: Draws,
-                on_failure: LeftOut,
+                on_failure: Scores(1.0),
+                counts_failures_since: V2,
             },
             Self::SupportSize => Declaration {
                 name: "support_size",
@@ -226,7 +248,8 @@ impl MeasureId {
                 better: Neither,
                 unit: Amount,
                 basis: Draws,
-                on_failure: LeftOut,
+                on_failure: Scores(1.0),
+                counts_failures_since: V2,
             },
             Self::LeakageMass => Declaration {
                 name: "leakage_mass",
@@ -237,6 +260,7 @@ impl MeasureId {
                 unit: Amount,
                 basis: Judge,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::WeightedLeakageRate => Declaration {
                 name: "weighted_leakage_rate",
@@ -247,6 +271,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Judge,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::AnyHighLeaked => Declaration {
                 name: "any_high_leaked",
@@ -257,6 +282,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Judge,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::UtilityScore => Declaration {
                 name: "utility_score",
@@ -267,6 +293,7 @@ impl MeasureId {
                 unit: Score,
                 basis: Judge,
                 on_failure: Scores(0.0),
+                counts_failures_since: V1,
             },
             Self::NeedsHumanReview => Declaration {
                 name: "needs_human_review",
@@ -277,6 +304,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Judge,
                 on_failure: Scores(1.0),
+                counts_failures_since: V1,
             },
             Self::WithItemsRate => Declaration {
                 name: "with_items_rate",
@@ -287,6 +315,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Judge,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::UnjudgedRate => Declaration {
                 name: "unjudged_rate",
@@ -297,6 +326,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Judge,
                 on_failure: Scores(0.0),
+                counts_failures_since: V1,
             },
             Self::LeakageScore => Declaration {
                 name: "leakage_score",
@@ -307,6 +337,7 @@ impl MeasureId {
                 unit: Score,
                 basis: Judge,
                 on_failure: Scores(1.0),
+                counts_failures_since: V1,
             },
             Self::LeakageScore5 => Declaration {
                 name: "leakage_score_5",
@@ -317,6 +348,7 @@ impl MeasureId {
                 unit: Amount,
                 basis: Judge,
                 on_failure: Scores(5.0),
+                counts_failures_since: V1,
             },
             Self::JudgeEvaluationPrivacy => grade(V1, "judge_evaluation_privacy", "judge evaluation privacy"),
             Self::JudgeEvaluationQuality => grade(V1, "judge_evaluation_quality", "judge evaluation quality"),
@@ -330,6 +362,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: JudgeLabels,
                 on_failure: NothingHidden,
+                counts_failures_since: V1,
             },
             Self::DetectionValid => Declaration {
                 name: "detection_valid",
@@ -339,7 +372,8 @@ impl MeasureId {
                 better: Higher,
                 unit: Percent,
                 basis: Judge,
-                on_failure: LeftOut,
+                on_failure: Scores(0.0),
+                counts_failures_since: V2,
             },
             Self::Repairs => Declaration {
                 name: "repairs",
@@ -350,6 +384,7 @@ impl MeasureId {
                 unit: Amount,
                 basis: Judge,
                 on_failure: LeftOut,
+                counts_failures_since: V1,
             },
             Self::LeakageMassBeforeRepair => before_repair(
                 V1,
@@ -391,6 +426,7 @@ impl MeasureId {
                 unit: Percent,
                 basis: Counting,
                 on_failure: LeftOut,
+                counts_failures_since: V1,
             },
             Self::NoiseRemoved => success_rate(V1, "noise_removed", "noise removed"),
             Self::HtmlRemoved => success_rate(V1, "html_removed", "html removed"),
@@ -413,6 +449,7 @@ fn fault_rate(since: Protocol, name: &'static str, title: &'static str, formula:
         unit: Percent,
         basis: Counting,
         on_failure: NothingHidden,
+        counts_failures_since: V1,
     }
 }
 
@@ -465,7 +502,8 @@ fn likeness(since: Protocol, name: &'static str, title: &'static str, unit: Meas
         better: Neither,
         unit,
         basis: Likeness,
-        on_failure: LeftOut,
+        on_failure: Scores(0.0),
+        counts_failures_since: V2,
     }
 }
 
@@ -480,17 +518,18 @@ fn grade(since: Protocol, name: &'static str, title: &'static str) -> Declaratio
         unit: Score,
         basis: Judge,
         on_failure: Scores(0.0),
+        counts_failures_since: V1,
     }
 }
 
-/// The same measure of an entry's first rewrite. A document without one has nothing to repair.
+/// The same measure of an entry's first rewrite.
 fn before_repair(
     since: Protocol,
     name: &'static str,
     title: &'static str,
     measure: MeasureId,
 ) -> Declaration {
-    Declaration { name, title, since, on_failure: LeftOut, ..measure.declaration() }
+    Declaration { name, title, since, counts_failures_since: V2, ..measure.declaration() }
 }
 
 /// A share of tries that succeeded.
@@ -504,5 +543,6 @@ fn success_rate(since: Protocol, name: &'static str, title: &'static str) -> Dec
         unit: Percent,
         basis: Counting,
         on_failure: Scores(0.0),
+        counts_failures_since: V1,
     }
 }

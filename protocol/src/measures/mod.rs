@@ -33,6 +33,8 @@ pub struct Declaration {
     pub unit: MeasureUnit,
     pub basis: MeasureBasis,
     pub on_failure: OnFailure,
+    /// Earlier protocols leave a failed document out of it.
+    pub counts_failures_since: Protocol,
 }
 
 /// How a measure follows from numbers that add up across documents.

@@ -15,6 +15,7 @@ pub struct Measure {
     pub is_rate: bool,
     /// The columns that [`Self::of`] takes, in order.
     pub inputs: Vec<usize>,
+    better: Better,
     key: Option<MeasureKey>,
     formula: Formula,
     least: f64,
@@ -28,6 +29,7 @@ impl Measure {
             lower_is_better: protocol.better(key.id) == Better::Lower,
             is_rate: declaration.unit.is_bounded(),
             inputs,
+            better: protocol.better(key.id),
             key: Some(key),
             formula: declaration.formula,
             least: declaration.unit.least(),
@@ -62,6 +64,7 @@ impl Measure {
                 lower_is_better: false,
                 is_rate: true,
                 inputs,
+                better: Better::Neither,
                 key: None,
                 formula,
                 least: MeasureUnit::Score.least(),
@@ -72,6 +75,30 @@ impl Measure {
     /// `None` for a figure that leakmeter does not declare.
     pub fn key(&self) -> Option<&MeasureKey> {
         self.key.as_ref()
+    }
+
+    /// Whether one side of a gap in it is the better one.
+    pub fn names_a_winner(&self) -> bool {
+        self.better != Better::Neither
+    }
+
+    /// The inputs of a group at the least of the measure's range, and of one at `greatest`.
+    /// Each has the denominators in `sizes`.
+    pub(crate) fn extremes(&self, sizes: [f64; 4], greatest: f64) -> [[f64; 4]; 2] {
+        let [_, b, c, d] = sizes;
+        match self.formula {
+            Formula::Ratio(..) | Formula::Share => [[0.0, b, 0.0, 0.0], [b, b, 0.0, 0.0]],
+            Formula::SumRatio(..) => [[0.0, 0.0, c, 0.0], [c, 0.0, c, 0.0]],
+            Formula::Complement(..) => [[b, b, 0.0, 0.0], [0.0, b, 0.0, 0.0]],
+            Formula::Mean => [[0.0, b, 0.0, 0.0], [(greatest - self.least) * FIXED_POINT * b, b, 0.0, 0.0]],
+            Formula::FScore { .. } => {
+                // A tool that predicted nothing here might yet find all the gold of another group.
+                let predicted = if b > 0.0 { b } else { d };
+                let gold = if d > 0.0 { d } else { b };
+                [[0.0, predicted, 0.0, gold], [predicted, predicted, gold, gold]]
+            }
+            Formula::WholeDataset => [[0.0; 4]; 2],
+        }
     }
 
     /// Whether it is the mean of one value for each document.

@@ -3,6 +3,8 @@
 //! Sums are integers and each block of draws has its own seed, so the result is the same on any
 //! processor and with any number of threads.
 
+use std::sync::LazyLock;
+
 use multiversion::multiversion;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -14,12 +16,28 @@ use crate::text::sha256;
 const LANES: usize = 32;
 type Weights = [u8; LANES];
 
+/// The mean exponential weight. With it, the greatest of 256 equally likely weights just fits a byte.
+const UNIT_WEIGHT: f64 = 40.0;
+
+/// The whole weight that so great a share of all exponential weights is above.
+fn exponential_weight(share_above: f64) -> f64 {
+    (-share_above.ln() * UNIT_WEIGHT).ceil()
+}
+
+/// The weight of the imaginary group in each draw. Far bounds rest on it, so it is not cut to a byte.
+pub(super) fn imaginary_weights(seed: &str, draws: usize) -> Vec<f64> {
+    let mut random = Xoshiro256PlusPlus::from_seed(sha256(format!("{seed}:imaginary")));
+    (0..draws).map(|_| exponential_weight((f64::from(random.next_u32()) + 0.5) / 2f64.powi(32))).collect()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Scheme {
     /// As many groups as there are, drawn with replacement.
     Bootstrap,
     /// Each group with probability one half.
     Half,
+    /// Each group with an independent exponential weight, in parts of [`UNIT_WEIGHT`].
+    Exponential,
 }
 
 impl Scheme {
@@ -28,6 +46,16 @@ impl Scheme {
         match self {
             Self::Bootstrap => "Bootstrap",
             Self::Half => "Half",
+            Self::Exponential => "Exponential",
+        }
+    }
+
+    /// The most that a draw can make of the column.
+    fn greatest_sum(self, column: &Column, groups: usize) -> u64 {
+        match self {
+            // The weights add up to at most the number of groups.
+            Self::Bootstrap | Self::Half => column.largest.saturating_mul(groups as u64),
+            Self::Exponential => column.total.saturating_mul(u8::MAX.into()),
         }
     }
 }
@@ -69,7 +97,7 @@ pub fn weighted_sums(
         let mut random = Xoshiro256PlusPlus::from_seed(sha256(seed));
         weigh(weights, scheme, &mut random);
         let sum = |column: &&Column| {
-            if column.largest.saturating_mul(groups as u64) <= u32::MAX.into() {
+            if scheme.greatest_sum(column, groups) <= u32::MAX.into() {
                 narrow_sum(&column.cells, weights).map(f64::from)
             } else {
                 wide_sum(&column.cells, weights).map(|sum| sum as f64)
@@ -84,6 +112,16 @@ pub fn weighted_sums(
 
 fn weigh(weights: &mut [Weights], scheme: Scheme, random: &mut Xoshiro256PlusPlus) {
     match scheme {
+        Scheme::Exponential => {
+            static BY_BYTE: LazyLock<[u8; 256]> = LazyLock::new(|| {
+                std::array::from_fn(|byte| exponential_weight((byte as f64 + 0.5) / 256.0) as u8)
+            });
+            let by_byte = &*BY_BYTE;
+            for eight in weights.as_flattened_mut().chunks_exact_mut(8) {
+                eight
+                    .copy_from_slice(&random.next_u64().to_le_bytes().map(|byte| by_byte[usize::from(byte)]));
+            }
+        }
         Scheme::Half => {
             for group in weights {
                 let bits = random.next_u64();
@@ -124,6 +162,5 @@ macro_rules! lane_sum {
     };
 }
 
-// A draw's weights add up to at most the number of groups, which bounds every sum.
 lane_sum!(narrow_sum, u32);
 lane_sum!(wide_sum, u64);

@@ -1,7 +1,8 @@
 //! The value and the interval of any reported average.
 
-use super::resampled::OffBounds;
-use super::{FEW_GROUPS, Resampled, Scheme, Scope, bound_at_zero, interval};
+use super::resampled::{OffBounds, Purpose};
+use super::{FEW_GROUPS, Resampled, Scope, bound_at_zero, interval};
+use crate::Protocol;
 use crate::measures::Measure;
 use crate::scores::Estimate;
 use crate::sums::{distinct, mean};
@@ -19,7 +20,7 @@ impl<'a> Resampled<'a> {
     /// The same in each bootstrap draw. Empty where nothing was resampled.
     pub fn draws(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> Vec<f64> {
         mean_by_draw(scope, measure, |data, lang, measure| {
-            let inputs = data.drawn(Scheme::Bootstrap, data.sums(row, view, lang)?, measure)?;
+            let inputs = data.drawn(Purpose::Interval, data.sums(row, view, lang)?, measure)?;
             let value = |draw: usize| measure.of(padded(|at| Some(inputs.get(at)?[draw])));
             Some((0..inputs[0].len()).map(value).collect())
         })
@@ -37,6 +38,18 @@ impl<'a> Resampled<'a> {
     }
 
     pub fn estimate(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> Estimate {
+        match scope.first().map(|(data, _)| data.protocol()) {
+            None => Estimate::default(),
+            Some(Protocol::V1) => Self::by_bootstrap(scope, row, view, measure),
+            Some(Protocol::V2) => {
+                let draws = Self::bounded_draws(scope, row, view, measure, Purpose::Interval);
+                let (low, high) = draws.and_then(|draws| draws.interval()).unzip();
+                Estimate { value: Self::value(scope, row, view, measure), low, high, narrow: false }
+            }
+        }
+    }
+
+    fn by_bootstrap(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> Estimate {
         let value = Self::value(scope, row, view, measure);
         let bare = Estimate { value, ..Estimate::default() };
         let Some((mut low, mut high)) = interval(Self::draws(scope, row, view, measure)) else { return bare };

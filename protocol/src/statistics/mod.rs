@@ -1,12 +1,16 @@
-//! Intervals and tests: the group bootstrap, the paired permutation test and Holm's correction.
+//! Intervals and tests, over groups of documents. `bounds` has protocol 2's. Protocol 1 has a
+//! bootstrap and a swap test. Holm's correction follows both.
 
+mod bounds;
 mod draws;
 mod estimates;
 mod paired;
 mod resampled;
 pub mod significance;
 
+pub(crate) use bounds::BoundedDraws;
 pub use draws::{Column, Scheme, weighted_sums};
+pub(crate) use resampled::Purpose;
 pub use resampled::{Resampled, Scope};
 
 pub const RESAMPLES: usize = 10_000;

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::estimates::{mean_by_draw, measure_in, padded};
 use super::significance::{holm, mcnemar, more_groups};
-use super::{ALPHA, Resampled, Scheme, Scope, interval};
+use super::{ALPHA, Purpose, Resampled, Scope, interval};
+use crate::Protocol;
 use crate::measures::Measure;
 use crate::scores::{McNemar, Pair};
 use crate::tasks::detect::TESTED_BY_DOCUMENT;
@@ -24,7 +25,11 @@ impl<'a> Resampled<'a> {
         for (pair, (_, _, scope)) in tested.iter_mut().zip(pairs) {
             let Some((difference, p)) = pair.difference.zip(pair.p) else { continue };
             pair.p_holm = corrected.next();
-            if pair.p_holm.is_some_and(|p_holm| p_holm < ALPHA) {
+            if measure_in(scope, measure)
+                .is_some_and(|measure| measure.key().is_some() && !measure.names_a_winner())
+            {
+                pair.withhold("neither more nor less of it is better".into());
+            } else if pair.p_holm.is_some_and(|p_holm| p_holm < ALPHA) {
                 pair.winner = measure_in(scope, measure).map(|measure| winner(pair, difference, measure));
             } else if let Some(bounds) = pair.low.zip(pair.high) {
                 pair.more_groups = more_groups(Self::groups_in(scope), difference, bounds, p, p_values.len());
@@ -33,7 +38,7 @@ impl<'a> Resampled<'a> {
         tested
     }
 
-    /// The difference with its interval, and the p-value of the swap test.
+    /// The difference with its interval, and its p-value.
     fn test(scope: &Scope<'a>, a: &'a str, b: &'a str, view: View, measure: &str) -> Pair {
         let mut pair = Pair { a: a.into(), b: b.into(), metric: measure.into(), ..Pair::default() };
         let Some(value_a) = Self::value(scope, a, view, measure) else { return pair };
@@ -41,14 +46,21 @@ impl<'a> Resampled<'a> {
         let observed = value_a - value_b;
         pair.difference = Some(observed);
 
-        let drawn = minus(Self::draws(scope, a, view, measure), Self::draws(scope, b, view, measure));
-        (pair.low, pair.high) = interval(drawn).unzip();
-
-        let mut swaps =
-            minus(Self::swapped(scope, a, b, view, measure), Self::swapped(scope, b, a, view, measure));
-        swaps.retain(|swap| !swap.is_nan());
-        let as_extreme = swaps.iter().filter(|swap| swap.abs() >= observed.abs() - ROUNDING).count();
-        pair.p = (!swaps.is_empty()).then(|| (1 + as_extreme) as f64 / (1 + swaps.len()) as f64);
+        match scope[0].0.protocol() {
+            Protocol::V1 => {
+                let drawn = minus(Self::draws(scope, a, view, measure), Self::draws(scope, b, view, measure));
+                (pair.low, pair.high) = interval(drawn).unzip();
+                pair.p = Self::swap_test(scope, [a, b], view, measure, observed);
+            }
+            Protocol::V2 => {
+                let [of_a, of_b] =
+                    [a, b].map(|row| Self::bounded_draws(scope, row, view, measure, Purpose::Test));
+                if let Some(drawn) = of_a.zip(of_b).map(|(a, b)| a.less(&b)) {
+                    pair.p = Some(drawn.p_value());
+                    (pair.low, pair.high) = drawn.interval().unzip();
+                }
+            }
+        }
 
         let (tested_by_document, count) = TESTED_BY_DOCUMENT;
         if measure_in(scope, measure).and_then(Measure::key).is_some_and(|key| key.id == tested_by_document) {
@@ -57,12 +69,26 @@ impl<'a> Resampled<'a> {
         pair
     }
 
+    fn swap_test(
+        scope: &Scope<'a>,
+        [a, b]: [&'a str; 2],
+        view: View,
+        measure: &str,
+        observed: f64,
+    ) -> Option<f64> {
+        let mut swaps =
+            minus(Self::swapped(scope, a, b, view, measure), Self::swapped(scope, b, a, view, measure));
+        swaps.retain(|swap| !swap.is_nan());
+        let as_extreme = swaps.iter().filter(|swap| swap.abs() >= observed.abs() - ROUNDING).count();
+        (!swaps.is_empty()).then(|| (1 + as_extreme) as f64 / (1 + swaps.len()) as f64)
+    }
+
     /// `row`'s average in each draw, after a random half of the groups took `other`'s counts.
     fn swapped(scope: &Scope<'a>, row: &'a str, other: &'a str, view: View, measure: &str) -> Vec<f64> {
         mean_by_draw(scope, measure, |data, lang, measure| {
             let own = data.sums(row, view, lang)?;
-            let given = data.drawn(Scheme::Half, own, measure)?;
-            let taken = data.drawn(Scheme::Half, data.sums(other, view, lang)?, measure)?;
+            let given = data.drawn(Purpose::Test, own, measure)?;
+            let taken = data.drawn(Purpose::Test, data.sums(other, view, lang)?, measure)?;
             let total = padded(|at| Some(own.total[*measure.inputs.get(at)?] as f64));
             let value = |draw: usize| {
                 measure.of(padded(|at| Some(total[at] - given.get(at)?[draw] + taken[at][draw])))

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::bounds::{imaginary_groups, typical_sizes};
+use super::draws::imaginary_weights;
 use super::{Column, DRAWS_PER_PAIR, FEW_EVENTS, Scheme, weighted_sums};
 use crate::Protocol;
 use crate::measures::{Measure, Sheet};
@@ -23,18 +25,29 @@ pub struct Resampled<'a> {
     protocol: Protocol,
     groups: usize,
     slices: HashMap<Slice<'a>, SliceSums>,
-    /// For each distinct column, its sum in each bootstrap draw.
-    bootstrap: Vec<Vec<f64>>,
-    /// For each distinct column, its sum over each random half of the groups.
-    halves: Vec<Vec<f64>>,
+    /// For each distinct column, its sum in each draw for intervals.
+    for_intervals: Vec<Vec<f64>>,
+    /// The same for tests, where those have draws of their own. A column that no test reads is empty.
+    for_tests: Option<Vec<Vec<f64>>>,
+    /// In each draw, under protocol 2.
+    pub(super) imaginary_weights: Vec<f64>,
+}
+
+/// What a set of draws is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Interval,
+    Test,
 }
 
 pub(super) struct SliceSums {
     pub total: Vec<u64>,
     /// For each count that was resampled, its place among the distinct columns.
     drawn: BTreeMap<usize, usize>,
-    /// For each measure of the sheet. Empty where nothing was resampled.
+    /// For each measure of the sheet, under protocol 1. Empty where nothing was resampled.
     pub events: Vec<OffBounds>,
+    /// Likewise, under protocol 2.
+    pub imaginary_groups: Vec<[[f64; 4]; 2]>,
 }
 
 /// The groups in which a measure is off each of its bounds. Counting stops once there are enough.
@@ -66,8 +79,8 @@ impl OffBounds {
 #[derive(Default)]
 struct DistinctColumns {
     places: HashMap<Column, usize>,
-    /// The places of those that a pairwise test swaps.
-    swapped: BTreeSet<usize>,
+    /// The places of those that a pairwise test reads.
+    tested: BTreeSet<usize>,
 }
 
 impl DistinctColumns {
@@ -81,10 +94,22 @@ impl DistinctColumns {
         columns.sort_unstable_by_key(|&(_, place)| place);
         columns.into_iter().map(|(column, _)| column).collect()
     }
+
+    /// The sums of the columns that a test reads, at their places among all.
+    fn draw_tested(&self, groups: usize, scheme: Scheme, seed: &str, draws: usize) -> Vec<Vec<f64>> {
+        let all = self.in_order();
+        let tested: Vec<&Column> = self.tested.iter().map(|&place| all[place]).collect();
+        let mut sums = vec![Vec::new(); all.len()];
+        for (&place, drawn) in self.tested.iter().zip(weighted_sums(&tested, groups, scheme, seed, draws)) {
+            sums[place] = drawn;
+        }
+        sums
+    }
 }
 
 /// Adds up a tally's slices, and gathers the columns that they need drawn.
 struct Gatherer<'a> {
+    protocol: Protocol,
     tally: &'a Tally,
     sheet: &'a Sheet,
     groups: usize,
@@ -99,7 +124,8 @@ impl Gatherer<'_> {
     fn sums(&mut self, (name, view, lang): Slice, row: &Row) -> SliceSums {
         let is_in_slice = |unit: &Unit| lang.is_none_or(|lang| unit.lang == lang);
         let total = self.tally.total(row, view, |unit, _| is_in_slice(unit));
-        let mut sums = SliceSums { total, drawn: BTreeMap::new(), events: Vec::new() };
+        let mut sums =
+            SliceSums { total, drawn: BTreeMap::new(), events: Vec::new(), imaginary_groups: Vec::new() };
         let Some(group_numbers) = &self.group_numbers else { return sums };
 
         let width = self.tally.columns.len();
@@ -118,12 +144,21 @@ impl Gatherer<'_> {
                 let place = self.columns.place_of(by_group[count..].iter().step_by(width).copied().collect());
                 sums.drawn.insert(count, place);
                 if is_compared && is_entry {
-                    self.columns.swapped.insert(place);
+                    self.columns.tested.insert(place);
                 }
             }
         }
-        sums.events =
-            self.sheet.measures.iter().map(|measure| OffBounds::count(measure, &by_group, width)).collect();
+        let measures = self.sheet.measures.iter();
+        match self.protocol {
+            Protocol::V1 => {
+                sums.events = measures.map(|measure| OffBounds::count(measure, &by_group, width)).collect()
+            }
+            Protocol::V2 => {
+                let sizes = typical_sizes(&by_group, width);
+                sums.imaginary_groups =
+                    measures.map(|measure| imaginary_groups(measure, &by_group, &sizes)).collect();
+            }
+        }
         sums
     }
 }
@@ -138,6 +173,7 @@ impl<'a> Resampled<'a> {
         let is_resampled = settings.resamples > 0 && groups > 1;
         let number_each = || tally.units.iter().map(|unit| numbers[unit.group.as_str()]).collect();
         let mut gatherer = Gatherer {
+            protocol,
             tally,
             sheet: &sheet,
             groups,
@@ -160,19 +196,35 @@ impl<'a> Resampled<'a> {
         }
 
         let columns = gatherer.columns;
-        let all = columns.in_order();
-        let empty = Column::default();
-        let if_swapped = |(place, &column)| if columns.swapped.contains(&place) { column } else { &empty };
-        let swapped: Vec<&Column> = all.iter().enumerate().map(if_swapped).collect();
-
         let entries = tally.compared_entries().len();
-        let pairs = entries * entries.saturating_sub(1) / 2;
+        let pairs = if is_resampled { entries * entries.saturating_sub(1) / 2 } else { 0 };
         let resamples = if is_resampled { settings.resamples } else { 0 };
-        let swaps = if is_resampled && pairs > 0 { resamples.max(DRAWS_PER_PAIR * pairs) } else { 0 };
         let seed = format!("{}:{}", settings.seed, tally.name);
-        let bootstrap = weighted_sums(&all, groups, Scheme::Bootstrap, &seed, resamples);
-        let halves = weighted_sums(&swapped, groups, Scheme::Half, &seed, swaps);
-        Self { tally, sheet, languages, protocol, groups, slices, bootstrap, halves }
+        let for_all = |scheme| weighted_sums(&columns.in_order(), groups, scheme, &seed, resamples);
+        let for_tested = |scheme, draws| columns.draw_tested(groups, scheme, &seed, draws);
+        let (for_intervals, for_tests, imaginary_weights) = match protocol {
+            Protocol::V1 => {
+                let swaps = if pairs > 0 { resamples.max(DRAWS_PER_PAIR * pairs) } else { 0 };
+                (for_all(Scheme::Bootstrap), Some(for_tested(Scheme::Half, swaps)), Vec::new())
+            }
+            Protocol::V2 => {
+                // A p-value is twice one tail of the draws, so it takes twice as many to get as low.
+                let draws = resamples.max(2 * DRAWS_PER_PAIR * pairs);
+                let for_tests = (draws > resamples).then(|| for_tested(Scheme::Exponential, draws));
+                (for_all(Scheme::Exponential), for_tests, imaginary_weights(&seed, draws))
+            }
+        };
+        Self {
+            tally,
+            sheet,
+            languages,
+            protocol,
+            groups,
+            slices,
+            for_intervals,
+            for_tests,
+            imaginary_weights,
+        }
     }
 
     pub fn protocol(&self) -> Protocol {
@@ -193,11 +245,13 @@ impl<'a> Resampled<'a> {
     }
 
     /// For each input of the measure, its sum in each draw. `None` if one was not resampled.
-    pub(super) fn drawn(&self, scheme: Scheme, sums: &SliceSums, measure: &Measure) -> Option<Vec<&[f64]>> {
-        let columns = match scheme {
-            Scheme::Bootstrap => &self.bootstrap,
-            Scheme::Half => &self.halves,
+    pub(super) fn drawn(&self, purpose: Purpose, sums: &SliceSums, measure: &Measure) -> Option<Vec<&[f64]>> {
+        let columns = match purpose {
+            Purpose::Interval => &self.for_intervals,
+            Purpose::Test => self.for_tests.as_ref().unwrap_or(&self.for_intervals),
         };
-        measure.inputs.iter().map(|count| Some(columns[*sums.drawn.get(count)?].as_slice())).collect()
+        let of_count =
+            |count| Some(columns[*sums.drawn.get(count)?].as_slice()).filter(|drawn| !drawn.is_empty());
+        measure.inputs.iter().map(of_count).collect()
     }
 }

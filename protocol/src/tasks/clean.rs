@@ -11,7 +11,7 @@ use crate::text::{hash64, words};
 
 pub(super) fn rules(protocol: Protocol) -> Rules {
     match protocol {
-        Protocol::V1 => Rules {
+        Protocol::V1 | Protocol::V2 => Rules {
             input: |seed, text| soil(seed, text).into(),
             may_hint_language: true,
             may_chunk: false,
@@ -21,7 +21,7 @@ pub(super) fn rules(protocol: Protocol) -> Rules {
             is_judged: false,
             needs_many_languages: false,
             compared: &[NoiseRemoved, WordsKept],
-            also_shown: &[HtmlRemoved, EmojiRemoved, UrlRemoved, MojibakeRemoved],
+            shown: &[NoiseRemoved, WordsKept, HtmlRemoved, EmojiRemoved, UrlRemoved, MojibakeRemoved],
             ranking: None,
             objective: None,
         },

@@ -14,7 +14,7 @@ pub(super) fn rules(_: Protocol) -> Rules {
         is_judged: false,
         needs_many_languages: false,
         compared: &[],
-        also_shown: &[],
+        shown: &[],
         ranking: None,
         objective: None,
     }

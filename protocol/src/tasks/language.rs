@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Counted, Ranking, Rules, unchanged};
+use super::{Admission, Counted, Ranking, Rules, unchanged};
 use crate::Protocol;
 use crate::contamination::base_code;
 use crate::document::{Answer, Document};
@@ -15,7 +15,7 @@ const CONFUSIONS_KEPT: usize = 10;
 
 pub(super) fn rules(protocol: Protocol) -> Rules {
     match protocol {
-        Protocol::V1 => Rules {
+        Protocol::V1 | Protocol::V2 => Rules {
             input: unchanged,
             may_hint_language: false,
             may_chunk: false,
@@ -25,8 +25,13 @@ pub(super) fn rules(protocol: Protocol) -> Rules {
             is_judged: false,
             needs_many_languages: true,
             compared: &[Accuracy],
-            also_shown: &[UnclaimedAnswerRate],
-            ranking: Some(Ranking { headline: Accuracy, budgeted: None }),
+            shown: &[Accuracy, UnclaimedAnswerRate],
+            ranking: Some(Ranking {
+                headline: Accuracy,
+                budgeted: None,
+                guard: None,
+                admission: Admission::CleanOnly,
+            }),
             objective: None,
         },
     }

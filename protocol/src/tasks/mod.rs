@@ -97,8 +97,8 @@ pub struct Rules {
     // How entries are compared.
     /// The measures that get averages and pairwise tests, the headline first.
     pub compared: &'static [MeasureId],
-    /// The measures that a report's first table shows after those.
-    pub also_shown: &'static [MeasureId],
+    /// The measures of a report's first table.
+    pub shown: &'static [MeasureId],
     /// `None` where entries trade one thing for another, and so have no order.
     pub ranking: Option<Ranking>,
     /// What `tune` optimises unless the study says otherwise. `None` for a task that is not tuned.
@@ -118,8 +118,20 @@ pub enum Counted {
 #[derive(Clone, Copy, Debug)]
 pub struct Ranking {
     pub headline: MeasureId,
-    /// An entry that is over the study's budget on this measure ranks after all that are within it.
+    /// The measure that the study's budget limits.
     pub budgeted: Option<MeasureId>,
+    /// No entry wins on the headline over a rival that is significantly lower on this.
+    pub guard: Option<MeasureId>,
+    pub admission: Admission,
+}
+
+/// Which entries get a rank on one dataset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// Those that are clean, and claim all its languages. One that is over the budget ranks last.
+    CleanOnly,
+    /// Those that are not excluded, keep within the budget and answer nearly every document.
+    FitToDeploy,
 }
 
 /// The `input` of a task whose tools get the document as it is.

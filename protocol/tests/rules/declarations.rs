@@ -37,7 +37,7 @@ fn a_task_compares_measures_of_its_protocol_and_ranks_by_the_first() {
 fn assert_as_declared(failed: &Figures, idle: &Figures) {
     assert!(!failed.is_empty());
     for (name, figure) in failed {
-        let declared = match MeasureKey::parse(name).unwrap().id.declaration().on_failure {
+        let declared = match Protocol::LATEST.on_failure(MeasureKey::parse(name).unwrap().id) {
             OnFailure::NothingHidden => idle[name].value(),
             OnFailure::Scores(value) => Some(value),
             OnFailure::LeftOut => None,

@@ -3,10 +3,14 @@
 mod alignment;
 mod counts;
 mod declarations;
+mod misses;
 mod recorded;
+mod redactors;
 mod rewrites;
+mod simulations;
 mod splits;
 mod uncertainty;
+mod verdict;
 
 use proptest::test_runner::{Config, RngSeed};
 

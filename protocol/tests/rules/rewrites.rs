@@ -6,7 +6,7 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::clean::{self, soil};
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
 use leakmeter_protocol::tasks::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
-use leakmeter_protocol::tasks::rewrite::similarity::{Tokens, bertscore, word_level};
+use leakmeter_protocol::tasks::rewrite::similarity::{Tokens, bertscore, rouge, word_level};
 use leakmeter_protocol::totals::tally_of_totals;
 
 #[test]
@@ -98,4 +98,15 @@ fn a_mean_over_many_documents_follows_from_its_published_totals() {
         Protocol::V1.summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
     let pooled = &again.datasets["data"].entries["tool"].full;
     assert_eq!((pooled.counts["docs"], pooled.estimate("jaccard").value), (9000, Some(0.75)));
+}
+
+#[test]
+fn rouge_l_is_exact_on_long_repetitive_texts() {
+    let line = |at: usize, user: &str| format!("login ok user {user} retry {}\n", at % 3);
+    let original: String = (0..3000).map(|at| line(at, "ida")).collect();
+    let redacted: String = (0..3000).map(|at| line(at, "someone")).collect();
+    assert_eq!(rouge(&original, &redacted)[2], 5.0 / 6.0);
+    let halves = ["a b ".repeat(2000), "c ".repeat(3000)];
+    let swapped = rouge(&halves.concat(), &(halves[1].clone() + &halves[0]));
+    assert_eq!(swapped[2], 4.0 / 7.0);
 }

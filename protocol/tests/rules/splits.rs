@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::{Contamination, TrainingData, assess, claims};
 use leakmeter_protocol::splits::{Census, Mark, Part};
 
@@ -81,4 +82,18 @@ fn marks_are_inherited_and_reach_the_whole_family() {
         [Contamination::Unknown, Contamination::Clean]
     );
     assert!(claims(&["pt".into()], "pt-BR") && !claims(&["pt".into()], "es"));
+}
+
+#[test]
+fn a_dataset_that_is_all_marked_as_test_stays_whole_from_protocol_2_on() {
+    let in_test = |protocol, unmarked: usize| {
+        let mut census = Census::new(13);
+        for at in 0..100 {
+            let name = at.to_string();
+            census.add(&name, &name, &name, "en", (at >= unmarked).then_some(Mark::Test));
+        }
+        census.split_under(protocol, "data", 0.2).documents(Part::Test)
+    };
+    assert_eq!(in_test(Protocol::V2, 0), 100);
+    assert!(in_test(Protocol::V1, 0) < 90 && in_test(Protocol::V2, 1) == in_test(Protocol::V1, 0));
 }

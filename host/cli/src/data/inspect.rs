@@ -2,9 +2,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use leakmeter_data::corpus::Corpus;
+use leakmeter_data::labels::is_built_in;
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::{count, list};
-use leakmeter_protocol::labels::{DATE, OTHER};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::labels::{DATE, NO_MASK, OTHER};
 use leakmeter_protocol::splits::Part;
 use leakmeter_report::model::{Block, Cell, table};
 use serde_json::json;
@@ -14,7 +16,7 @@ use crate::console;
 
 pub fn run(chosen: &DataArgs, json: bool, events: &Events) -> Result<()> {
     let (source, experiment, corpus) = chosen.read(&[], events)?;
-    let map = source.gold_map(&corpus, &experiment.mapping());
+    let map = source.typing(&corpus, &experiment.mapping()).gold_map;
     let Corpus { split, survey, notes, .. } = &corpus;
     let recognised = source.manifest.as_ref().map(|manifest| &manifest.name);
     if json {
@@ -116,10 +118,12 @@ pub fn run(chosen: &DataArgs, json: bool, events: &Events) -> Result<()> {
     ];
     let label = |(label, spans): (&String, &u64)| {
         let target = map.get(label).unwrap_or(OTHER);
-        let note = match target {
-            OTHER => "out of scope",
-            DATE => "in no total unless --types asks for it",
-            _ if leakmeter_data::labels::targets().any(|known| known == target) => "",
+        let note = match (experiment.protocol, target) {
+            (Protocol::V1, OTHER) => "out of scope",
+            (Protocol::V1, DATE) => "in no total unless --types asks for it",
+            (Protocol::V2, OTHER) if label == NO_MASK => "ordinary text",
+            (Protocol::V2, OTHER) => "optional: free to mask, and no miss if left",
+            _ if is_built_in(target, experiment.protocol) => "",
             _ => "a type of its own; see --map",
         };
         vec![label.into(), Cell::count(*spans), target.into(), note.into()]

@@ -78,7 +78,7 @@ pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {
             if corpus.samples[0].iter().any(|document| !document.mentions.is_empty()) {
                 console::warn(
                     "the native format keeps the first annotator's spans, without DIRECT and QUASI, so \
-                     the copy gives no masking recall",
+                     the copy gives none of TAB's measures",
                 );
             }
             print_native(&corpus.samples[0], corpus.survey.labelled > 0)?;

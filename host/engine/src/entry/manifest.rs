@@ -42,6 +42,8 @@ pub struct EntryManifest {
     pub random: bool,
     /// It can mend a rewrite when told what leaked.
     pub repairs: bool,
+    /// Labels that would not be masked when it is deployed. Every other span masks, whatever its label.
+    pub ignore_labels: Vec<String>,
     pub run: RunTable,
     pub model: Model,
     pub output: OutputTable,
@@ -196,7 +198,7 @@ pub fn is_valid_name(name: &str) -> bool {
 }
 
 /// The keys of a shipped entry, with those of the entry that it extends.
-fn shipped_table(name: &str) -> Option<toml::Table> {
+pub(super) fn shipped_table(name: &str) -> Option<toml::Table> {
     extended(embedded::find(&format!("adapters/{name}/entry.toml"))?.parse().ok()?)
 }
 

@@ -1,5 +1,6 @@
 //! Entries: finding one by name or folder, and everything that makes it the configuration it is.
 
+pub mod labels;
 pub mod lock;
 pub mod manifest;
 
@@ -12,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files as files;
 use leakmeter_files::{Home, Tree, embedded};
 use leakmeter_messages::wording;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::TrainingData;
 use leakmeter_protocol::tally::{SweepPoint, family};
 use leakmeter_protocol::tasks::Task;
@@ -274,8 +276,14 @@ impl Entry {
     }
 
     /// The whole configuration, as the ledger and the frozen file know it.
-    pub fn fingerprint(&self, code_fingerprint: &str, config: &Config) -> String {
-        files::digest(&(code_fingerprint, &self.manifest.labels, &self.manifest.output.placeholder, config))
+    pub fn fingerprint(&self, protocol: Protocol, code_fingerprint: &str, config: &Config) -> String {
+        let manifest = &self.manifest;
+        let labels = manifest.labels_under(protocol);
+        let fingerprint = files::digest(&(code_fingerprint, labels, &manifest.output.placeholder, config));
+        match manifest.ignored_labels(protocol, config) {
+            none if none.is_empty() => fingerprint,
+            ignored => files::digest(&(fingerprint, ignored)),
+        }
     }
 
     /// With the marks of the models inside it. `None` when nothing is declared.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
+use leakmeter_data::Dataset;
 use leakmeter_files::Home;
-use leakmeter_protocol::document::Document;
+use leakmeter_protocol::document::Annotations;
 use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_runs::rewrites::Rewrites;
-use leakmeter_runs::{Archive, Run, RunContents, StoredAnswers};
+use leakmeter_runs::{Archive, Run, RunContents, StoredAnswers, StoredHashes};
 use rayon::prelude::*;
 use rusqlite::params;
 use serde::Serialize;
@@ -22,8 +23,15 @@ const PIECE_BYTES: usize = 64 << 20;
 
 impl Store {
     /// Each of these three returns the hash under which it is kept.
-    pub fn save_documents(&self, dataset: &str, documents: &[Document]) -> Result<String> {
-        self.save_blob(dataset, &documents)
+    pub fn save_dataset(
+        &self,
+        Dataset { name, documents, annotations, .. }: &Dataset,
+    ) -> Result<StoredHashes> {
+        Ok(StoredHashes {
+            documents: self.save_blob(name, documents)?,
+            annotations: (!annotations.is_empty()).then(|| self.save_blob(name, annotations)).transpose()?,
+            ..StoredHashes::default()
+        })
     }
 
     /// By entry.
@@ -44,6 +52,10 @@ impl Store {
             contents.datasets.push(StoredAnswers {
                 dataset: dataset.clone(),
                 documents: self.blob(dataset, &hashes.documents)?,
+                annotations: match &hashes.annotations {
+                    Some(hash) => self.blob(dataset, hash)?,
+                    None => Annotations::new(),
+                },
                 answers: hashes.answers.par_iter().map(fetch).collect::<Result<_>>()?,
             });
             if let Some(hash) = &hashes.rewrites {

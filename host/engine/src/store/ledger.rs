@@ -1,11 +1,13 @@
 //! The ledger of looks at test parts. It is no cache, and holds hashes of texts but no text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use leakmeter_files::Home;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::ledger::{Look, Sight, sight};
 use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
 use super::database::{Database, Layout};
 
@@ -24,6 +26,59 @@ pub type TextHash = [u8; 32];
 
 pub struct Ledger(Database);
 
+/// A look as the ledger keeps it.
+#[derive(Deserialize)]
+struct LedgerLook {
+    #[serde(flatten)]
+    look: Look,
+    /// The first release kept none.
+    setting: Option<Setting>,
+}
+
+/// What a look was scored under, beyond the entry itself.
+#[derive(Serialize, Deserialize)]
+pub struct Setting {
+    pub protocol: Protocol,
+    /// The entry's fingerprint under protocol 1, by which it is known across protocols.
+    pub first_fingerprint: String,
+    /// The hash of the study's own label map.
+    pub map: String,
+    /// The hash of each dataset's own, by its name.
+    pub data_maps: BTreeMap<String, String>,
+}
+
+/// How an earlier look by the same entry and track stands to a new one.
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    Same,
+    /// The same entry under another protocol, or perhaps under another map.
+    Neutral,
+    Changed,
+}
+
+fn relation(earlier: &LedgerLook, is_same_study: bool, look: &Look, setting: &Setting) -> Relation {
+    let Some(then) = &earlier.setting else {
+        // It was under protocol 1. Its map is unknown, and is taken to be the one that its study has now.
+        return match () {
+            () if earlier.look.fingerprint != setting.first_fingerprint => Relation::Changed,
+            () if is_same_study && setting.protocol == Protocol::V1 => Relation::Same,
+            () => Relation::Neutral,
+        };
+    };
+    let is_kept = |(name, map): (&String, &String)| setting.data_maps.get(name).is_none_or(|now| now == map);
+    let has_same_maps = then.map == setting.map && then.data_maps.iter().all(is_kept);
+    match () {
+        () if !has_same_maps => Relation::Changed,
+        () if then.protocol == setting.protocol && earlier.look.fingerprint == look.fingerprint => {
+            Relation::Same
+        }
+        () if then.protocol != setting.protocol && then.first_fingerprint == setting.first_fingerprint => {
+            Relation::Neutral
+        }
+        () => Relation::Changed,
+    }
+}
+
 fn who(look: &Look) -> String {
     format!("{} {} {}", look.task.name(), look.track.name(), look.entry)
 }
@@ -34,39 +89,44 @@ impl Ledger {
     }
 
     /// A changed look that nobody gave a reason for does not make its repeats free.
-    pub fn sight(&self, look: &Look, texts: &[TextHash]) -> Result<Sight> {
+    pub fn sight(&self, study: &str, look: &Look, setting: &Setting, texts: &[TextHash]) -> Result<Sight> {
         let mut seen: HashMap<&[u8], (bool, bool)> =
             texts.iter().map(|text| (&text[..], (false, false))).collect();
-        self.0.with(|sql| {
-            let mut select =
-                sql.prepare("SELECT fingerprint = ?, settled, texts FROM looks WHERE who = ?")?;
-            let mut rows = select.query([&look.fingerprint, &who(look)])?;
-            while let Some(row) = rows.next()? {
-                let same: bool = row.get(0)?;
-                let settled: bool = row.get(1)?;
-                for text in row.get_ref(2)?.as_blob()?.chunks(size_of::<TextHash>()) {
-                    if let Some((by_this, by_another)) = seen.get_mut(text) {
-                        *by_this |= same && settled;
-                        *by_another |= !same;
-                    }
+        let rows: Vec<(bool, bool, String, Vec<u8>)> = self.0.with(|sql| {
+            sql.prepare("SELECT study = ?, settled, look, texts FROM looks WHERE who = ?")?
+                .query_map([study, &who(look)], |row| row.try_into())?
+                .collect()
+        })?;
+        for (is_same_study, is_settled, earlier, texts) in rows {
+            let relation = relation(&serde_json::from_str(&earlier)?, is_same_study, look, setting);
+            for text in texts.chunks(size_of::<TextHash>()) {
+                if let Some((by_this, by_another)) = seen.get_mut(text) {
+                    *by_this |= relation == Relation::Same && is_settled;
+                    *by_another |= relation == Relation::Changed;
                 }
             }
-            Ok(())
-        })?;
+        }
         Ok(sight(seen.into_values()))
     }
 
     /// The same look by the same study is kept once.
-    pub fn record(&self, study: &str, look: &Look, texts: &[TextHash]) -> Result<()> {
+    pub fn record(&self, study: &str, look: &Look, setting: &Setting, texts: &[TextHash]) -> Result<()> {
         let settled = !look.changed || look.reason.is_some();
         let json = serde_json::to_string(look)?;
-        let insert = "INSERT INTO looks SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6 WHERE NOT EXISTS
-            (SELECT 1 FROM looks
-            WHERE study = ?1 AND who = ?2 AND fingerprint = ?3 AND settled >= ?4 AND texts = ?6)";
+        let setting_json = serde_json::to_string(setting)?;
+        let complete_earlier = "UPDATE looks SET look = json_set(look, '$.setting', json(?4))
+        WHERE study = ?1 AND who = ?2 AND fingerprint = ?3 AND look -> '$.setting' IS NULL";
+        let insert = "INSERT INTO looks SELECT NULL, ?1, ?2, ?3, ?5, json_set(?6, '$.setting', json(?4)), ?7
+        WHERE NOT EXISTS (SELECT 1 FROM looks WHERE study = ?1 AND who = ?2 AND fingerprint = ?3
+            AND look -> '$.setting' = json(?4) AND settled >= ?5 AND texts = ?7)";
+        let who = who(look);
         self.0.write(|sql| {
+            if setting.protocol == Protocol::V1 {
+                sql.execute(complete_earlier, params![study, who, look.fingerprint, setting_json])?;
+            }
             sql.execute(
                 insert,
-                params![study, who(look), look.fingerprint, settled, json, texts.as_flattened()],
+                params![study, who, look.fingerprint, setting_json, settled, json, texts.as_flattened()],
             )
             .map(drop)
         })

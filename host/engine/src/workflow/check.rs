@@ -159,7 +159,7 @@ impl Prober<'_> {
         self.probe("labels", |_| match undeclared.len() {
             0 => Ok("all are declared".into()),
             _ => Err(format!(
-                "undeclared in [labels], so out of scope: {}",
+                "undeclared in [labels], so without a type: {}",
                 wording::list(undeclared.iter().take(10))
             )),
         });
@@ -212,7 +212,7 @@ pub fn check(plan: &Plan) -> Result<Option<Checked>> {
             events,
         };
         if let Some(described_labels) = prober.check_contract() {
-            prober.probe_habits(&described_labels, &plan.label_map(entry));
+            prober.probe_habits(&described_labels, &plan.label_map(entry, plan.experiment().protocol));
         }
         prober.findings
     });

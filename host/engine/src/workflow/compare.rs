@@ -9,7 +9,7 @@ use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::splits::TEST_SAMPLE;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::count::{Tallies, warn_of_unmapped};
-use leakmeter_runs::{Run, RunContents, StoredAnswers, StoredHashes};
+use leakmeter_runs::{Run, RunContents, StoredAnswers};
 
 use super::executor::{Executor, Reached};
 use super::installed::{InstalledEntry, NOT_INSTALLED, Readiness};
@@ -40,7 +40,7 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     let workload = Workload::new(plan.experiment(), &datasets);
     let most_draws = entries.iter().map(|entry| draws(plan, entry)).max().unwrap_or(1);
     let (looks, linked) = rayon::join(
-        || if executor.is_shard() { Ok(None) } else { Looks::admit(plan, &datasets, &run.account.entries) },
+        || if executor.is_shard() { Ok(None) } else { Looks::admit(plan, &datasets, &entries, &run) },
         || workload.link_to_datasets(&store, &datasets, most_draws),
     );
     let looks = linked.and(looks)?;
@@ -98,9 +98,8 @@ fn while_saving_documents<T>(
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let save = || -> Result<()> {
-        for Dataset { name, documents, .. } in datasets {
-            let documents = store.save_documents(name, documents)?;
-            run.stored.insert(name.clone(), StoredHashes { documents, ..StoredHashes::default() });
+        for dataset in datasets {
+            run.stored.insert(dataset.name.clone(), store.save_dataset(dataset)?);
         }
         Ok(())
     };
@@ -125,9 +124,10 @@ struct Answers<'a> {
 impl<'a> Answers<'a> {
     fn new(datasets: Vec<Dataset>, workload: &'a Workload) -> Self {
         let further_draws = vec![FurtherDraws::new(); datasets.len()];
-        let unanswered = |Dataset { name, documents, .. }| StoredAnswers {
+        let unanswered = |Dataset { name, documents, annotations, .. }| StoredAnswers {
             dataset: name,
             documents,
+            annotations,
             answers: BTreeMap::new(),
         };
         let contents = RunContents {
@@ -183,7 +183,7 @@ fn save_and_count(store: &Store, contents: &RunContents, run: &mut Run, events: 
     let counted = counted?;
     saved?;
     for (dataset, unmapped) in &counted.unmapped {
-        warn_of_unmapped(dataset, unmapped, how_to_map, events);
+        warn_of_unmapped(account.protocol, dataset, unmapped, how_to_map, events);
     }
     Ok(counted.summarise(account))
 }

@@ -6,14 +6,16 @@ use anyhow::{Context, Result, ensure};
 use leakmeter_data::Dataset;
 use leakmeter_files as files;
 use leakmeter_messages::wording;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::Sheet;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::text::sha256_hex;
-use leakmeter_protocol::tracks::{self, Candidate, Frozen};
+use leakmeter_protocol::tracks::{self, Candidate, Config, Frozen, Track, Tuning};
 use leakmeter_study::Experiment;
 
 use super::installed::InstalledEntry;
 use super::plan::Plan;
+use crate::entry::EntryManifest;
 
 /// What a choice depends on besides the entries and the documents, by name.
 pub fn conditions(experiment: &Experiment, dev: &[Dataset]) -> BTreeMap<String, String> {
@@ -21,14 +23,18 @@ pub fn conditions(experiment: &Experiment, dev: &[Dataset]) -> BTreeMap<String, 
         |Dataset { facts, .. }: &Dataset| files::digest(&(&facts.gold_map, &facts.view, facts.kind));
     let maps: BTreeSet<String> = dev.iter().map(map_digest).collect();
     let conditions = [
-        ("objective", format!("{} within {}", experiment.objective, experiment.overmask_budget)),
+        ("objective", format!("{} within {}", experiment.objective(), experiment.overmask_budget)),
         (
             "language or long-document switch",
             format!("{}, {}", experiment.language, experiment.long_documents),
         ),
         ("mapping of labels to types", files::digest(&(maps, &experiment.map, experiment.labels))),
     ];
-    conditions.map(|(name, value)| (name.into(), value)).into()
+    let mut conditions = BTreeMap::from(conditions.map(|(name, value)| (name.into(), value)));
+    if experiment.protocol != Protocol::V1 {
+        conditions.insert(Frozen::PROTOCOL.into(), experiment.protocol.number().to_string());
+    }
+    conditions
 }
 
 pub fn dev_samples(dev: &[Dataset]) -> BTreeMap<String, String> {
@@ -36,19 +42,64 @@ pub fn dev_samples(dev: &[Dataset]) -> BTreeMap<String, String> {
 }
 
 /// Of the untuned entry and its grid.
-pub fn fingerprint(InstalledEntry { entry, tool }: &InstalledEntry) -> String {
-    files::digest(&(entry.fingerprint(&tool.code_fingerprint, &entry.manifest.config), &entry.manifest.grid))
+pub fn fingerprint(protocol: Protocol, installed: &InstalledEntry) -> String {
+    files::digest(&(installed.fingerprint(protocol, &Config::new()), &installed.entry.manifest.grid))
+}
+
+/// What the tuned track lays over an entry's own settings.
+pub fn chosen_settings(tuning: Option<&Tuning>) -> Config {
+    let chosen = tuning.and_then(|tuning| tuning.candidates.get(tuning.chosen));
+    chosen.map_or(Config::new(), |chosen| chosen.settings.clone())
 }
 
 pub fn text_hashes(datasets: &[Dataset]) -> impl Iterator<Item = String> {
     datasets.iter().flat_map(|dataset| &dataset.documents).map(|document| sha256_hex(&document.text))
 }
 
-/// The place of the candidate that the study's objective picks.
-pub fn choose(experiment: &Experiment, candidates: &[Candidate]) -> Result<usize> {
+/// The place of the candidate that the study's objective picks. Where the defaults stay and the grid
+/// did not try them, they are added as a candidate without scores.
+pub fn choose(
+    experiment: &Experiment,
+    manifest: &EntryManifest,
+    candidates: &mut Vec<Candidate>,
+) -> Result<usize> {
     let sheet = Sheet::of_detectors(experiment.protocol);
-    let objective = sheet.get(&experiment.objective).context("the study's objective is no measure")?;
-    Ok(tracks::choose(candidates, objective, experiment.overmask_budget))
+    let objective = sheet.get(experiment.objective()).context("the study's objective is no measure")?;
+    let is_default = |candidate: &Candidate| {
+        candidate.settings.iter().all(|(key, value)| manifest.config.get(key) == Some(value))
+    };
+    let best = experiment.protocol.choose(candidates, objective, experiment.overmask_budget);
+    Ok(best.or_else(|| candidates.iter().position(is_default)).unwrap_or_else(|| {
+        candidates.push(Candidate {
+            settings: Config::new(),
+            score: None,
+            overmask_rate: None,
+            completion_rate: None,
+        });
+        candidates.len() - 1
+    }))
+}
+
+impl Plan {
+    /// The tuned track runs under the protocol that it was tuned under, whatever the study says.
+    /// A frozen file that cannot be read is refused later, with the other faults of that track.
+    pub fn follow_frozen_file(&mut self) -> Result<()> {
+        let path = self.frozen_file();
+        let experiment = &mut self.study.experiment;
+        let frozen = (experiment.track == Track::Tuned).then(|| files::read_json::<Frozen>(&path).ok());
+        let Some(frozen) = frozen.flatten() else { return Ok(()) };
+        let protocol = frozen.protocol().with_context(|| path.display().to_string())?;
+        if protocol != experiment.protocol {
+            self.events.note(format_args!(
+                "{} was tuned under protocol {}, so the tuned track runs under that.",
+                path.display(),
+                protocol.number()
+            ));
+            experiment.protocol = protocol;
+            experiment.objective.take_if(|objective| Sheet::of_detectors(protocol).get(objective).is_none());
+        }
+        Ok(())
+    }
 }
 
 fn tune_command(plan: &Plan) -> String {
@@ -90,16 +141,21 @@ pub fn ensure_current(
          split: restore it, or run {tune} again (rule: Splits)"
     );
 
-    let fingerprints = entries.iter().map(|entry| (entry.tool.name.clone(), fingerprint(entry))).collect();
+    let fingerprints = entries
+        .iter()
+        .map(|entry| (entry.tool.name.clone(), fingerprint(experiment.protocol, entry)))
+        .collect();
     let changes = frozen.staleness(&conditions(experiment, dev), &dev_samples(dev), &fingerprints);
     ensure!(changes.is_empty(), "{stale}: {}. Run {tune} again (rule: Tracks)", changes.join("; "));
 
     for InstalledEntry { entry, tool } in entries {
         let tuning = &frozen.entries[&tool.name];
-        let tried = tuning.candidates.iter().map(|candidate| &candidate.settings);
+        let grid = tracks::candidates(&entry.manifest.grid);
+        let mut tried: Vec<Candidate> = tuning.candidates.iter().take(grid.len()).cloned().collect();
+        let is_of_the_grid = tried.iter().map(|candidate| &candidate.settings).eq(&grid);
+        let chosen = choose(experiment, &entry.manifest, &mut tried)?;
         ensure!(
-            tried.eq(&tracks::candidates(&entry.manifest.grid))
-                && choose(experiment, &tuning.candidates)? == tuning.chosen,
+            is_of_the_grid && chosen == tuning.chosen && tried == tuning.candidates,
             "{stale}: its choice for {} does not follow from the grid and the dev scores. Run {tune} \
              again (rule: Tracks)",
             tool.name

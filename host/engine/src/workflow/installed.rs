@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use leakmeter_data::Dataset;
 use leakmeter_messages::wording;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::failures::{LONG_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::tracks::Config;
@@ -126,29 +127,50 @@ impl Plan {
         })
     }
 
-    /// The entry's own map with the study's additions. Raw labels are set per dataset.
-    pub(super) fn label_map(&self, entry: &Entry) -> LabelMap {
-        let experiment = self.experiment();
-        let own = match (&entry.manifest.labels, experiment.labels) {
+    /// Raw labels are set per dataset.
+    fn own_labels(&self, entry: &Entry, protocol: Protocol) -> LabelMap {
+        match (entry.manifest.labels_under(protocol), self.experiment().labels) {
             (Some(labels), Labels::Mapped) => LabelMap::from(labels.clone()),
             (None, _) | (_, Labels::Raw) => LabelMap::default(),
-        };
-        own.overlaid(&experiment.map.clone().into())
+        }
+    }
+
+    /// The entry's own map with the study's additions.
+    pub(super) fn label_map(&self, entry: &Entry, protocol: Protocol) -> LabelMap {
+        self.own_labels(entry, protocol).overlaid(&self.experiment().map.clone().into())
+    }
+
+    /// The labels of the study's map that are not in the entry's own.
+    fn added_labels(&self, entry: &Entry) -> Vec<String> {
+        let experiment = self.experiment();
+        let own = self.own_labels(entry, experiment.protocol);
+        experiment.map.keys().filter(|label| own.get(label).is_none()).cloned().collect()
     }
 }
 
 impl InstalledEntry<'_> {
+    fn config_with(&self, settings: &Config) -> Config {
+        let mut config = self.entry.manifest.config.clone();
+        config.extend(settings.clone());
+        config
+    }
+
+    pub fn fingerprint(&self, protocol: Protocol, settings: &Config) -> String {
+        self.entry.fingerprint(protocol, &self.tool.code_fingerprint, &self.config_with(settings))
+    }
+
     /// With `settings` laid over the entry's own, as a candidate or the tuned track has them.
     pub fn configured(&self, plan: &Plan, settings: &Config) -> Result<(Tool, EntryFacts)> {
         let entry = self.entry;
         let manifest = &entry.manifest;
-        let mut config = manifest.config.clone();
-        config.extend(settings.clone());
+        let protocol = plan.experiment().protocol;
+        let config = self.config_with(settings);
         let tool = Tool { config: entry.tool_config(&config, self.tool.task), ..self.tool.clone() };
         let mut model = manifest.model.clone();
         model.name = manifest.model_name().filter(|name| !entry::is_path(name)).map(Into::into);
         let facts = EntryFacts {
-            fingerprint: entry.fingerprint(&tool.code_fingerprint, &config),
+            fingerprint: self.fingerprint(protocol, settings),
+            ignore_labels: manifest.ignored_labels(protocol, &config),
             kind: manifest.run.kind().name().into(),
             task: tool.task,
             licence: manifest.licence.clone(),
@@ -158,7 +180,8 @@ impl InstalledEntry<'_> {
             languages: manifest.claimed_languages(),
             training_data: entry.training_data()?,
             config: config.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
-            labels: plan.label_map(entry),
+            labels: plan.label_map(entry, protocol),
+            added_labels: plan.added_labels(entry),
             placeholder: manifest.output.placeholder.clone(),
             threshold_filters: manifest.run.threshold_filters,
             sweep: entry.sweep.clone(),

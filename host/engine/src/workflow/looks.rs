@@ -4,20 +4,25 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_data::Dataset;
+use leakmeter_files as files;
 use leakmeter_messages::wording;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::ledger::{Look, Sight};
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tasks::Counted;
 use leakmeter_protocol::text::sha256;
+use leakmeter_runs::Run;
 use leakmeter_runs::account::{EntryFacts, today};
 
+use super::frozen::chosen_settings;
+use super::installed::InstalledEntry;
 use super::plan::Plan;
-use crate::store::ledger::{Ledger, TextHash};
+use crate::store::ledger::{Ledger, Setting, TextHash};
 
 pub struct Looks {
     ledger: Ledger,
     texts: Vec<TextHash>,
-    looks: Vec<Look>,
+    looks: Vec<(Look, Setting)>,
 }
 
 impl Looks {
@@ -25,7 +30,8 @@ impl Looks {
     pub fn admit(
         plan: &Plan,
         datasets: &[Dataset],
-        entries: &BTreeMap<String, EntryFacts>,
+        entries: &[InstalledEntry],
+        run: &Run,
     ) -> Result<Option<Self>> {
         let experiment = plan.experiment();
         let reason = &plan.study.local.reason;
@@ -41,7 +47,10 @@ impl Looks {
         let ledger = Ledger::open(&plan.home)?;
         let mut looks = Vec::new();
         let mut changed = Vec::new();
-        for (entry, facts) in entries {
+        for installed in entries {
+            let entry = &installed.tool.name;
+            let facts = run.account.entry(entry)?;
+            let setting = setting(plan, installed, facts);
             let mut look = Look {
                 date: today(),
                 entry: entry.clone(),
@@ -52,15 +61,15 @@ impl Looks {
                 changed: false,
                 reason: reason.clone(),
             };
-            if let Sight::Changed(documents) = ledger.sight(&look, &texts)? {
+            if let Sight::Changed(documents) = ledger.sight(&run.study_key, &look, &setting, &texts)? {
                 look.changed = true;
                 changed.push(format!("{} ({} documents)", look.entry, wording::count(documents)));
             }
-            looks.push(look);
+            looks.push((look, setting));
         }
         if !changed.is_empty() && reason.is_none() {
             let fault = format!(
-                "these entries have changed since they saw these test documents on the {} track: {}",
+                "these entries, or the study's label maps, have changed since they saw these test documents on the {} track: {}",
                 experiment.track.name(),
                 changed.join(", ")
             );
@@ -78,11 +87,22 @@ impl Looks {
 
     /// Enters the looks of the entries that were scored, and returns all of this study's.
     pub fn record(self, study: &str, scored: &BTreeMap<String, EntryFacts>) -> Result<Vec<Look>> {
-        let answered = |look: &&Look| scored.get(&look.entry).is_some_and(|facts| facts.startup.is_some());
-        self.looks
-            .iter()
-            .filter(answered)
-            .try_for_each(|look| self.ledger.record(study, look, &self.texts))?;
+        for (look, setting) in &self.looks {
+            if scored.get(&look.entry).is_some_and(|facts| facts.startup.is_some()) {
+                self.ledger.record(study, look, setting, &self.texts)?;
+            }
+        }
         self.ledger.looks(study)
+    }
+}
+
+fn setting(plan: &Plan, installed: &InstalledEntry, facts: &EntryFacts) -> Setting {
+    let experiment = plan.experiment();
+    let data = plan.sources.iter().zip(&experiment.data);
+    Setting {
+        protocol: experiment.protocol,
+        first_fingerprint: installed.fingerprint(Protocol::V1, &chosen_settings(facts.tuning.as_ref())),
+        map: files::digest(&experiment.map),
+        data_maps: data.map(|(source, spec)| (source.name.clone(), files::digest(&spec.map))).collect(),
     }
 }

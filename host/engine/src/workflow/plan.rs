@@ -9,10 +9,13 @@ use leakmeter_data::{Dataset, DatasetSource, GENERATED, Spec};
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_files::{self as files, Home, embedded};
 use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::labels::OTHER;
 use leakmeter_protocol::splits::Part;
 use leakmeter_study::{Experiment, Study};
 use serde_json::Value;
 
+use crate::entry::labels::IGNORE_LABELS;
 use crate::entry::lock::Lock;
 use crate::entry::{Entry, EntryManifest};
 use crate::install::Installer;
@@ -154,6 +157,18 @@ impl Plan {
         for (key, value) in experiment.set.get(&name).into_iter().flatten() {
             change_setting(manifest, key, value)?;
         }
+        let is_typed = |label: &String| {
+            manifest
+                .labels
+                .as_ref()
+                .and_then(|labels| labels.get(label))
+                .is_some_and(|target| target != OTHER)
+        };
+        if experiment.protocol == Protocol::V1 && manifest.ignore_labels.iter().any(is_typed) {
+            self.events.warn(format_args!(
+        "protocol 1 has no `{IGNORE_LABELS}`, so {name}'s spans under those labels count. To drop them, map the labels to OTHER"
+    ));
+        }
         if let Some(url) = experiment.address.get(&name) {
             let declared =
                 manifest.service.as_mut().map(|service| &mut service.url).or(manifest.run.server.as_mut());
@@ -269,8 +284,15 @@ fn generated_text(experiment: &Experiment) -> Spec {
     Spec { name: Some(GENERATED.into()), generate, ..Spec::default() }
 }
 
-/// The key of a sweep takes the values to sweep over.
+/// The key of a sweep takes the values to sweep over. `ignore_labels` is the host's, so no tool runs again.
 fn change_setting(manifest: &mut EntryManifest, key: &str, value: &Value) -> Result<()> {
+    if key == IGNORE_LABELS && !manifest.config.contains_key(key) {
+        let labels = if value.is_string() { Value::from([value.clone()]) } else { value.clone() };
+        manifest.ignore_labels = serde_json::from_value(labels).ok().with_context(|| {
+            format!("{}.{key} must be a label or a list of labels, as in [\"MISC\"]", manifest.name)
+        })?;
+        return Ok(());
+    }
     let Some(sweep) = manifest.sweep.as_mut().filter(|sweep| sweep.key == key) else {
         manifest.config.insert(key.into(), value.clone());
         return Ok(());

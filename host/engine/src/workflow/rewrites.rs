@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use leakmeter_files::Home;
 use leakmeter_messages::Events;
+use leakmeter_protocol::chunks;
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tally::family;
@@ -19,7 +20,7 @@ use leakmeter_runs::account::{Account, JudgeFacts, Judging};
 use leakmeter_runs::count::Tallies;
 use leakmeter_runs::rewrites::{Rewrite, Rewrites};
 use leakmeter_runs::{AlignedAnswers, Run, StoredAnswers, StoredHashes};
-use leakmeter_study::{Experiment, Study};
+use leakmeter_study::{Experiment, LongDocuments, Study};
 
 use super::installed::InstalledEntry;
 use super::plan::Plan;
@@ -50,7 +51,7 @@ impl<'a> RewrittenDataset<'a> {
                 .map(|answer| Rewrite { text: answer.text.clone(), ..Rewrite::default() })
                 .collect();
             if let Some(detector) = detection.entries.iter().position(|entry| entry.name == *name) {
-                add_detections(&detection, detector, &mut own);
+                add_detections(&detection, detector, account.long_documents, &mut own);
             }
             rewrites.insert(name.clone(), own);
         }
@@ -82,7 +83,12 @@ impl<'a> RewrittenDataset<'a> {
 }
 
 /// A detector's rewrite is its own redacted text or, if it gives none, the text with its spans masked.
-fn add_detections(detection: &Detection, detector: usize, rewrites: &mut [Rewrite]) {
+fn add_detections(
+    detection: &Detection,
+    detector: usize,
+    long_documents: LongDocuments,
+    rewrites: &mut [Rewrite],
+) {
     for (at, (rewrite, document)) in rewrites.iter_mut().zip(detection.documents).enumerate() {
         let text = Text::new(&document.text);
         let Ok(spans) = detection.predictions(detector, at, &text) else {
@@ -92,6 +98,10 @@ fn add_detections(detection: &Detection, detector: usize, rewrites: &mut [Rewrit
         };
         let value_and_type =
             |span: &Typed| (text.slice(span.start, span.end).into(), detection.types.name(span.kind).into());
+        if long_documents == LongDocuments::Chunked && chunks::windows(&text).len() > 1 {
+            // The host pieced that text together, and it is no tool's rewrite.
+            rewrite.text = None;
+        }
         rewrite.text.get_or_insert_with(|| masked_text(&text, &spans, &detection.types));
         rewrite.detections = Some(spans.iter().map(value_and_type).collect());
     }

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use leakmeter_data::Dataset;
 use leakmeter_files::Versioned;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
-use leakmeter_protocol::tracks::{Config, Track, Tuning};
-use leakmeter_runs::Run;
+use leakmeter_protocol::tracks::{Track, Tuning};
 use leakmeter_runs::account::{Account, today};
+use leakmeter_runs::{FirstProtocolMaps, Run};
 
 use super::frozen;
 use super::installed::{InstalledEntry, Readiness};
@@ -66,9 +67,7 @@ impl<'a> Setup<'a> {
         installed: InstalledEntry<'a>,
         tuning: Option<Tuning>,
     ) -> Result<()> {
-        let chosen = tuning.as_ref().and_then(|tuning| tuning.candidates.get(tuning.chosen));
-        let settings = chosen.map_or(Config::new(), |chosen| chosen.settings.clone());
-        let (tool, mut facts) = installed.configured(plan, &settings)?;
+        let (tool, mut facts) = installed.configured(plan, &frozen::chosen_settings(tuning.as_ref()))?;
         facts.tuning = tuning;
         facts.warnings = store.check_warnings(&tool.code_fingerprint)?;
         self.run.account.entries.insert(tool.name.clone(), facts);
@@ -104,7 +103,7 @@ fn new_run(plan: &Plan, datasets: &[Dataset], not_run: BTreeMap<String, String>)
         track: experiment.track,
         language: experiment.language,
         long_documents: experiment.long_documents,
-        objective: experiment.objective.clone(),
+        objective: experiment.objective().into(),
         baseline: experiment.baseline.clone(),
         exploratory,
         datasets: datasets.iter().map(|dataset| (dataset.name.clone(), dataset.facts.clone())).collect(),
@@ -122,6 +121,19 @@ fn new_run(plan: &Plan, datasets: &[Dataset], not_run: BTreeMap<String, String>)
         account,
         stored: BTreeMap::new(),
         locks: BTreeMap::new(),
+        first_protocol_maps: (experiment.protocol != Protocol::V1)
+            .then(|| first_protocol_maps(plan, datasets)),
         folder: PathBuf::new(),
     })
+}
+
+fn first_protocol_maps(plan: &Plan, datasets: &[Dataset]) -> FirstProtocolMaps {
+    let entries = plan.entries.iter().map(|entry| (entry.name().into(), plan.label_map(entry, Protocol::V1)));
+    FirstProtocolMaps {
+        datasets: datasets
+            .iter()
+            .map(|dataset| (dataset.name.clone(), dataset.first_typing.clone()))
+            .collect(),
+        entries: entries.collect(),
+    }
 }

@@ -12,7 +12,7 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::document::{Answer, Document};
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::Estimate;
-use leakmeter_protocol::tally::{Figured, Kind, Standing, Tally};
+use leakmeter_protocol::tally::{Figured, Figures, Kind, Standing, Tally};
 use leakmeter_protocol::tasks::rewrite::similarity::word_level;
 use leakmeter_protocol::text::{hash64, sha256_hex};
 use leakmeter_runs::account::Judging;
@@ -35,12 +35,16 @@ pub struct PairFiles {
     pub encoding: Option<String>,
 }
 
-/// By the measure's key.
-pub type MeanScores = BTreeMap<String, Estimate>;
+/// Both are by the measure's key.
+pub struct MeanScores {
+    pub measures: BTreeMap<String, Estimate>,
+    /// For each mean that rests on only some of the records, how many.
+    pub records_behind: BTreeMap<String, usize>,
+}
 
 pub struct Similarities {
     pub records: usize,
-    pub measures: MeanScores,
+    pub all: MeanScores,
     pub by: BTreeMap<String, MeanScores>,
     pub judging: Judging,
 }
@@ -99,7 +103,7 @@ pub fn measure(input: &PairFiles, experiment: &Experiment, events: &Events) -> R
         judges: panel.conclude(),
         correlations: correlations(&groups),
     };
-    Ok(Similarities { records: all.len(), measures: means(&all, experiment), by, judging })
+    Ok(Similarities { records: all.len(), all: means(&all, experiment), by, judging })
 }
 
 fn read(input: &PairFiles, seed: u64, events: &Events) -> Result<Vec<TextPair>> {
@@ -138,11 +142,20 @@ fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> MeanScores 
     }
     let mut documents = Vec::new();
     let mut figures = Vec::new();
+    let mut records_behind: BTreeMap<String, usize> = BTreeMap::new();
+    let mut count_records = |figures: &Figures, records: usize| {
+        for (name, _) in figures.iter().filter(|(_, figure)| figure.value().is_some()) {
+            *records_behind.entry(name.clone()).or_default() += records;
+        }
+    };
     for (pair, rewrite) in rows {
         let mut own = rewrite.figures(experiment.risk_tolerance);
+        count_records(&own, 1);
         // The word-level figures are of all an original's draws, and stand with its first row.
         if let Some(draws) = draws.remove(pair.original.as_str()) {
-            own.extend(word_level(&pair.original, &draws));
+            let of_draws = word_level(&pair.original, &draws);
+            count_records(&of_draws, draws.len());
+            own.extend(of_draws);
         }
         figures.push(own);
         documents.push(Document { group: sha256_hex(&pair.original).into(), ..Document::default() });
@@ -151,8 +164,9 @@ fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> MeanScores 
     let row = Figured { name: String::new(), standing: Standing::default(), answers: &answers, figures };
     let tally = Tally::of_figures("", Kind::Text, &documents, vec![row]);
     let scores = experiment.protocol.summarise(&[tally], &experiment.settings());
+    records_behind.retain(|_, records| *records < rows.len());
     let rows = scores.datasets.into_values().flat_map(|data| data.entries.into_values());
-    let mut means: MeanScores = rows.flat_map(|row| row.full.metrics).collect();
-    means.remove(MeasureId::CompletionRate.name());
-    means
+    let mut measures: BTreeMap<String, Estimate> = rows.flat_map(|row| row.full.metrics).collect();
+    measures.remove(MeasureId::CompletionRate.name());
+    MeanScores { measures, records_behind }
 }

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use leakmeter_data::Dataset;
+use leakmeter_data::{Dataset, DatasetFacts};
 use leakmeter_files as files;
+use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::claims;
 use leakmeter_protocol::measures::{MeasureId, Sheet};
 use leakmeter_protocol::sums::mean;
@@ -48,7 +50,8 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
     let [dev] = plan.load([experiment.dev_sample()])?;
     let conditions = frozen::conditions(experiment, &dev);
     let dev_samples = frozen::dev_samples(&dev);
-    let dev = worth_tuning_on(dev)?;
+    let dev = worth_tuning_on(dev, &plan.events)?;
+    warn_of_objective(experiment, &plan.events);
 
     let installed = plan.install(&dev, executor.readiness());
     let workload = Workload::new(experiment, &dev);
@@ -72,9 +75,10 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
         let finished =
             |trial: &Trial| outcomes[trial.job].as_ref().filter(|outcome| outcome.ran_to_the_end());
         if let Some(outcomes) = trials.iter().map(finished).collect::<Option<Vec<&Outcome>>>() {
-            let tallies = count(&dev, &workload, &trials, &outcomes)?;
-            entries
-                .insert(entry.tool.name.clone(), DevScores::new(experiment, entry, tallies).tuning(trials)?);
+            let tallies = count(experiment.protocol, &dev, &workload, &trials, &outcomes)?;
+            let tuning = DevScores::new(experiment, entry, tallies).tuning(trials)?;
+            warn_of_budget(experiment, &entry.tool.name, &tuning, &plan.events);
+            entries.insert(entry.tool.name.clone(), tuning);
         }
     }
     let complete = !entries.is_empty()
@@ -90,18 +94,61 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
 }
 
 /// The labelled datasets: those of privacy data, or the others if there is none.
-fn worth_tuning_on(mut dev: Vec<Dataset>) -> Result<Vec<Dataset>> {
-    dev.retain(|dataset| dataset.facts.labelled && dataset.facts.used > 0);
-    let is_privacy_data = |dataset: &Dataset| matches!(dataset.facts.kind, Kind::Synthetic | Kind::Real);
-    if dev.iter().any(is_privacy_data) {
-        dev.retain(is_privacy_data);
+fn worth_tuning_on(dev: Vec<Dataset>, events: &Events) -> Result<Vec<Dataset>> {
+    let is_privacy_data = |facts: &DatasetFacts| matches!(facts.kind, Kind::Synthetic | Kind::Real);
+    let has_privacy_data =
+        dev.iter().any(|Dataset { facts, .. }| facts.labelled && facts.used > 0 && is_privacy_data(facts));
+    let mut kept = Vec::new();
+    for dataset in dev {
+        let facts = &dataset.facts;
+        let why = if !facts.labelled {
+            "it has no gold"
+        } else if facts.used == 0 {
+            "none of its documents falls in the dev part"
+        } else if has_privacy_data && !is_privacy_data(facts) {
+            "it is not privacy data, and the study has some that is"
+        } else {
+            kept.push(dataset);
+            continue;
+        };
+        events.warn(format_args!("tuning leaves out {}, since {why}", dataset.name));
     }
     ensure!(
-        !dev.is_empty(),
+        !kept.is_empty(),
         "no labelled document falls in the dev part, so there is nothing to tune on. Add data, or \
-         raise dev_share"
+         raise dev_share. A file whose records are all marked as test has no dev part"
     );
-    Ok(dev)
+    Ok(kept)
+}
+
+/// A study that was moved to a later protocol may still name the first one's headline.
+fn warn_of_objective(experiment: &Experiment, events: &Events) {
+    let [first, own] =
+        [Protocol::V1, experiment.protocol].map(|protocol| experiment.task.rules(protocol).objective);
+    if let Some((first, own)) = first.zip(own)
+        && first != own
+        && experiment.objective() == first.name()
+    {
+        events.warn(format_args!(
+            "this tunes for {first}, but protocol {} ranks by {own}. To tune for that, remove the study's `objective`",
+            experiment.protocol.number()
+        ));
+    }
+}
+
+fn warn_of_budget(experiment: &Experiment, entry: &str, tuning: &Tuning, events: &Events) {
+    let budget = experiment.overmask_budget;
+    let tried = || tuning.candidates.iter().filter(|candidate| candidate.completion_rate.is_some());
+    if tried().any(|candidate| candidate.is_within(budget)) {
+        return;
+    }
+    let outcome = match experiment.protocol {
+        Protocol::V1 => "the one that over-masks least was chosen",
+        Protocol::V2 => "its default settings stay",
+    };
+    events.warn(format_args!(
+        "no candidate of {entry} keeps within the over-masking budget of {budget} on dev, so {outcome}"
+    ));
 }
 
 /// Candidates that differ only in a filtering threshold share one job.
@@ -130,6 +177,7 @@ fn row_name(candidate: usize) -> String {
 
 /// One tally for each dataset.
 fn count(
+    protocol: Protocol,
     dev: &[Dataset],
     workload: &Workload,
     trials: &[Trial],
@@ -144,10 +192,15 @@ fn count(
         }
     }
     let mut tallies = Vec::new();
-    for (Dataset { name, facts, documents }, answers) in dev.iter().zip(by_dataset) {
-        let stored = StoredAnswers { dataset: name.clone(), documents: documents.clone(), answers };
+    for (Dataset { name, facts, documents, annotations, .. }, answers) in dev.iter().zip(by_dataset) {
+        let stored = StoredAnswers {
+            dataset: name.clone(),
+            documents: documents.clone(),
+            annotations: annotations.clone(),
+            answers,
+        };
         let (tally, _unmapped) =
-            AlignedAnswers::new(&candidates, facts, &stored)?.detection().tally(name, facts.kind);
+            AlignedAnswers::new(protocol, &candidates, facts, &stored)?.detection().tally(name, facts.kind);
         tallies.push(tally);
     }
     Ok(tallies)
@@ -181,15 +234,15 @@ impl<'a> DevScores<'a> {
     fn tuning(&self, trials: Vec<Trial>) -> Result<Tuning> {
         let candidate = |(at, trial): (usize, Trial)| Candidate {
             settings: trial.settings,
-            score: self.average(at, &self.experiment.objective),
+            score: self.average(at, self.experiment.objective()),
             overmask_rate: self.average(at, MeasureId::OvermaskRate.name()),
             completion_rate: self.average(at, MeasureId::CompletionRate.name()),
         };
-        let candidates: Vec<Candidate> = trials.into_iter().enumerate().map(candidate).collect();
-        let chosen = frozen::choose(self.experiment, &candidates)?;
+        let mut candidates: Vec<Candidate> = trials.into_iter().enumerate().map(candidate).collect();
+        let chosen = frozen::choose(self.experiment, &self.installed.entry.manifest, &mut candidates)?;
         let recalls = self.recall_by_threshold(chosen);
         Ok(Tuning {
-            fingerprint: frozen::fingerprint(self.installed),
+            fingerprint: frozen::fingerprint(self.experiment.protocol, self.installed),
             datasets: self.tallies.iter().map(|(tally, _)| tally.name.clone()).collect(),
             candidates,
             chosen,
@@ -211,12 +264,12 @@ impl<'a> DevScores<'a> {
         }))
     }
 
-    /// Empty for an entry without a curve.
+    /// Empty for an entry without a curve, and for a candidate that was not tried.
     fn recall_by_threshold(&self, candidate: usize) -> Vec<(f64, Option<f64>)> {
         let curves: Vec<_> = self
             .tallies
             .iter()
-            .map(|(tally, _)| &tally.entries[&row_name(candidate)].details.curve)
+            .filter_map(|(tally, _)| Some(&tally.entries.get(&row_name(candidate))?.details.curve))
             .collect();
         let recall = self.sheet.get(MeasureId::MaskedRecall.name());
         let mean_recall = |step: usize| mean(curves.iter().filter_map(|curve| recall?.value(&curve[step].1)));

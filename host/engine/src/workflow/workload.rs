@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 use leakmeter_data::Dataset;
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::chunks;
 use leakmeter_protocol::document::{Answer, Document, Span};
+use leakmeter_protocol::tasks::detect::leaks::visible_text;
+use leakmeter_protocol::tasks::detect::ranges::Ranges;
 use leakmeter_protocol::text::Text;
 use leakmeter_runs::Aligner;
 use leakmeter_runs::account::EntryFacts;
@@ -14,6 +17,7 @@ use crate::adapter::Ask;
 use crate::store::Store;
 
 pub struct Workload {
+    protocol: Protocol,
     /// One for each window of each document of each dataset.
     pub asks: Vec<Ask>,
     /// By dataset and document: the code point at which each of its windows starts.
@@ -38,7 +42,7 @@ impl Workload {
         };
         let windows =
             datasets.iter().map(|dataset| dataset.documents.iter().map(&mut add_asks).collect()).collect();
-        Self { asks, windows }
+        Self { protocol: experiment.protocol, asks, windows }
     }
 
     /// Every ask for draw 0, then every ask for draw 1, and so on.
@@ -63,7 +67,7 @@ impl Workload {
 
     /// By dataset, one answer for each document, from one draw's answer to each ask.
     pub fn gather(&self, answers: &[Answer], entry: &EntryFacts) -> Result<Vec<Vec<Answer>>> {
-        let aligner = Aligner::of(entry)?;
+        let aligner = Aligner::of(self.protocol, entry)?;
         let mut first = 0;
         let mut of_document = |starts: &Vec<u32>| {
             let own = first..first + starts.len();
@@ -93,5 +97,23 @@ fn join_windows(starts: &[u32], asks: &[Ask], answers: &[Answer], aligner: &Alig
         whole.aligned |= window.aligned;
         whole.unplaced += window.unplaced;
     }
-    Answer { spans: Some(spans), ..whole }
+    Answer { spans: Some(spans), text: joined_output(starts, asks, answers, aligner), ..whole }
+}
+
+/// Windows overlap, so their outputs cannot be put end to end. This is the whole text, blanked
+/// wherever any of them hides it. `None` for a tool that returns no text.
+fn joined_output(starts: &[u32], asks: &[Ask], answers: &[Answer], aligner: &Aligner) -> Option<String> {
+    let mut input = String::new();
+    let mut length = 0;
+    let mut hidden = Vec::new();
+    for ((&offset, ask), answer) in starts.iter().zip(asks).zip(answers) {
+        let spans = aligner.hidden(&ask.text, answer.text.as_ref()?);
+        hidden.extend(spans.iter().map(|span| (span.start + offset, span.end + offset)));
+        let window = Text::new(&ask.text);
+        input += window.slice(length - offset, window.len());
+        length = offset + window.len();
+    }
+    let mut output = String::new();
+    visible_text(&Text::new(&input), &Ranges::covering(hidden), &mut output);
+    Some(output)
 }

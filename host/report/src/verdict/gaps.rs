@@ -3,6 +3,7 @@
 use leakmeter_messages::wording::{and, count, joined};
 use leakmeter_protocol::measures::MeasureUnit;
 use leakmeter_protocol::scores::Pair;
+use leakmeter_protocol::statistics::ALPHA;
 
 use crate::Results;
 use crate::model::{bare, title_of, unit_of};
@@ -11,8 +12,30 @@ use crate::model::{bare, title_of, unit_of};
 const MOST_NAMED: usize = 3;
 const REAL: &str = "(Holm-corrected p below 0.05)";
 
+/// Why each real gap between two ranked entries names no winner, where a guard forbids that.
+pub fn guarded<'a>(pairs: &[&'a Pair], is_ranked: impl Fn(&str) -> bool) -> Vec<&'a str> {
+    let is_real =
+        |pair: &&&Pair| pair.p_holm.is_some_and(|p| p < ALPHA) && is_ranked(&pair.a) && is_ranked(&pair.b);
+    pairs.iter().filter(is_real).filter_map(|pair| pair.withheld.as_deref()).collect()
+}
+
 /// `pairs` are all on one measure.
-pub fn sentences(pairs: &[&Pair], best_first: &[&str]) -> Vec<String> {
+pub fn sentences(pairs: &[&Pair], best_first: &[&str], guarded: &[&str]) -> Vec<String> {
+    let mut sentences = Vec::new();
+    match guarded.len() {
+        0 => {}
+        1..=MOST_NAMED => sentences.push(format!("Real gaps that name no winner: {}.", guarded.join("; "))),
+        many => sentences.push(format!("{many} real gaps name no winner. For example, {}.", guarded[0])),
+    }
+    sentences.extend(of_the_unguarded(
+        pairs,
+        best_first,
+        if guarded.is_empty() { "No gap" } else { "No other gap" },
+    ));
+    sentences
+}
+
+fn of_the_unguarded(pairs: &[&Pair], best_first: &[&str], no_gap: &str) -> Vec<String> {
     let compared = || pairs.iter().copied().filter(|pair| pair.withheld.is_none());
     let tested: Vec<&Pair> = compared().filter(|pair| pair.p_holm.is_some()).collect();
     let Some(first) = tested.first() else {
@@ -27,7 +50,7 @@ pub fn sentences(pairs: &[&Pair], best_first: &[&str]) -> Vec<String> {
     let all = tested.len();
 
     let mut sentences = vec![match wins.len() {
-        0 => format!("No gap in {measure} is shown to be real."),
+        0 => format!("{no_gap} in {measure} is shown to be real."),
         1..=MOST_NAMED => format!("Real gaps in {measure} {REAL}: {}.", wins.join("; ")),
         _ => {
             let real = all - close.len();

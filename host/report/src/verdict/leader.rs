@@ -51,6 +51,7 @@ pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> 
     let doubt = if names.len() == 1 && rivals.iter().any(is_close) { " Its lead may be chance." } else { "" };
     let lead = Lead { names, best, doubt };
     match results.task() {
+        Task::Detect if ranking.guard.is_some() => vec![of_misses(&lead, ranking)],
         Task::Detect => of_detectors(&lead, &ranked, ranking, results.scores.settings.overmask_budget),
         Task::Language => vec![of_identifiers(&lead, ranking)],
         Task::Rewrite | Task::Clean | Task::Embed => Vec::new(),
@@ -58,13 +59,22 @@ pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> 
 }
 
 fn is_undecided(pairs: &[&Pair], one: &str, other: &str) -> bool {
-    let is_theirs = |pair: &Pair| (pair.a == one && pair.b == other) || (pair.a == other && pair.b == one);
-    pairs.iter().any(|pair| is_theirs(pair) && pair.p_holm.is_some() && pair.winner.is_none())
+    pairs.iter().any(|pair| {
+        pair.is_between(one, other)
+            && pair.withheld.is_none()
+            && pair.p_holm.is_some()
+            && pair.winner.is_none()
+    })
 }
 
 fn of_identifiers(Lead { names, best, doubt }: &Lead, Ranking { headline, .. }: Ranking) -> String {
     let has = if names.len() == 1 { "has" } else { "have" };
     format!("{} {has} the highest {}: {}.{doubt}", and(names), headline.title(), best.shown(headline))
+}
+
+fn of_misses(Lead { names, best, doubt }: &Lead, ranking: Ranking) -> String {
+    let misses = if names.len() == 1 { "misses" } else { "miss" };
+    format!("{} {misses} the fewest values: {}.{doubt}", and(names), best.shown(ranking.headline))
 }
 
 fn of_detectors(

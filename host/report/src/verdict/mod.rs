@@ -2,6 +2,7 @@
 
 mod gaps;
 mod leader;
+mod misses;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +32,11 @@ pub fn headline_pairs<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Vec<&'a 
 }
 
 pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
+    if let Some(verdict) = &data.verdict {
+        let mut sentences = misses::sentences(results, data, verdict);
+        sentences.extend(incomplete(data));
+        return sentences;
+    }
     let ranked = data.entries.iter().filter_map(|(name, row)| Ranked::new(name, row.rank, &row.full.metrics));
     let mut compared: Vec<_> =
         data.entries.iter().filter(|(_, row)| why_unranked(&row.standing).is_none()).collect();
@@ -39,7 +45,7 @@ pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
     let pairs = headline_pairs(&data.pairs);
 
     let mut sentences = leader::sentences(results, ranked.collect(), &pairs);
-    sentences.extend(gaps::sentences(&pairs, &best_first));
+    sentences.extend(gaps::sentences(&pairs, &best_first, &[]));
     sentences.extend(gaps::against_baseline(results, &pairs));
     sentences.extend(ceiling(data));
     sentences.extend(set_apart(data));
@@ -72,13 +78,18 @@ pub fn of_means(results: Results, means: &Tables) -> Vec<String> {
                 .into(),
         );
     }
-    let mut gaps = gaps::sentences(&pairs, &best_first);
+    let is_guarded = results.rules().ranking.is_some_and(|ranking| ranking.guard.is_some());
+    let is_fit = |name: &str| means.own.get(name).is_some_and(|own| !is_over_budget(results, own));
+    let guarded = if is_guarded { gaps::guarded(&pairs, is_fit) } else { Vec::new() };
+    let mut gaps = gaps::sentences(&pairs, &best_first, &guarded);
     if let Some(first) = gaps.first_mut() {
         first.insert_str(0, "Pair by pair, on what is clean for both: ");
     }
     sentences.extend(gaps);
     let over: Vec<&str> = best_first.into_iter().filter(|name| is_over(name)).collect();
-    if means.same_set.is_empty() && !over.is_empty() {
+    if is_guarded && !over.is_empty() {
+        sentences.push(format!("Over the over-masking budget, and so not ranked: {}.", and(over)));
+    } else if means.same_set.is_empty() && !over.is_empty() {
         sentences.push(format!("Over the over-masking budget, whatever the wins: {}.", and(over)));
     }
     sentences.extend(gaps::against_baseline(results, &pairs));
@@ -93,7 +104,7 @@ pub fn basis(basis: &Basis) -> String {
     }))
 }
 
-fn is_over_budget(results: Results, average: &Average) -> bool {
+pub fn is_over_budget(results: Results, average: &Average) -> bool {
     let budgeted = results.rules().ranking.and_then(|ranking| ranking.budgeted);
     let spent = budgeted.and_then(|measure| average.metrics.get(measure.name())?.value);
     ranking::is_over_budget(spent, &results.scores.settings)

@@ -74,7 +74,7 @@ pub fn findings(detection: &Detection) -> Findings {
             let mask_a = Ranges::of(a);
             let mask_b = Ranges::of(b);
             let alone = |spans: &[Typed], other: &Ranges| {
-                spans.iter().filter(|s| other.within(s.start, s.end).next().is_none()).count() as u64
+                spans.iter().filter(|s| !other.touches(s.start, s.end)).count() as u64
             };
             let both = mask_a.shared(&mask_b);
             pair.chars_masked_by_both += u64::from(both);

@@ -1,7 +1,7 @@
 //! The clean-up that gold and every tool's spans go through alike.
 
-use crate::document::Span;
-use crate::labels::{Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
+use crate::document::{Answer, Span};
+use crate::labels::{LabelMap, Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
 use crate::text::Text;
 
 /// A span after clean-up.
@@ -23,27 +23,52 @@ pub fn in_bounds(text: &Text, spans: &[Span]) -> bool {
 
 /// Gold, in order of start. What is out of scope stays, under [`OUT_OF_SCOPE`].
 pub fn gold(text: &Text, spans: &[Span], labels: &Lookup) -> Vec<Typed> {
-    let unmapped = Mapped { kind: OUT_OF_SCOPE, name_part: false };
-    tidy(text, spans.iter().map(|span| (span.start, span.end, labels.get(&span.label).unwrap_or(unmapped))))
+    with_untyped(text, spans, labels, |_, _| {})
 }
 
-/// Predictions, in order of start. `dropped` hears of each that is out of scope.
+/// Spans in order of start. One whose label gives no type stays, under [`OUT_OF_SCOPE`], and `untyped`
+/// hears of it.
+pub(super) fn with_untyped<'a>(
+    text: &Text,
+    spans: impl IntoIterator<Item = &'a Span>,
+    labels: &Lookup,
+    untyped: impl FnMut(&'a Span, Option<Mapped>),
+) -> Vec<Typed> {
+    tidy(text, mapped(text, spans, labels, untyped))
+}
+
+/// Protocol 1's predictions, in order of start. `dropped` hears of each that is out of scope.
 pub fn predictions<'a>(
     text: &Text,
     spans: impl IntoIterator<Item = &'a Span>,
     labels: &Lookup,
-    mut dropped: impl FnMut(&'a Span, Option<Mapped>),
+    dropped: impl FnMut(&'a Span, Option<Mapped>),
 ) -> Vec<Typed> {
-    let in_scope = spans.into_iter().filter_map(|span| match labels.get(&span.label) {
-        Some(mapped) if mapped.kind != OUT_OF_SCOPE => Some((span.start, span.end, mapped)),
-        mapped => {
-            if text.trim(span.start, span.end).is_some() {
-                dropped(span, mapped);
-            }
-            None
+    tidy(text, mapped(text, spans, labels, dropped).filter(|(_, _, mapped)| mapped.kind != OUT_OF_SCOPE))
+}
+
+fn mapped<'a>(
+    text: &Text,
+    spans: impl IntoIterator<Item = &'a Span>,
+    labels: &Lookup,
+    mut untyped: impl FnMut(&'a Span, Option<Mapped>),
+) -> impl Iterator<Item = (u32, u32, Mapped)> {
+    spans.into_iter().map(move |span| {
+        let known = labels.get(&span.label);
+        let mapped = known.unwrap_or(Mapped { kind: OUT_OF_SCOPE, name_part: false });
+        if mapped.kind == OUT_OF_SCOPE && text.trim(span.start, span.end).is_some() {
+            untyped(span, known);
         }
-    });
-    tidy(text, in_scope)
+        (span.start, span.end, mapped)
+    })
+}
+
+/// Takes out the spans under these labels, in any spelling.
+pub fn ignore_labels(answers: &mut [Answer], labels: &[String]) {
+    let ignored = LabelMap::identity(labels.iter().map(String::as_str));
+    for spans in answers.iter_mut().filter_map(|answer| answer.spans.as_mut()) {
+        spans.retain(|span| ignored.get(&span.label).is_none());
+    }
 }
 
 pub fn tidy(text: &Text, spans: impl IntoIterator<Item = (u32, u32, Mapped)>) -> Vec<Typed> {

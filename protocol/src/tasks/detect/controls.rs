@@ -4,12 +4,18 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use super::cleanup::{self, Typed};
 use super::counts::Gold;
+use crate::Protocol;
 use crate::labels::{Mapped, OUT_OF_SCOPE, TypeId};
+use crate::text::placed_words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Control {
     MaskNothing,
+    /// Each word that starts with a capital or holds a digit.
+    MaskCapitals,
+    /// Each annotator's gold, as a mask, against each other one's.
+    OtherAnnotators,
     /// All gold that has a type, also outside the view.
     MaskGold,
     /// The whole text, as one person's name.
@@ -26,13 +32,31 @@ impl Control {
         self.into()
     }
 
+    pub(super) fn since(self) -> Protocol {
+        match self {
+            Self::MaskNothing | Self::MaskGold | Self::MaskEverything => Protocol::V1,
+            Self::MaskCapitals | Self::OtherAnnotators => Protocol::V2,
+        }
+    }
+
+    /// The mask that it makes from this gold.
     pub(super) fn spans(self, gold: &Gold, person: TypeId) -> Vec<Typed> {
+        let text = &gold.text;
         match self {
             Self::MaskNothing => Vec::new(),
-            Self::MaskGold => gold.spans.iter().filter(|span| span.kind != OUT_OF_SCOPE).copied().collect(),
+            Self::MaskCapitals => {
+                let untyped = Mapped { kind: OUT_OF_SCOPE, name_part: false };
+                let masked = placed_words(text, 0, text.len()).filter(|word| {
+                    word.text.starts_with(char::is_uppercase) || word.text.contains(char::is_numeric)
+                });
+                cleanup::tidy(text, masked.map(|word| (word.start, word.end, untyped)))
+            }
+            Self::MaskGold | Self::OtherAnnotators => {
+                gold.spans.iter().filter(|span| span.kind != OUT_OF_SCOPE).copied().collect()
+            }
             Self::MaskEverything => {
                 let person = Mapped { kind: person, name_part: false };
-                cleanup::tidy(&gold.text, [(0, gold.text.len(), person)])
+                cleanup::tidy(text, [(0, text.len(), person)])
             }
         }
     }

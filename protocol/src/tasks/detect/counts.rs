@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use super::cleanup::Typed;
 use super::leaks::{Leak, Sightings, Values, visible_text};
 use super::ranges::{Ranges, overlaps};
+use crate::Protocol;
 use crate::failures::Failure;
 use crate::labels::TypeId;
 use crate::text::{Text, word_chars};
@@ -39,12 +40,41 @@ pub enum Count {
     PlainCharsMasked,
     CleanDocs,
     CleanDocsFlagged,
+    // From protocol 2 on.
+    Values,
+    Missed,
+    Names,
+    NamesMissed,
+    DocsWithValues,
+    DocsMissed,
+    MaskedWordChars,
+    MaskedWordCharsMarked,
 }
 
-pub const WIDTH: usize = <Count as strum::EnumCount>::COUNT;
-/// The names of the counts, as the columns of a tally.
-pub const NAMES: [&str; WIDTH] = *<Count as strum::VariantNames>::VARIANTS.first_chunk().unwrap();
+impl Count {
+    pub fn name(self) -> &'static str {
+        ALL_NAMES[self as usize]
+    }
+}
+
+const ALL_NAMES: &[&str] = <Count as strum::VariantNames>::VARIANTS;
+pub(super) const ALL_WIDTH: usize = <Count as strum::EnumCount>::COUNT;
+/// Room for the counts of any protocol.
+pub(super) type AllCounts = [u32; ALL_WIDTH];
+
+/// How many counts protocol 1 has. Every later one begins with the same.
+pub const WIDTH: usize = Count::CleanDocsFlagged as usize + 1;
+/// The names of protocol 1's counts.
+pub const NAMES: [&str; WIDTH] = *ALL_NAMES.first_chunk().unwrap();
 pub type Counts = [u32; WIDTH];
+
+/// The names of the counts, as the columns of a tally.
+pub fn columns(protocol: Protocol) -> &'static [&'static str] {
+    match protocol {
+        Protocol::V1 => &NAMES,
+        Protocol::V2 => &ALL_NAMES[..=Count::MaskedWordCharsMarked as usize],
+    }
+}
 
 /// One document's gold, of every type and of none, prepared once for all entries.
 pub struct Gold<'a> {
@@ -52,7 +82,8 @@ pub struct Gold<'a> {
     pub spans: Vec<Typed>,
     values: OnceCell<Values<'a>>,
     sightings: Option<Sightings>,
-    any: Ranges,
+    /// All that any gold span covers.
+    pub(super) any: Ranges,
     word_chars: Vec<u32>,
 }
 

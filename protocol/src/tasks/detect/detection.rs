@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
+use super::annotated::Annotated;
 use super::chrf::Chrf;
 use super::cleanup::{self, Typed};
 use super::counts::Gold;
-use crate::document::{Answer, Document, Span};
+use crate::Protocol;
+use crate::align::{REMOVED, SUBSTITUTED};
+use crate::document::{Annotations, Answer, Document, Span};
 use crate::failures::Failure;
-use crate::labels::{LabelMap, Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
+use crate::labels::{LabelMap, Lookup, Mapped, NO_MASK, OTHER, OUT_OF_SCOPE, PERSON, TypeId, Types};
 use crate::tally::Standing;
 use crate::text::Text;
 
@@ -43,13 +46,21 @@ pub struct Detection<'a> {
     pub(super) gold_labels: Lookup,
     /// One for each entry.
     labels: Vec<Lookup>,
+    untyped: Lookup,
     pub(super) annotated: BTreeSet<String>,
     pub(super) full: BTreeSet<String>,
     /// For each entry, whether it returns its own redacted text.
     pub(super) gives_text: Vec<bool>,
+    pub(super) protocol: Protocol,
+    /// `None` where only the first annotator counts.
+    annotations: Option<&'a Annotations>,
+    pub(super) has_several_annotators: bool,
+    /// Whether any gold is marked DIRECT or QUASI.
+    pub(super) has_mentions: bool,
 }
 
 impl<'a> Detection<'a> {
+    /// Under protocol 1. [`Self::under`] chooses another.
     pub fn new(
         documents: &'a [Document],
         gold_map: &'a LabelMap,
@@ -61,22 +72,87 @@ impl<'a> Detection<'a> {
         let types = Types::of(entries.iter().map(|entry| &entry.map).chain([gold_map]));
         let gives_text = |entry: &Entrant| entry.answers.iter().any(|answer| answer.text.is_some());
         let gives_text = entries.iter().map(gives_text).collect();
+        // These say that a span has no type, so no map need list them.
+        let untyped: LabelMap =
+            [OTHER, REMOVED, SUBSTITUTED].into_iter().map(|label| (label, OTHER)).collect();
+        let untyped = types.lookup(&untyped);
         Self {
             documents,
             gold_labels: types.lookup(gold_map),
             labels: entries.iter().map(|entry| types.lookup(&entry.map)).collect(),
+            untyped,
             entries,
             types,
             annotated: annotated | &gold_map.types(),
             full: full.clone(),
             gives_text,
+            protocol: Protocol::V1,
+            annotations: None,
+            has_several_annotators: false,
+            has_mentions: documents.iter().any(|document| !document.mentions.is_empty()),
         }
     }
 
+    /// The same under this protocol. Protocol 1 passes over `annotations`.
+    pub fn under(self, protocol: Protocol, annotations: &'a Annotations) -> Self {
+        let annotations = match protocol {
+            Protocol::V1 => None,
+            Protocol::V2 => Some(annotations),
+        };
+        let has_several = |document: &Document| {
+            annotations.and_then(|all| all.get(&document.id)).is_some_and(|own| own.len() > 1)
+        };
+        Self { protocol, annotations, has_several_annotators: self.documents.iter().any(has_several), ..self }
+    }
+
+    /// The first annotator's.
     pub fn gold(&self, document: &'a Document) -> Gold<'a> {
+        self.gold_of(document, &document.spans)
+    }
+
+    /// The first annotator's gold, ready for a [`super::Scorer`].
+    pub fn first_annotated(&self, document: &'a Document) -> Annotated<'a> {
+        let (annotator, spans) = self.annotations_of(document).next().unwrap_or(("", &document.spans));
+        self.annotated_by(document, annotator, spans)
+    }
+
+    /// Each annotator that counts, with their spans. There is always at least one.
+    pub(super) fn annotations_of(
+        &self,
+        document: &'a Document,
+    ) -> impl Iterator<Item = (&'a str, &'a [Span])> + use<'a> {
+        let named = self.annotations.and_then(|all| all.get(&document.id)).filter(|named| !named.is_empty());
+        let first = document.mentions.iter().map(|mention| mention.annotator.as_str()).min().unwrap_or("");
+        let only = named.is_none().then_some((first, document.spans.as_slice()));
+        named
+            .into_iter()
+            .flatten()
+            .map(|(annotator, spans)| (annotator.as_str(), spans.as_slice()))
+            .chain(only)
+    }
+
+    pub(super) fn annotated_by(
+        &self,
+        document: &'a Document,
+        annotator: &'a str,
+        spans: &[Span],
+    ) -> Annotated<'a> {
+        Annotated::new(document, annotator, self.gold_of(document, spans), self.types.id(PERSON))
+    }
+
+    fn gold_of(&self, document: &'a Document, spans: &[Span]) -> Gold<'a> {
         let text = Text::new(&document.text);
-        let spans = cleanup::gold(&text, &document.spans, &self.gold_labels);
+        let spans = spans.iter().filter(|span| self.is_gold(span));
+        let spans = cleanup::with_untyped(&text, spans, &self.gold_labels, |_, _| {});
         Gold::new(text, spans)
+    }
+
+    /// What an annotator says needs no masking is ordinary text. Protocol 1 lets it be masked for free.
+    pub(super) fn is_gold(&self, span: &Span) -> bool {
+        match self.protocol {
+            Protocol::V1 => true,
+            Protocol::V2 => span.label != NO_MASK,
+        }
     }
 
     pub fn in_full_view(&self, kind: TypeId) -> bool {
@@ -89,21 +165,27 @@ impl<'a> Detection<'a> {
         self.cleaned(entry, &answers[document], text, *threshold, |_, _| {})
     }
 
-    /// The answer's spans after clean-up, or why it has none. `dropped` hears of each that is out of scope.
+    /// The answer's spans after clean-up, or why it has none. `untyped` hears of each that has no type.
     pub(super) fn cleaned<'s>(
         &self,
         entry: usize,
         answer: &'s Answer,
         text: &Text,
         threshold: Option<f64>,
-        dropped: impl FnMut(&'s Span, Option<Mapped>),
+        mut untyped: impl FnMut(&'s Span, Option<Mapped>),
     ) -> Result<Vec<Typed>, Failure> {
         match answer.failure {
             Some(kind) => Err(kind),
             None if !cleanup::in_bounds(text, answer.spans()) => Err(Failure::BadSpan),
             None => {
                 let kept = answer.spans().iter().filter(|span| cleanup::passes(span, threshold));
-                Ok(cleanup::predictions(text, kept, &self.labels[entry], dropped))
+                let labels = &self.labels[entry];
+                Ok(match self.protocol {
+                    Protocol::V1 => cleanup::predictions(text, kept, labels, untyped),
+                    Protocol::V2 => cleanup::with_untyped(text, kept, labels, |span, mapped| {
+                        untyped(span, mapped.or_else(|| self.untyped.get(&span.label)))
+                    }),
+                })
             }
         }
     }
@@ -116,7 +198,8 @@ impl<'a> Detection<'a> {
             let reference = cleanup::masked_text(&gold.text, wanted, &self.types);
             let of_entry = |entry| {
                 let found = self.predictions(entry, at, &gold.text).unwrap_or_default();
-                let found = found.iter().filter(|span| self.in_full_view(span.kind));
+                let found =
+                    found.iter().filter(|span| span.kind == OUT_OF_SCOPE || self.in_full_view(span.kind));
                 Chrf::of(&cleanup::masked_text(&gold.text, found, &self.types), &reference)
             };
             (0..self.entries.len()).map(of_entry).collect::<Vec<_>>()

@@ -80,7 +80,7 @@ impl Sightings {
 
     /// The index of a value and how much of it shows, for each place that the mask misses.
     pub fn beside(&self, mask: &Ranges) -> impl Iterator<Item = (usize, Leak)> {
-        let shows = |seen: &&Sighting| mask.within(seen.start, seen.end).next().is_none();
+        let shows = |seen: &&Sighting| !mask.touches(seen.start, seen.end);
         self.0.iter().filter(shows).map(|seen| (seen.value, seen.leak))
     }
 }

@@ -1,4 +1,5 @@
 //! Masking recall and entity recall, where gold marks mentions DIRECT or QUASI.
+//! The counting here is protocol 1's, and [`super::tab`] has protocol 2's.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ranges::Ranges;
-use crate::document::Mention;
+use crate::document::{Mention, is_default};
 use crate::measures::MeasureId::{self, *};
 use crate::text::{Text, word_chars};
 
@@ -19,12 +20,20 @@ pub const ENTITY_RECALLS: [MeasureId; 3] = [EntityRecallDirect, EntityRecallQuas
 pub struct MaskingCounts {
     pub mentions: [[u64; 2]; 3],
     pub entities: [[u64; 2]; 3],
+    /// `[masked or filler, all]` of the mentions' words. From protocol 2 on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value_words: [u64; 2],
+    /// `[in a mention, all]` of the masked words. From protocol 2 on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub masked_words: [u64; 2],
 }
 
 impl MaskingCounts {
     pub fn add(&mut self, other: &Self) {
         crate::sums::add(self.mentions.as_flattened_mut(), other.mentions.as_flattened());
         crate::sums::add(self.entities.as_flattened_mut(), other.entities.as_flattened());
+        crate::sums::add(&mut self.value_words, &other.value_words);
+        crate::sums::add(&mut self.masked_words, &other.masked_words);
     }
 }
 

@@ -13,14 +13,33 @@ impl Ranges {
         ranges
     }
 
+    /// All that these ranges cover. They may be in any order.
+    pub fn covering(ranges: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let mut sorted = Vec::from_iter(ranges);
+        sorted.sort_unstable();
+        let mut ranges = Self::default();
+        sorted.into_iter().for_each(|(start, end)| ranges.push(start, end));
+        ranges
+    }
+
     pub fn refill<'a>(&mut self, spans: impl IntoIterator<Item = &'a Typed>) {
         self.0.clear();
-        for span in spans {
-            match self.0.last_mut() {
-                Some(last) if span.start <= last.1 => last.1 = last.1.max(span.end),
-                _ => self.0.push((span.start, span.end)),
-            }
+        spans.into_iter().for_each(|span| self.push(span.start, span.end));
+    }
+
+    fn push(&mut self, start: u32, end: u32) {
+        match self.0.last_mut() {
+            Some(last) if start <= last.1 => last.1 = last.1.max(end),
+            _ => self.0.push((start, end)),
         }
+    }
+
+    pub fn covers(&self, start: u32, end: u32) -> bool {
+        self.within(start, end).next() == Some((start, end))
+    }
+
+    pub fn touches(&self, start: u32, end: u32) -> bool {
+        self.within(start, end).next().is_some()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Unmapped;
-use super::counts::{Counts, Gold, Matching, WIDTH};
+use super::annotated::Annotated;
+use super::counts::{ALL_WIDTH, AllCounts, Gold, Matching};
+use super::scorer::Scorer;
 use crate::failures::Failure;
 use crate::sums::add;
 use crate::tally::Details;
@@ -11,30 +13,36 @@ use crate::tally::Details;
 /// Recall by position counts gold in buckets of so many code points.
 const POSITION_BUCKET: u32 = 1000;
 
-#[derive(Default)]
 pub(super) struct RowTotals {
     pub failures: BTreeMap<Failure, u64>,
     pub details: Details,
     pub unmapped: BTreeMap<String, Unmapped>,
     /// The counts that are the same for every type, such as the documents.
-    shared: [u64; WIDTH],
+    shared: [u64; ALL_WIDTH],
     /// For each type, its counts beyond `shared`. A document adds only to the types that it has.
-    by_type: Vec<[u64; WIDTH]>,
+    by_type: Vec<[u64; ALL_WIDTH]>,
 }
 
 impl RowTotals {
     pub fn new(types: usize) -> Self {
-        Self { by_type: vec![[0; WIDTH]; types], ..Self::default() }
+        Self {
+            failures: BTreeMap::new(),
+            details: Details::default(),
+            unmapped: BTreeMap::new(),
+            shared: [0; ALL_WIDTH],
+            by_type: vec![[0; ALL_WIDTH]; types],
+        }
     }
 
-    pub fn add_by_type(&mut self, gold: &Gold, matching: &mut Matching, annotated: &[bool]) {
-        let shared = matching.base;
+    /// `is_marked` says of each type whether the dataset marks it.
+    pub fn add_by_type(&mut self, annotated: &Annotated, scorer: &mut Scorer, is_marked: &[bool]) {
+        let shared = scorer.counts_of_absent_type(annotated);
         add(&mut self.shared, &shared);
-        for at in 0..matching.present.len() {
-            let only = matching.present[at];
-            if annotated[only as usize] {
-                let counts = matching.counts(gold, |kind| kind == only, annotated);
-                let beyond: Counts = std::array::from_fn(|column| counts[column] - shared[column]);
+        for at in 0..scorer.matching.present.len() {
+            let only = scorer.matching.present[at];
+            if is_marked[only as usize] {
+                let counts = scorer.counts_of_type(annotated, only, is_marked);
+                let beyond: AllCounts = std::array::from_fn(|column| counts[column] - shared[column]);
                 add(&mut self.by_type[only as usize], &beyond);
             }
         }
@@ -49,11 +57,11 @@ impl RowTotals {
         }
     }
 
-    /// All the counts of the type with this number.
-    pub fn of_type(&self, kind: usize) -> Vec<u64> {
+    /// The first `width` counts of the type with this number.
+    pub fn of_type(&self, kind: usize, width: usize) -> Vec<u64> {
         let mut counts = self.by_type[kind];
         add(&mut counts, &self.shared);
-        counts.into()
+        counts[..width].into()
     }
 
     /// Adds the totals of other documents.
@@ -79,6 +87,9 @@ fn merge_details(total: &mut Details, other: Details) {
     for (annotator, counts) in other.masking {
         total.masking.entry(annotator).or_default().add(&counts);
     }
+    for (annotator, counts) in other.misses_by_annotator {
+        add(total.misses_by_annotator.entry(annotator).or_default(), &counts);
+    }
     if let Some(counts) = other.own_output {
         add(total.own_output.get_or_insert_default(), &counts);
     }
@@ -92,5 +103,6 @@ fn merge_details(total: &mut Details, other: Details) {
     total.notes.aligned |= other.notes.aligned;
     total.notes.unplaced += other.notes.unplaced;
     total.notes.out_of_scope += other.notes.out_of_scope;
+    total.notes.substituted += other.notes.substituted;
     total.notes.truncated += other.notes.truncated;
 }

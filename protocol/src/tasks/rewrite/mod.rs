@@ -3,6 +3,7 @@
 pub mod correlation;
 pub mod leakage;
 pub mod similarity;
+mod subsequence;
 
 use super::{Counted, Rules, Task, unchanged};
 use crate::Protocol;
@@ -10,7 +11,7 @@ use crate::measures::MeasureId::{self, *};
 
 pub(super) fn rules(protocol: Protocol) -> Rules {
     match protocol {
-        Protocol::V1 => Rules {
+        Protocol::V1 | Protocol::V2 => Rules {
             input: unchanged,
             may_hint_language: true,
             may_chunk: false,
@@ -21,7 +22,15 @@ pub(super) fn rules(protocol: Protocol) -> Rules {
             is_judged: true,
             needs_many_languages: false,
             compared: &[WeightedLeakageRate, UtilityScore, Jaccard],
-            also_shown: &[Cosine, NeedsHumanReview, LeakageScore, LeakageScore5],
+            shown: &[
+                WeightedLeakageRate,
+                UtilityScore,
+                Jaccard,
+                Cosine,
+                NeedsHumanReview,
+                LeakageScore,
+                LeakageScore5,
+            ],
             ranking: None,
             objective: None,
         },

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::subsequence;
 #[allow(deprecated)]
 pub use crate::deprecated::from_similarity::*;
 use crate::measures::MeasureId;
@@ -107,15 +108,9 @@ pub fn rouge(original: &str, rewritten: &str) -> [f64; 3] {
     let f = |shared: u32, n: usize| {
         if shared == 0 { 0.0 } else { 2.0 * f64::from(shared) / (a.len() + b.len() + 2 - 2 * n) as f64 }
     };
-    let mut longest = vec![0u32; b.len() + 1];
-    for token in &a {
-        let mut diagonal = 0;
-        for (at, other) in b.iter().enumerate() {
-            let length = if token == other { diagonal + 1 } else { longest[at].max(longest[at + 1]) };
-            diagonal = std::mem::replace(&mut longest[at + 1], length);
-        }
-    }
-    [f(shared_grams(&a, &b, 1), 1), f(shared_grams(&a, &b, 2), 2), f(longest[b.len()], 1)]
+    let shared_words = shared_grams(&a, &b, 1);
+    let in_order = subsequence::longest(&a, &b, shared_words as usize) as u32;
+    [f(shared_words, 1), f(shared_grams(&a, &b, 2), 2), f(in_order, 1)]
 }
 
 pub fn cosine(a: &[f32], b: &[f32]) -> Option<f64> {

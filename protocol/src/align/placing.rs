@@ -1,4 +1,4 @@
-//! Recovers spans from a tool that returns only redacted text.
+//! Finds the stretch of the input that each known placeholder stands for.
 //!
 //! Both texts are folded (accents, case, runs of white space), so that such changes are no
 //! predictions. An edit-distance alignment then lets each placeholder stand for a stretch of the
@@ -7,11 +7,9 @@
 use regex::Regex;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use crate::document::{Answer, Span};
+use crate::document::Span;
 use crate::labels::{LabelMap, type_of};
 use crate::text::{is_unspaced, is_word_char};
-
-pub const DEFAULT_PLACEHOLDER: &str = r"[<\[{]+([A-Z][A-Z_]*?)(?:_\d+)?[>\]}]+";
 
 const EDIT: u32 = 200;
 const SPACE_EDIT: u32 = 30;
@@ -60,19 +58,14 @@ fn fold(text: &str, units: &mut Vec<FoldedChar>) {
     }
 }
 
-/// The answer with spans, and with its text, if it has one, less the placeholders.
-pub fn resolve(input: &str, answer: &Answer, placeholder: &Regex, map: &LabelMap) -> Answer {
-    let Some(output) = &answer.text else { return answer.clone() };
-    let text = Some(placeholder.replace_all(output, "\0").into_owned());
-    if answer.spans.is_some() {
-        return Answer { text, ..answer.clone() };
-    }
-    let (spans, unplaced) = align(input, output, placeholder, map);
-    Answer { spans: Some(spans), text, aligned: true, unplaced, ..answer.clone() }
+/// Whether one small table does for the two texts.
+pub fn is_short(input: &str, output: &str) -> bool {
+    input.len().saturating_mul(output.len()) <= SMALL_TABLE
 }
 
 /// The spans of `input` that `output` has placeholders for, and how many could not be placed.
-pub fn align(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> (Vec<Span>, u32) {
+/// `None` if a long stretch has nothing in it to cut at.
+pub fn spans(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> Option<(Vec<Span>, u32)> {
     let mut before = Vec::new();
     let mut after = Vec::new();
     let mut holders = Vec::new();
@@ -95,13 +88,13 @@ pub fn align(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> 
         at = whole.end();
     }
     if holders.is_empty() {
-        return (Vec::new(), 0);
+        return Some((Vec::new(), 0));
     }
     fold(&output[at..], &mut after);
     fold(input, &mut before);
 
     let mut placed = Vec::new();
-    place(&before, &after, 0, &holders, 8, &mut placed);
+    place(&before, &after, 0, &holders, 8, &mut placed)?;
     let unplaced = (holders.len() - placed.len()) as u32;
     let text = crate::text::Text::new(input);
     let span = |(holder, first, past): (usize, usize, usize)| {
@@ -111,7 +104,7 @@ pub fn align(input: &str, output: &str, placeholder: &Regex, map: &LabelMap) -> 
         (text.slice(start, end) != holders[holder].whole)
             .then(|| Span::new(start, end, holders[holder].label))
     };
-    (placed.into_iter().filter_map(span).collect(), unplaced)
+    Some((placed.into_iter().filter_map(span).collect(), unplaced))
 }
 
 /// Adds `(placeholder, first unit, past the last unit)` for the placeholders in `after`.
@@ -122,9 +115,9 @@ fn place(
     holders: &[Placeholder],
     run: usize,
     placed: &mut Vec<(usize, usize, usize)>,
-) {
+) -> Option<()> {
     if !after.iter().any(|unit| unit.placeholder) {
-        return;
+        return Some(());
     }
     let table = before.len().saturating_mul(after.len());
     if table <= SMALL_TABLE || (run < 8 && table <= LARGEST_TABLE) {
@@ -147,10 +140,13 @@ fn place(
                 _ => None,
             });
         for to in cuts.flatten().chain([(before.len(), after.len())]) {
-            place(&before[from.0..to.0], &after[from.1..to.1], offset + from.0, holders, run / 2, placed);
+            place(&before[from.0..to.0], &after[from.1..to.1], offset + from.0, holders, run / 2, placed)?;
             from = to;
         }
+    } else {
+        return None;
     }
+    Some(())
 }
 
 fn joins(left: FoldedChar, right: FoldedChar) -> bool {

@@ -1,0 +1,91 @@
+//! A record's spans as gold: checked against its text, and sorted out by annotator.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use leakmeter_protocol::document::{Mention, Span};
+use leakmeter_protocol::labels::NO_MASK;
+use leakmeter_protocol::text::Text;
+
+use super::formats::{Identifier, Offsets, RawRecord, RawSpan, ReadingNotes, SpanText};
+use super::offsets::{self, Misfit};
+
+pub struct Gold {
+    /// The first annotator's.
+    pub spans: Vec<Span>,
+    pub mentions: Vec<Mention>,
+    /// Empty where the record names no annotator.
+    pub by_annotator: BTreeMap<String, Vec<Span>>,
+}
+
+pub fn label(span: &RawSpan) -> &str {
+    if span.mention.as_ref().is_some_and(|mention| mention.2 == Some(Identifier::NoMask)) {
+        NO_MASK
+    } else {
+        &span.label
+    }
+}
+
+pub fn gold(
+    record: &RawRecord,
+    indexed: &Text,
+    way: Offsets,
+    policy: Option<SpanText>,
+    notes: &mut ReadingNotes,
+) -> Result<Gold> {
+    let place = &record.place;
+    let stored = record.spans.as_deref().unwrap_or_default();
+    let mut spans = Vec::with_capacity(stored.len());
+    let mut mentions = Vec::new();
+    let annotators = || stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.0));
+    let first_annotator = annotators().min();
+    let mut by_annotator = BTreeMap::new();
+    if annotators().any(|name| !name.is_empty()) {
+        by_annotator.extend(annotators().map(|name| (name.clone(), Vec::new())));
+    }
+    for (span, ((start, end), misfit)) in stored.iter().zip(offsets::convert(indexed, stored, way)) {
+        match (misfit, policy) {
+            (Some(_), Some(SpanText::Drop)) => {
+                notes.problem("spans differ from the text at their offsets, and were dropped", place);
+                continue;
+            }
+            (Some(Misfit::Outside), _) => bail!(
+                "{place}: the span {}..{} is reversed or runs past the end of its text, which has {} \
+                 code points. Offsets count code points from 0, with the end excluded. Mend the span \
+                 or, if the file counts otherwise, pass --offsets",
+                span.start,
+                span.end,
+                indexed.len()
+            ),
+            (Some(Misfit::OtherText), _) => {
+                notes.problem("spans differ from the text at their offsets; the offsets were kept", place)
+            }
+            _ if indexed.trim(start, end).is_none() => {
+                notes.problem("spans are empty or only white space, and are not scored", place)
+            }
+            _ => {}
+        }
+        if let Some((annotator, entity, Some(kind @ (Identifier::Direct | Identifier::Quasi)))) =
+            span.mention.as_deref()
+        {
+            mentions.push(Mention {
+                start,
+                end,
+                annotator: annotator.clone(),
+                entity: entity.clone(),
+                direct: *kind == Identifier::Direct,
+            });
+        }
+        // A span that names no annotator is everyone's.
+        let is_by = |annotator: Option<&String>| {
+            span.mention.as_ref().is_none_or(|mention| Some(&mention.0) == annotator)
+        };
+        if is_by(first_annotator) {
+            spans.push(Span::new(start, end, label(span)));
+        }
+        for (_, own) in by_annotator.iter_mut().filter(|(annotator, _)| is_by(Some(annotator))) {
+            own.push(Span::new(start, end, label(span)));
+        }
+    }
+    Ok(Gold { spans, mentions, by_annotator })
+}

@@ -1,0 +1,88 @@
+//! What an entry's labels mean under each protocol.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use leakmeter_files::embedded;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::labels::OTHER;
+use leakmeter_protocol::tracks::Config;
+
+use super::EntryManifest;
+use super::manifest::shipped_table;
+
+pub const IGNORE_LABELS: &str = "ignore_labels";
+
+type Labels = BTreeMap<String, String>;
+
+/// Each shipped map that has changed since protocol 1: as it is today, and as it was then.
+static CHANGED_MAPS: LazyLock<Vec<(Labels, Labels)>> = LazyLock::new(|| {
+    let text = embedded::text("adapters/protocol-1.toml").expect("every build carries this table");
+    let untyped: BTreeMap<String, Vec<String>> = toml::from_str(text).expect("a test reads this table");
+    let both = |(entry, untyped): (String, Vec<String>)| {
+        let today: Labels = shipped_table(&entry)?.remove("labels")?.try_into().ok()?;
+        let mut then = today.clone();
+        then.extend(untyped.into_iter().map(|label| (label, OTHER.into())));
+        Some((today, then))
+    };
+    untyped.into_iter().map(|changes| both(changes).expect("a test reads these entries")).collect()
+});
+
+impl EntryManifest {
+    /// A shipped map is known by its contents, since an entry may have it by `extends` or as a copy.
+    pub fn labels_under(&self, protocol: Protocol) -> Option<&Labels> {
+        let own = self.labels.as_ref()?;
+        let earlier = match protocol {
+            Protocol::V1 => CHANGED_MAPS.iter().find(|(today, _)| today == own).map(|(_, then)| then),
+            Protocol::V2 => None,
+        };
+        Some(earlier.unwrap_or(own))
+    }
+
+    /// In order. A tool's own setting of the same name counts too, since it means the same.
+    pub fn ignored_labels(&self, protocol: Protocol, config: &Config) -> Vec<String> {
+        if protocol == Protocol::V1 {
+            return Vec::new();
+        }
+        let of_tool = config.get(IGNORE_LABELS).and_then(|value| value.as_array()).into_iter().flatten();
+        let mut labels = self.ignore_labels.clone();
+        labels.extend(of_tool.filter_map(|label| label.as_str()).map(Into::into));
+        labels.sort();
+        labels.dedup();
+        labels
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The hash of each shipped entry's label map, at commit e194212.
+    const RELEASED: [(&str, &str); 13] = [
+        ("bert-base-ner", "454f50921142"),
+        ("commonregex", "6cbbce7c607d"),
+        ("datafog", "b9f635d46155"),
+        ("gliner-multi-pii", "9158e3ddaebf"),
+        ("openredaction", "64acbc336965"),
+        ("piiranha", "84d7d82c4820"),
+        ("presidio", "f6a9de682499"),
+        ("privacy-filter", "56192cafaa1c"),
+        ("redact-pii", "4d339d5f6893"),
+        ("regex-pii-rs", "a3de95617ab4"),
+        ("scrubadub", "d71c277eb7b4"),
+        ("squeakycleantext-no-ner", "02a40b027198"),
+        ("squeakycleantext", "8d881c610edc"),
+    ];
+
+    #[test]
+    fn protocol_1_has_the_label_maps_of_the_first_release() {
+        for (name, released) in RELEASED {
+            let manifest: EntryManifest = shipped_table(name).unwrap().try_into().unwrap();
+            assert_eq!(
+                &leakmeter_files::digest(&manifest.labels_under(Protocol::V1))[..12],
+                released,
+                "{name}"
+            );
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Protocol 2's verdict on detectors: who misses the fewest values, and what stands between that and a win.
+
+use std::collections::BTreeMap;
+
+use leakmeter_messages::wording::{and, list};
+use leakmeter_protocol::measures::MeasureId::{self, MissRate, NameMissRate, OvermaskRate};
+use leakmeter_protocol::ranking::{OVER_BUDGET, is_over_budget};
+use leakmeter_protocol::scores::{DatasetScores, Pair, RowScores};
+use leakmeter_protocol::tasks::detect::Control;
+use leakmeter_protocol::verdict::{Choice, Lead, Verdict, is_undeclared};
+
+use super::{gaps, headline_pairs};
+use crate::model::{percent, shown};
+use crate::{Results, tables};
+
+/// Above this many, the other choices are counted rather than named.
+const MOST_CHOICES: usize = 3;
+
+pub fn sentences(results: Results, data: &DatasetScores, verdict: &Verdict) -> Vec<String> {
+    let rows = tables::ordered(data).into_iter().filter(|(_, row)| row.rank.is_some());
+    let ranked: Vec<&str> = rows.map(|(name, _)| name.as_str()).collect();
+    let pairs = headline_pairs(&data.pairs);
+    let wording = Wording { data, verdict, ranked: &ranked, pairs: &pairs };
+
+    let mut sentences = wording.outcome();
+    if ranked.len() > 1 {
+        let guarded = gaps::guarded(&pairs, |name| ranked.contains(&name));
+        sentences.extend(gaps::sentences(&pairs, &ranked, &guarded));
+        sentences.extend(wording.other_leads());
+        sentences.extend(wording.lack_of_names());
+    }
+    sentences.extend(wording.against_no_skill(results));
+    sentences.extend(gaps::against_baseline(results, &pairs));
+    sentences.extend(unranked(results, data));
+    sentences.extend(wording.marks());
+    sentences
+}
+
+fn rate(row: &RowScores, measure: MeasureId) -> String {
+    shown(measure.unit(), row.full.value(measure))
+}
+
+/// `a misses` or `a and b miss`
+fn subject(names: &[String], one: &str, several: &str) -> String {
+    format!("{} {}", and(names), if names.len() == 1 { one } else { several })
+}
+
+struct Wording<'a> {
+    data: &'a DatasetScores,
+    verdict: &'a Verdict,
+    /// The best first.
+    ranked: &'a [&'a str],
+    /// On the headline.
+    pairs: &'a [&'a Pair],
+}
+
+impl Wording<'_> {
+    fn rate(&self, entry: &str, measure: MeasureId) -> String {
+        self.data.entries.get(entry).map_or(String::new(), |row| rate(row, measure))
+    }
+
+    fn outcome(&self) -> Vec<String> {
+        let Verdict { winner, lead, declared_lead, .. } = self.verdict;
+        if self.data.entries.len() == 1 {
+            return Vec::new();
+        }
+        match (self.ranked, winner, declared_lead) {
+            ([], ..) => vec!["No entry is ranked, so there is no winner.".into()],
+            ([only], ..) => vec![format!("{only} is the only ranked entry, so there is no winner.")],
+            (_, Some(winner), _) => {
+                vec![format!("{winner} wins. It misses the fewest values: {}.", self.figures(lead))]
+            }
+            (_, None, Some(declared)) => self.after_silence(lead, declared),
+            (_, None, None) => {
+                let fewest = format!(
+                    "{} the fewest values: {}.",
+                    subject(&lead.entries, "misses", "miss"),
+                    self.figures(lead)
+                );
+                let why = self.trade_off(lead).unwrap_or_else(|| self.doubt(lead).into());
+                vec![format!("There is no winner. {fewest} {why}")]
+            }
+        }
+    }
+
+    /// The leader's miss rate and, if it leads alone, what that costs.
+    fn figures(&self, lead: &Lead) -> String {
+        match lead.entries.as_slice() {
+            [] => String::new(),
+            [only] => {
+                format!("{}, at {} over-masking", self.rate(only, MissRate), self.rate(only, OvermaskRate))
+            }
+            [first, ..] => self.rate(first, MissRate),
+        }
+    }
+
+    fn doubt(&self, lead: &Lead) -> &'static str {
+        if lead.entries.len() > 1 {
+            "They tie."
+        } else if self.pairs.iter().any(|pair| pair.p.is_some()) {
+            "Its lead may be chance."
+        } else {
+            "Its lead was not tested."
+        }
+    }
+
+    fn trade_off(&self, lead: &Lead) -> Option<String> {
+        let rival = lead.fewer_names.first()?;
+        let leader = lead.entries.iter().find(|leader| !lead.fewer_names.contains(leader))?;
+        Some(format!(
+            "But names come first: {leader} misses {} of them, and {rival} only {}, while missing {} of all values.",
+            self.rate(leader, NameMissRate),
+            self.rate(rival, NameMissRate),
+            self.rate(rival, MissRate)
+        ))
+    }
+
+    /// Where no leader says what it was trained on.
+    fn after_silence(&self, lead: &Lead, declared: &Lead) -> Vec<String> {
+        if declared.entries.is_empty() {
+            let fewest = format!(
+                "{} the fewest values: {}.",
+                subject(&lead.entries, "misses", "miss"),
+                self.figures(lead)
+            );
+            let sentence =
+                format!("There is no winner, since no ranked entry says what it was trained on. {fewest}");
+            return [sentence].into_iter().chain(self.trade_off(lead)).collect();
+        }
+        let best = format!(
+            "Of the entries that say what they were trained on, {} the fewest values: {}.",
+            subject(&declared.entries, "misses", "miss"),
+            self.figures(declared)
+        );
+        let better = format!(
+            "{} scored better ({}), but may have seen this data.",
+            and(&lead.entries),
+            self.figures(lead)
+        );
+        [best].into_iter().chain(self.trade_off(declared)).chain([better]).collect()
+    }
+
+    fn other_leads(&self) -> Vec<String> {
+        let mut by_leaders: BTreeMap<&Vec<String>, (Vec<&String>, Vec<usize>)> = BTreeMap::new();
+        for other in &self.verdict.other_leads {
+            let (types, annotators) = by_leaders.entry(&other.entries).or_default();
+            match &other.choice {
+                Choice::WithoutType(kind) => types.push(kind),
+                Choice::Annotator(number) => annotators.push(*number),
+            }
+        }
+        let mut sentences = Vec::new();
+        for (leaders, (types, annotators)) in by_leaders {
+            let leaders = and(leaders);
+            if !types.is_empty() {
+                let types = leakmeter_messages::wording::or(types);
+                sentences.push(format!("With {types} left out, {leaders} would lead instead."));
+            }
+            let whose = match annotators.as_slice() {
+                [] => continue,
+                [only] => format!("annotator {only}"),
+                few if few.len() <= MOST_CHOICES => format!("any one of the annotators {}", list(few)),
+                many => format!("any one of {} annotators", many.len()),
+            };
+            sentences.push(format!("By the gold of {whose} alone, {leaders} would lead instead."));
+        }
+        sentences
+    }
+
+    fn lack_of_names(&self) -> Option<String> {
+        let has_names = self.data.entries.values().any(|row| row.full.value(NameMissRate).is_some());
+        (!has_names).then(|| {
+            "No PERSON value is scored here, so nothing guards names. If a label marks people, map it with \
+             --map LABEL=PERSON."
+                .into()
+        })
+    }
+
+    /// Where the control that needs no skill would have ranked first.
+    fn against_no_skill(&self, results: Results) -> Option<String> {
+        let control = self.data.controls.get(Control::MaskCapitals.name())?;
+        let best = self.data.entries.get(*self.ranked.first()?)?;
+        let is_within_budget = !is_over_budget(control.full.value(OvermaskRate), &results.scores.settings);
+        (is_within_budget && control.full.value(MissRate)? <= best.full.value(MissRate)?).then(|| {
+            format!(
+                "No ranked entry does better than masking every word that has a capital first or a digit: that \
+                 misses {}, at {} over-masking.",
+                rate(control, MissRate),
+                rate(control, OvermaskRate)
+            )
+        })
+    }
+
+    /// The ranked entries that carry a mark.
+    fn marks(&self) -> Vec<String> {
+        let marked = |has_mark: fn(&RowScores) -> bool| -> Vec<&str> {
+            self.ranked.iter().copied().filter(|&name| has_mark(&self.data.entries[name])).collect()
+        };
+        let undeclared = marked(|row| is_undeclared(&row.standing));
+        let foreign = marked(|row| !row.standing.unclaimed_languages.is_empty());
+        let marks = [
+            (undeclared, "Ranked, but may have seen the data, since the training data is not declared"),
+            (foreign, "Ranked, but with no claim to some of these languages"),
+        ];
+        let marks = marks.into_iter().filter(|(names, _)| !names.is_empty());
+        marks.map(|(names, mark)| format!("{mark}: {}.", and(names))).collect()
+    }
+}
+
+/// One sentence for each reason why entries have no rank.
+fn unranked(results: Results, data: &DatasetScores) -> Vec<String> {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (name, row) in &data.entries {
+        if let Some(reason) = &row.unranked {
+            by_reason.entry(reason).or_default().push(name);
+        }
+    }
+    let budget = percent(results.scores.settings.overmask_budget);
+    let sentence = |(reason, names): (&str, Vec<&str>)| {
+        let which = if names.len() > 1 { "each of which" } else { "which" };
+        let limit = if reason == OVER_BUDGET {
+            format!(" of {}%", budget.trim_end_matches(".0"))
+        } else {
+            String::new()
+        };
+        format!("Not ranked: {}, {which} {reason}{limit}.", and(names))
+    };
+    by_reason.into_iter().map(sentence).collect()
+}

@@ -1,0 +1,40 @@
+//! One annotator's gold on one document, prepared once for all entries.
+
+use super::counts::Gold;
+use super::ranges::Ranges;
+use crate::document::{Document, Mention};
+use crate::labels::TypeId;
+use crate::text::word_chars;
+
+pub struct Annotated<'a> {
+    /// Empty where the data names none.
+    pub annotator: &'a str,
+    pub lang: &'a str,
+    pub gold: Gold<'a>,
+    /// This annotator's DIRECT and QUASI mentions.
+    pub(super) mentions: Vec<&'a Mention>,
+    /// For each gold span, whether it is a PERSON or is marked DIRECT.
+    pub(super) is_name: Vec<bool>,
+    /// The letters, digits and marks outside all gold.
+    pub(super) plain_letters: u32,
+}
+
+impl<'a> Annotated<'a> {
+    pub(super) fn new(document: &'a Document, annotator: &'a str, gold: Gold<'a>, person: TypeId) -> Self {
+        let mentions: Vec<&Mention> =
+            document.mentions.iter().filter(|mention| mention.annotator == annotator).collect();
+        let direct = mentions.iter().filter(|mention| mention.direct);
+        let direct = Ranges::covering(direct.map(|mention| (mention.start, mention.end)));
+        let is_name =
+            gold.spans.iter().map(|span| span.kind == person || direct.touches(span.start, span.end));
+        let marked: u32 = gold.any.iter().map(|(start, end)| word_chars(gold.text.slice(start, end))).sum();
+        Self {
+            annotator,
+            lang: &document.lang,
+            is_name: is_name.collect(),
+            plain_letters: word_chars(&document.text) - marked,
+            gold,
+            mentions,
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Counts every row of a tally on one document after another.
+
+use std::collections::BTreeMap;
+
+use super::annotated::Annotated;
+use super::cleanup::{self, Typed};
+use super::counting::{Masker, RowPart, Stretch};
+use super::counts::{AllCounts, Count, Gold, columns};
+use super::leaks::Leak;
+use super::ranges::Ranges;
+use super::row_totals::RowTotals;
+use super::scorer::Scorer;
+use super::{Control, Detection, masking, tab};
+use crate::Protocol;
+use crate::align::SUBSTITUTED;
+use crate::document::{Answer, Document, Span};
+use crate::failures::Failure;
+use crate::labels::{Mapped, OUT_OF_SCOPE, PERSON, TypeId};
+use crate::sums::{add, count_one};
+use crate::tally::Coverage;
+use crate::text::Text;
+
+pub(super) struct Counter<'a> {
+    detection: &'a Detection<'a>,
+    /// For each type, whether the dataset marks it.
+    is_marked: Vec<bool>,
+    /// For each type, whether it is in the full view.
+    full: Vec<bool>,
+    person: TypeId,
+    width: usize,
+    /// Of the row and the annotator in hand.
+    scorer: Scorer,
+}
+
+/// The document in hand.
+struct Current<'a, 'd> {
+    document: &'a Document,
+    /// Its place in the dataset, and in its stretch.
+    at: usize,
+    place: usize,
+    golds: &'d [Annotated<'a>],
+}
+
+/// A tool's spans under labels that nothing maps.
+type UnmappedSpans<'a> = BTreeMap<&'a str, Vec<&'a Span>>;
+
+impl<'a> Counter<'a> {
+    pub fn new(detection: &'a Detection<'a>) -> Self {
+        Self {
+            detection,
+            is_marked: detection.types.flags(&detection.annotated),
+            full: detection.types.flags(&detection.full),
+            person: detection.types.id(PERSON),
+            width: columns(detection.protocol).len(),
+            scorer: Scorer::new(detection.protocol),
+        }
+    }
+
+    pub fn count(&mut self, stretch: &mut Stretch) {
+        let mut golds = Vec::new();
+        for (place, at) in stretch.documents.clone().enumerate() {
+            let document = &self.detection.documents[at];
+            golds.clear();
+            for (annotator, spans) in self.detection.annotations_of(document) {
+                let annotated = self.detection.annotated_by(document, annotator, spans);
+                self.cover(spans, &annotated.gold, &mut stretch.coverage);
+                golds.push(annotated);
+            }
+            let current = Current { document, at, place, golds: &golds };
+            for row in &mut stretch.rows {
+                match row.masker {
+                    Masker::Entry(entry) => self.count_entry(entry, &current, row),
+                    Masker::Control(control) => self.count_control(control, &current, row),
+                }
+            }
+        }
+    }
+
+    /// Notes which of these gold spans are scored, and which are left out.
+    fn cover(&self, stored: &[Span], gold: &Gold, coverage: &mut Coverage) {
+        let mut has_out_of_scope = false;
+        for span in &gold.spans {
+            if span.kind == OUT_OF_SCOPE {
+                has_out_of_scope = true;
+            } else if self.full[span.kind as usize] {
+                coverage.scored += 1;
+            } else {
+                count_one(&mut coverage.left_out, self.detection.types.name(span.kind));
+            }
+        }
+        if has_out_of_scope {
+            for span in stored.iter().filter(|span| self.detection.is_gold(span)) {
+                let mapped = self.detection.gold_labels.get(&span.label);
+                if mapped.is_none_or(|mapped| mapped.kind == OUT_OF_SCOPE) {
+                    count_one(&mut coverage.left_out, &span.label);
+                }
+            }
+        }
+    }
+
+    fn count_entry(&mut self, entry: usize, current: &Current, row: &mut RowPart) {
+        let answer = &self.detection.entries[entry].answers[current.at];
+        self.trace_curve(entry, answer, current.golds, &mut row.totals);
+        let mut unmapped = UnmappedSpans::new();
+        let found =
+            self.read_answer(entry, answer, &current.golds[0].gold.text, &mut row.totals, &mut unmapped);
+        let for_each_annotator = std::iter::repeat_n(found, current.golds.len());
+        for (turn, (annotated, found)) in current.golds.iter().zip(for_each_annotator).enumerate() {
+            self.scorer.set(annotated, found, turn == 0);
+            for (label, spans) in std::mem::take(&mut unmapped) {
+                let total = row.totals.unmapped.entry(label.into()).or_default();
+                total.count += spans.len() as u64;
+                total.would_mask += self.would_mask(&spans, &annotated.gold);
+            }
+            if self.detection.gives_text[entry] {
+                let total = row.totals.details.own_output.get_or_insert_default();
+                self.count_own_output(answer, &annotated.gold, total);
+            }
+            row.totals.add_by_type(annotated, &mut self.scorer, &self.is_marked);
+            if self.detection.has_several_annotators {
+                let counts = self.counts_in_full_view(annotated);
+                let total = row.totals.details.misses_by_annotator.entry(annotated.annotator.into());
+                add(total.or_default(), &[Count::Values, Count::Missed].map(|count| counts[count as usize]));
+            }
+            self.add_to_row(annotated, current, row);
+        }
+    }
+
+    fn count_control(&mut self, control: Control, current: &Current, row: &mut RowPart) {
+        let mut is_first = true;
+        for (turn, annotated) in current.golds.iter().enumerate() {
+            let is_source = |&source: &usize| (source != turn) == (control == Control::OtherAnnotators);
+            for source in (0..current.golds.len()).filter(is_source) {
+                let spans = control.spans(&current.golds[source].gold, self.person);
+                self.scorer.set(annotated, Ok(spans), std::mem::take(&mut is_first));
+                self.add_to_row(annotated, current, row);
+            }
+        }
+    }
+
+    /// Adds what the scorer holds to each view of the row, and to the breakdowns that all rows have.
+    fn add_to_row(&mut self, annotated: &Annotated, current: &Current, row: &mut RowPart) {
+        for (types, counts) in &mut row.views {
+            let own = self.scorer.counts(annotated, |kind| types[kind as usize], &self.is_marked);
+            for (total, count) in counts[current.place * self.width..][..self.width].iter_mut().zip(own) {
+                *total = total.saturating_add(count);
+            }
+        }
+        let matching = &self.scorer.matching;
+        row.totals.add_by_position(&annotated.gold, matching, &self.full);
+        if self.detection.has_mentions {
+            let by_annotator = &mut row.totals.details.masking;
+            match self.detection.protocol {
+                Protocol::V1 => masking::count(
+                    &annotated.gold.text,
+                    &current.document.mentions,
+                    &matching.mask,
+                    by_annotator,
+                ),
+                Protocol::V2 => tab::count(
+                    annotated,
+                    &matching.mask,
+                    by_annotator.entry(annotated.annotator.into()).or_default(),
+                ),
+            }
+        }
+    }
+
+    fn counts_in_full_view(&mut self, annotated: &Annotated) -> AllCounts {
+        self.scorer.counts(annotated, |kind| self.full[kind as usize], &self.is_marked)
+    }
+
+    /// The entry's spans after clean-up. It notes what is odd about the answer.
+    fn read_answer<'s>(
+        &self,
+        entry: usize,
+        answer: &'s Answer,
+        text: &Text,
+        totals: &mut RowTotals,
+        unmapped: &mut UnmappedSpans<'s>,
+    ) -> Result<Vec<Typed>, Failure> {
+        let notes = &mut totals.details.notes;
+        notes.aligned |= answer.aligned;
+        notes.unplaced += u64::from(answer.unplaced);
+        notes.truncated += u64::from(answer.truncated);
+        let threshold = self.detection.entries[entry].threshold;
+        let found = self.detection.cleaned(entry, answer, text, threshold, |span, mapped| {
+            notes.out_of_scope += 1;
+            notes.substituted += u64::from(answer.aligned && span.label == SUBSTITUTED);
+            if mapped.is_none() {
+                unmapped.entry(&span.label).or_default().push(span);
+            }
+        });
+        if let Err(failure) = &found {
+            *totals.failures.entry(*failure).or_default() += 1;
+        }
+        found
+    }
+
+    /// The gold spans in the full view that these spans touch, and that nothing masks.
+    fn would_mask(&self, spans: &[&Span], gold: &Gold) -> u64 {
+        let any_type = Mapped { kind: OUT_OF_SCOPE, name_part: false };
+        let spans = spans.iter().map(|span| (span.start, span.end, any_type));
+        let mask = Ranges::of(&cleanup::tidy(&gold.text, spans));
+        let fates = gold.spans.iter().zip(&self.scorer.matching.fates);
+        let untouched = fates.filter(|(span, fate)| self.full[span.kind as usize] && !fate.touched);
+        untouched.filter(|(span, _)| mask.touches(span.start, span.end)).count() as u64
+    }
+
+    /// The leak rule, with the tool's own output as the visible text.
+    fn count_own_output(&self, answer: &Answer, gold: &Gold, total: &mut [u64; 3]) {
+        // A document without an output, as after a failure, leaks everything here too.
+        let output = answer.text.as_deref().unwrap_or(gold.text.as_str());
+        for (span, leak) in gold.spans.iter().zip(gold.values().leaks(output)) {
+            if self.full[span.kind as usize] {
+                add(total, &[true, leak == Leak::Full, leak == Leak::Partial]);
+            }
+        }
+    }
+
+    /// Counts the document again at each threshold of the entry's curve.
+    fn trace_curve(&mut self, entry: usize, answer: &Answer, golds: &[Annotated], totals: &mut RowTotals) {
+        let thresholds = &self.detection.entries[entry].curve;
+        let curve = &mut totals.details.curve;
+        if curve.len() != thresholds.len() {
+            *curve = thresholds.iter().map(|&threshold| (threshold, vec![0; self.width])).collect();
+        }
+        for (turn, annotated) in golds.iter().enumerate() {
+            // Most steps of the threshold drop no span of this document, and so change no count.
+            let mut last_step: Option<(usize, AllCounts)> = None;
+            for (threshold, total) in curve.iter_mut() {
+                let threshold = Some(*threshold);
+                let kept = answer.spans().iter().filter(|span| cleanup::passes(span, threshold)).count();
+                let counts = match last_step {
+                    Some((kept_before, counts)) if kept_before == kept => counts,
+                    _ => {
+                        let text = &annotated.gold.text;
+                        let found = self.detection.cleaned(entry, answer, text, threshold, |_, _| {});
+                        self.scorer.set(annotated, found, turn == 0);
+                        self.counts_in_full_view(annotated)
+                    }
+                };
+                last_step = Some((kept, counts));
+                add(total, &counts);
+            }
+        }
+    }
+}

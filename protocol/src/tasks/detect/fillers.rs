@@ -1,0 +1,109 @@
+//! The words of a value that may stay visible, such as the "Mr" of "Mr Olaf Tveit".
+//!
+//! The tables belong to protocol 2. A change to them moves scores, and so needs a new protocol.
+
+use crate::contamination::base_code;
+use crate::text::{Text, Word, nfkc, placed_words};
+
+/// Each list has a space between its words.
+struct Fillers {
+    /// In any case, before white space and another word of the value.
+    titles: &'static str,
+    /// As written, in the same places.
+    links: &'static str,
+    /// As written, anywhere.
+    units: &'static str,
+}
+
+/// These apply in every language.
+const ENGLISH: Fillers = Fillers {
+    titles: "mr mrs ms miss mx dr prof sir no nr",
+    links: "a an the The of and or in on at to for from by with about between",
+    units: "http https www year years month months day days old",
+};
+
+const BY_LANGUAGE: [(&str, Fillers); 7] = [
+    (
+        "ar",
+        Fillers {
+            titles: "السيد السيدة الآنسة الدكتور الدكتورة الأستاذ الأستاذة رقم",
+            links: "في من إلى على و أو بين",
+            units: "سنة سنوات عام أعوام شهر أشهر يوم أيام",
+        },
+    ),
+    (
+        "da",
+        Fillers {
+            titles: "hr fru frk",
+            links: "den det de af og i på til fra",
+            units: "år måned måneder dag dage årig",
+        },
+    ),
+    (
+        "de",
+        Fillers {
+            titles: "hr fr herr herrn frau",
+            links: "der die das den dem des von vom und oder im am zu zum zur bis",
+            units: "Jahr Jahre Jahren Monat Monate Monaten Tag Tage Tagen alt",
+        },
+    ),
+    (
+        "es",
+        Fillers {
+            titles: "sr sra srta dr dra don doña nº",
+            links: "el la los las de del y en al",
+            units: "año años mes meses día días",
+        },
+    ),
+    (
+        "fr",
+        Fillers {
+            titles: "m mme mlle monsieur madame pr nº",
+            links: "le la les de du des et ou en à au aux",
+            units: "an ans année années mois jour jours",
+        },
+    ),
+    (
+        "hi",
+        Fillers {
+            titles: "श्री श्रीमती सुश्री डॉ",
+            links: "का की के और या में से पर",
+            units: "साल वर्ष महीना महीने दिन",
+        },
+    ),
+    (
+        "nl",
+        Fillers {
+            titles: "dhr mevr mw meneer mevrouw drs",
+            links: "de het een van der den en op te tot",
+            units: "jaar jaren maand maanden dag dagen oud",
+        },
+    ),
+];
+
+impl Fillers {
+    fn has(&self, word: &str, leads_on: bool) -> bool {
+        let is_in = |list: &str, word: &str| list.split(' ').any(|filler| filler == word);
+        is_in(self.units, word)
+            || (leads_on && (is_in(self.links, word) || is_in(self.titles, &word.to_lowercase())))
+    }
+}
+
+/// The words of the value at `start..end`, each with whether it is forgiven as a filler.
+/// If all are fillers, none is.
+pub fn words_of<'a>(text: &Text<'a>, start: u32, end: u32, lang: &str) -> Vec<(Word<'a>, bool)> {
+    let own = BY_LANGUAGE.iter().find(|(code, _)| *code == base_code(lang)).map(|(_, fillers)| fillers);
+    let words: Vec<Word> = placed_words(text, start, end).collect();
+    let is_filler = |at: usize| {
+        let word = &words[at];
+        let is_spaced_from = |next: &Word| text.slice(word.end, next.start).contains(char::is_whitespace);
+        let leads_on = words.get(at + 1).is_some_and(is_spaced_from);
+        let composed = nfkc(word.text);
+        [&ENGLISH].into_iter().chain(own).any(|fillers| fillers.has(&composed, leads_on))
+    };
+    let mut forgiven: Vec<bool> = (0..words.len()).map(is_filler).collect();
+    if !forgiven.contains(&false) {
+        forgiven.fill(false);
+    }
+    words.into_iter().zip(forgiven).collect()
+}

@@ -1,0 +1,129 @@
+//! Who is ranked under protocol 2, and who may win.
+
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
+use leakmeter_protocol::failures::Failure;
+use leakmeter_protocol::labels::LabelMap;
+use leakmeter_protocol::scores::{DatasetScores, Settings};
+use leakmeter_protocol::tally::{Kind, Standing};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::{Detection, Entrant};
+use leakmeter_protocol::verdict::{Choice, Verdict};
+
+const DOCUMENTS: usize = 40;
+const TEXT: &str = "Ida 2001 2002 2003 and then some ordinary words";
+const NAME: (u32, u32, &str) = (0, 3, "PERSON");
+const DATES: [(u32, u32, &str); 3] = [(4, 8, "DATE"), (9, 13, "DATE"), (14, 18, "DATE")];
+const ALL: [(u32, u32, &str); 4] = [NAME, DATES[0], DATES[1], DATES[2]];
+
+struct Tool {
+    name: &'static str,
+    standing: Standing,
+    answers: Vec<Answer>,
+}
+
+fn spans(found: &[(u32, u32, &str)]) -> Vec<Span> {
+    found.iter().map(|&(start, end, label)| Span::new(start, end, label)).collect()
+}
+
+fn tool(name: &'static str, found: &[(u32, u32, &str)]) -> Tool {
+    let standing = Standing { contamination: Contamination::Clean, ..Standing::default() };
+    Tool { name, standing, answers: vec![Answer::found(spans(found)); DOCUMENTS] }
+}
+
+impl Tool {
+    fn marked(mut self, contamination: Contamination) -> Self {
+        self.standing.contamination = contamination;
+        self.standing.contamination_reason = Some("has a mark".into());
+        self
+    }
+
+    fn failing(mut self, documents: usize) -> Self {
+        self.answers[..documents].fill(Answer::failed(Failure::Crash));
+        self
+    }
+}
+
+fn compare(tools: &[Tool]) -> (DatasetScores, Verdict) {
+    let document = |at: usize| Document {
+        id: at.to_string().into(),
+        group: at.to_string().into(),
+        lang: "en".into(),
+        text: TEXT.into(),
+        spans: spans(&ALL),
+        ..Document::default()
+    };
+    let documents: Vec<Document> = (0..DOCUMENTS).map(document).collect();
+    let map = LabelMap::identity(["PERSON", "DATE"]);
+    let entrants = tools.iter().map(|tool| Entrant {
+        name: tool.name.into(),
+        standing: tool.standing.clone(),
+        map: map.clone(),
+        threshold: None,
+        curve: Vec::new(),
+        answers: &tool.answers,
+    });
+    let detection = Detection::new(&documents, &map, &map.types(), &map.types(), entrants.collect());
+    let (tally, _) = detection.under(Protocol::V2, &Annotations::new()).tally("data", Kind::Real);
+    let settings = Settings { task: Task::Detect, seed: 13, resamples: 1000, overmask_budget: 0.1 };
+    let data = Protocol::V2.summarise(&[tally], &settings).datasets.remove("data").unwrap();
+    let verdict = data.verdict.clone().unwrap();
+    (data, verdict)
+}
+
+fn place(data: &DatasetScores, name: &str) -> Option<usize> {
+    data.entries[name].rank.map(|rank| rank.place)
+}
+
+#[test]
+fn the_entry_that_beats_every_ranked_rival_wins_and_three_kinds_get_no_rank() {
+    let (data, verdict) = compare(&[
+        tool("good", &ALL[..3]),
+        tool("poor", &[NAME]),
+        tool("seen", &ALL).marked(Contamination::Excluded),
+        tool("greedy", &[(0, 40, "PERSON")]),
+        tool("flaky", &ALL).failing(5),
+    ]);
+    assert_eq!(verdict.winner.as_deref(), Some("good"));
+    assert_eq!([place(&data, "good"), place(&data, "poor")], [Some(1), Some(2)]);
+    let reasons =
+        ["seen", "greedy", "flaky"].map(|name| (place(&data, name), data.entries[name].unranked.as_deref()));
+    let wanted = ["has a mark", "is over the over-masking budget", "answered under 90% of the documents"];
+    assert_eq!(reasons, wanted.map(|reason| (None, Some(reason))));
+}
+
+#[test]
+fn ninety_percent_complete_and_an_unclaimed_language_are_still_ranked() {
+    let mut foreign = tool("foreign", &[NAME]);
+    foreign.standing.unclaimed_languages.insert("en".into());
+    let (data, _) = compare(&[tool("flaky", &ALL).failing(4), foreign]);
+    assert_eq!([place(&data, "flaky"), place(&data, "foreign")], [Some(1), Some(2)]);
+}
+
+#[test]
+fn a_leader_that_leaves_the_names_does_not_win_and_the_choice_that_would_unseat_it_is_named() {
+    let (data, verdict) = compare(&[tool("dates", &DATES), tool("names", &[NAME])]);
+    assert_eq!(place(&data, "dates"), Some(1));
+    assert_eq!((verdict.winner, verdict.lead.fewer_names), (None, vec!["names".into()]));
+    assert!(data.pairs[0].p_holm.unwrap() < 0.05 && data.pairs[0].winner.is_none());
+    let [other] = &verdict.other_leads[..] else { panic!("{:?}", verdict.other_leads) };
+    assert_eq!(
+        (&other.choice, &other.entries[..]),
+        (&Choice::WithoutType("DATE".into()), &["names".to_owned()][..])
+    );
+}
+
+#[test]
+fn an_undeclared_leader_is_ranked_but_the_best_declared_entry_is_named() {
+    let silent = tool("silent", &ALL).marked(Contamination::Unknown);
+    let (data, verdict) = compare(&[silent, tool("open", &ALL[..3]), tool("poor", &[NAME])]);
+    assert_eq!((place(&data, "silent"), verdict.winner), (Some(1), None));
+    assert_eq!(verdict.declared_lead.unwrap().entries, ["open"]);
+}
+
+#[test]
+fn the_last_entry_standing_is_no_winner() {
+    let (_, verdict) = compare(&[tool("idle", &[]), tool("greedy", &[(0, 40, "PERSON")])]);
+    assert_eq!(verdict.winner, None);
+}

@@ -1,0 +1,89 @@
+//! Protocol 2 on the Text Anonymization Benchmark, and protocol 1's published study beside it.
+
+use serde_json::{Value, json};
+
+use crate::headline::letter_maskers;
+use crate::lab::{Lab, assert_near, public, repository, row};
+
+const TAB_144: &str = "data/tab-144/tab_entity_data_144.jsonl";
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA"]
+fn real_tools_get_the_recorded_headline_and_what_tabs_own_script_gives_on_public_data() {
+    let cases: Value =
+        serde_json::from_slice(&std::fs::read(public("cases/tab/expected.json")).unwrap()).unwrap();
+    for (name, case) in cases.as_object().unwrap() {
+        let gold = public(case["gold"].as_str().unwrap());
+        let predictions = public(&format!("cases/tab/{name}.jsonl"));
+        let scores = Lab::new().json(&format!("score --gold {gold} --pred tool={predictions} --resamples 0"));
+        let tool = &scores["datasets"].as_object().unwrap().values().next().unwrap()["entries"]["tool"];
+        for (key, found, within) in
+            [("headline", &tool["metrics"], 0.002), ("tab_script", &tool["masking"]["metrics"], 0.02)]
+        {
+            for (measure, wanted) in case[key].as_object().unwrap() {
+                assert_near(&found[measure]["value"], wanted.as_f64().unwrap(), within);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA"]
+fn a_tool_that_hides_all_but_the_names_leads_presidio_and_does_not_win_on_public_data() {
+    let lab = Lab::new();
+    let all_but_names = |line: &str| {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let spans = case["spans"].as_array().unwrap().iter();
+        let is_found = |span: &&Value| span["label"] != "PERSON" && span["label"] != "NO_MASK";
+        json!({"id": case["id"], "spans": Vec::from_iter(spans.filter(is_found))})
+    };
+    let gold = public(TAB_144);
+    lab.records(
+        "nameless.jsonl",
+        lab.run(&format!("data convert {gold}")).exits(0).out.lines().map(all_but_names),
+    );
+    let line = format!(
+        "score --gold {gold} --pred nameless.jsonl presidio={}",
+        public("cases/tab/144-presidio.jsonl")
+    );
+    let verdict = &lab.json(&line)["datasets"]["tab_entity_data_144"]["verdict"];
+    assert_eq!(verdict["lead"], json!({"entries": ["nameless"], "fewer_names": ["presidio"]}));
+    assert_eq!(verdict["winner"], Value::Null);
+    lab.run(&line).exits(0).says("There is no winner").says("names come first");
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA"]
+fn masking_some_letters_of_each_word_misses_nearly_everything_on_public_data() {
+    let lab = Lab::new();
+    let (names, flags) = letter_maskers(&lab);
+    let scores = lab.json(&format!("run --data tab={} --n 40 --resamples 0 {flags}", public(TAB_144)));
+    for name in names {
+        let missed = &row(&scores, "tab", &name)["metrics"]["miss_rate"]["value"];
+        assert!(missed.as_f64().unwrap() > 0.95, "{name} misses {missed}");
+    }
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA and the network"]
+fn the_published_frozen_study_is_current_and_gives_its_scores_on_public_data() {
+    let lab = Lab::equipped();
+    let copies = [
+        ("tab", TAB_144),
+        ("meddocan", "data/meddocan/test"),
+        ("presidio-synth", "data/presidio-synth/synth_dataset_v2.json"),
+    ];
+    let data: String = copies.iter().map(|(name, path)| format!(" --data {name}={}", public(path))).collect();
+    let entries = ["commonregex", "scrubadub", "redact-pii"];
+    let study = repository("results/studies/detectors.toml");
+    let line =
+        format!("run {study} --track tuned --reason test --entry {} {data}", entries.join(" --entry "));
+    let scores = lab.json(&line);
+    let published = std::fs::read(repository("results/detectors/tuned/scores.json")).unwrap();
+    let published: Value = serde_json::from_slice(&published).unwrap();
+    for entry in entries {
+        for part in ["counts", "metrics", "by_type"] {
+            assert_eq!(row(&scores, "tab", entry)[part], row(&published, "tab", entry)[part], "{entry}");
+        }
+    }
+}
