@@ -60,7 +60,9 @@ def prepare(lab: Lab) -> Measurement:
         command += ["--protocol", str(protocol), replay.REASON]
         (dataset,) = lab.leakmeter(*command).json()["datasets"].values()
         counts = dataset["entries"]["redactor"]["counts"]
-        require(counts["strict_hits"] == lines, f"{name}: {counts['strict_hits']} spans were placed")
+        require(
+            counts["strict_hits"] == lines, f"{name}: {counts['strict_hits']} spans were placed"
+        )
         return min(lab.leakmeter(*command).seconds for _ in lab.rounds(3))
 
     def compare(lines: int) -> float:
@@ -71,12 +73,17 @@ def prepare(lab: Lab) -> Measurement:
     def growth(work: str, seconds: Callable[[int], float]) -> table.Row:
         one, ten = map(seconds, sizes)
         smaller = f"{sizes[0]:,} lines: {one:.2f} s"
-        return table.at_most(f"{work}, {sizes[1]:,} lines", f"{ten:.2f} s", smaller, ten / one, MOST_GROWTH)
+        return table.at_most(
+            f"{work}, {sizes[1]:,} lines", f"{ten:.2f} s", smaller, ten / one, MOST_GROWTH
+        )
 
     def measure() -> list[table.Row]:
         log = "a repetitive log"
         return [
-            *(growth(f"Aligning and scoring {shape}", partial(align, shape, 2)) for shape in SHAPES),
+            *(
+                growth(f"Aligning and scoring {shape}", partial(align, shape, 2))
+                for shape in SHAPES
+            ),
             growth(f"Aligning and scoring {log} under protocol 1", partial(align, log, 1)),
             growth(f"`similarity`, with ROUGE-L, on {log}", compare),
         ]

@@ -196,7 +196,7 @@ fn without_a_common_ranking_wins_give_the_order_and_the_budget_is_still_named() 
     lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]").entry("silent", "");
     lab.entry("blind", "[exposure]").edit("blind/entry.toml", "email = \"EMAIL\"\nname = \"PERSON\"", "");
     let line = "run --entry fair --entry good --entry blind --entry silent --data gretel=notes.jsonl --data \
-         openpii=more.jsonl";
+         openpii=more.jsonl --protocol 1";
     lab.run(line)
         .exits(0)
         .says("clean for both: Real gaps in leak rate (Holm-corrected p below 0.05): good beats");

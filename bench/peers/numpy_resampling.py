@@ -44,7 +44,9 @@ def weighted_sums(columns: dict[Any, Array], random: Any, draws: int) -> tuple[A
 
 
 def typical_size(column: Array) -> float:
-    return float(np.sqrt(np.mean(column[column > 0].astype(np.float64) ** 2))) if column.any() else 0
+    return (
+        float(np.sqrt(np.mean(column[column > 0].astype(np.float64) ** 2))) if column.any() else 0
+    )
 
 
 def interval(low: Array, high: Array) -> list[float]:
@@ -62,14 +64,20 @@ def resample(columns: dict[Any, Array], entries: list[str], draws: int) -> dict[
         bounds = {}
         for entry in entries:
             above, below = (sum(drawn[entry, name] for name in names) for names in sides)
-            part, whole = (sum(int(columns[entry, name].sum()) for name in names) for names in sides)
-            imaginary = imaginary_weights * sum(typical_size(columns[entry, name]) for name in sides[1])
+            part, whole = (
+                sum(int(columns[entry, name].sum()) for name in names) for names in sides
+            )
+            imaginary = imaginary_weights * sum(
+                typical_size(columns[entry, name]) for name in sides[1]
+            )
             bounds[entry] = (above / (below + imaginary), (above + imaginary) / (below + imaginary))
             intervals[entry][measure] = [part / whole, *interval(*bounds[entry])]
         for a, b in combinations(entries, 2):
             low, high = bounds[a][0] - bounds[b][1], bounds[a][1] - bounds[b][0]
             tail = min(int((low <= 0).sum()), int((high >= 0).sum()))
-            pairs.append([a, b, measure, *interval(low, high), min(1, 2 * (1 + tail) / (1 + draws))])
+            pairs.append(
+                [a, b, measure, *interval(low, high), min(1, 2 * (1 + tail) / (1 + draws))]
+            )
     return {"columns": distinct, "intervals": intervals, "pairs": pairs}
 
 

@@ -80,7 +80,7 @@ pub(crate) fn guard_wins(pairs: &mut [Pair], ranking: Ranking, is_undeclared: im
         if is_better_on(guard, loser, winner, &on_guard) {
             pair.withhold(format!("{winner} misses fewer values, but {loser} misses fewer names"));
         } else if is_undeclared(winner) && !is_undeclared(loser) {
-            pair.withhold(format!("{winner} misses fewer values, but may have seen the data"));
+            pair.withhold(format!("{winner} misses fewer values than {loser}, but may have seen the data"));
         }
     }
 }

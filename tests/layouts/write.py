@@ -460,7 +460,10 @@ def tab() -> Layout:
                 "dataset_type": "test" if at < 2 else "dev",
             }
         )
-    files = {"echr_test.json": array(rows[:2], escape=True), "echr_dev.json": array(rows[2:], escape=True)}
+    files = {
+        "echr_test.json": array(rows[:2], escape=True),
+        "echr_dev.json": array(rows[2:], escape=True),
+    }
     return Layout(docs, files, len(work[0]["annotator2"]))
 
 
