@@ -95,7 +95,7 @@ fn simulate(groups: usize, sizes: Sizes, tools: [Misses; 2]) -> (f64, f64) {
     let covered = [0, 1].map(|tool| all.iter().filter(|(covers, _)| covers[tool]).count());
     let coverage = percent(covered[0].min(covered[1]));
     let wins = percent(all.iter().filter(|(_, has_winner)| *has_winner).count());
-    println!("{groups} groups, {sizes:?}, {tools:?}: coverage {coverage:.1}%, a winner in {wins}%");
+    println!("{groups} groups, {sizes:?}, {tools:?}: coverage {coverage:.1}%, a winner in {wins:.1}%");
     (coverage, wins)
 }
 
