@@ -35,13 +35,20 @@ pub(crate) fn unfitness<'a>(
 ) -> Option<String> {
     let ranking = settings.task.rules(scope.first()?.0.protocol()).ranking?;
     let completion = |dataset| Resampled::value(dataset, entry, view, MeasureId::CompletionRate.name());
-    let spent = ranking.budgeted.and_then(|measure| Resampled::value(scope, entry, view, measure.name()));
+    let overspends = |scope: &Scope<'a>| {
+        let spent = ranking.budgeted.and_then(|measure| Resampled::value(scope, entry, view, measure.name()));
+        is_over_budget(spent, settings)
+    };
     if ranking.admission != Admission::FitToDeploy {
         None
     } else if scope.chunks(1).filter_map(completion).any(|rate| rate < UNRANKED_BELOW) {
         Some(INCOMPLETE.into())
+    } else if overspends(scope) {
+        Some(OVER_BUDGET.into())
     } else {
-        is_over_budget(spent, settings).then(|| OVER_BUDGET.into())
+        // A mean would let it mask one dataset whole, and pay for that with the others' budget.
+        let dataset = scope.chunks(1).find(|dataset| overspends(dataset))?;
+        Some(format!("{OVER_BUDGET} on {}", dataset[0].0.tally.name))
     }
 }
 

@@ -106,8 +106,8 @@ fn explain_changed_looks(runs: &mut [Run], reason: Option<&str>, archive: &dyn A
     }
     ensure!(
         unexplained.is_empty(),
-        "these entries were changed after they had seen the test documents: {}. Say why with --reason \
-         \"...\", which the bundle will print (rule: Ledger)",
+        "these entries, or the label maps, were changed after they had seen the test documents: {}. Say \
+         why with --reason \"...\", which the bundle will print (rule: Ledger)",
         wording::list(unexplained)
     );
     Ok(())

@@ -1,3 +1,4 @@
+use leakmeter_protocol::Protocol;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -37,6 +38,10 @@ pub struct Args {
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let experiment = args.scoring.experiment()?;
+    ensure!(
+        args.ignore_labels.is_empty() || experiment.protocol != Protocol::V1,
+        "protocol 1 has no --ignore-labels. To drop a label's spans there, pass --map LABEL=OTHER"
+    );
     let source = DatasetSource::own(&Spec {
         path: Some(args.gold.clone()),
         read: args.reading.clone(),

@@ -1,15 +1,17 @@
 //! Pairs the equal symbols of two sequences, in time that grows with their length alone.
 //!
-//! Short runs that occur once on each side pin the two together. Between two pins, a table finds the
-//! pairing that keeps the most in the fewest pieces. Where the pins are far apart, as in a
-//! repetitive log, that table slides along in windows.
+//! Pins hold the two together: short runs that occur once on each side, and words that have only one
+//! possible place. Between two pins, a table finds the pairing that keeps the most in the fewest
+//! pieces. Where the pins are far apart, that table slides along in windows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use foldhash::fast::RandomState;
 
 const PINNED_RUN: usize = 4;
 const WINDOW: usize = 128;
+/// The window of the side that has more left is longer, by at most so many times.
+const MOST_WINDOW_STRETCH: usize = 4;
 /// A stretch gets one whole table if that has at most so many cells, or one side is at most so short.
 const WHOLE_TABLE: usize = 1 << 18;
 const SHORT_SIDE: usize = 32;
@@ -28,6 +30,7 @@ const SKIP_COST: i32 = 1;
 pub struct Symbol {
     pub id: u32,
     pub worth: i32,
+    pub is_word: bool,
     pub follows_space: bool,
 }
 
@@ -38,7 +41,11 @@ pub type Places = (usize, usize);
 pub fn kept(old: &[Symbol], new: &[Symbol]) -> Vec<Places> {
     let mut kept = Vec::new();
     let mut from = (0, 0);
-    for pin in longest_ascent(&pins(old, new)) {
+    let mut pins = unique_runs(old, new);
+    pins.extend(forced_words(old, new).into_iter().flatten());
+    // Of two pins on one old symbol, an ascent can then take only one.
+    pins.sort_unstable_by_key(|pin| (pin.0, std::cmp::Reverse(pin.1)));
+    for pin in longest_ascent(&pins) {
         pair_stretch(&old[..pin.0], &new[..pin.1], from, &mut kept);
         kept.push(pin);
         from = (pin.0 + 1, pin.1 + 1);
@@ -47,8 +54,8 @@ pub fn kept(old: &[Symbol], new: &[Symbol]) -> Vec<Places> {
     kept
 }
 
-/// A symbol within each run that occurs once on each side, in the order of the old one.
-fn pins(old: &[Symbol], new: &[Symbol]) -> Vec<Places> {
+/// A symbol within each run that occurs once on each side.
+fn unique_runs(old: &[Symbol], new: &[Symbol]) -> Vec<Places> {
     // The place of each run, or `None` for one that repeats.
     let index = |symbols: &[Symbol]| {
         let mut places = HashMap::<[u32; PINNED_RUN], Option<usize>, RandomState>::default();
@@ -60,9 +67,22 @@ fn pins(old: &[Symbol], new: &[Symbol]) -> Vec<Places> {
     };
     let in_new = index(new);
     let in_both = index(old).into_iter().filter_map(|(run, place)| place.zip(*in_new.get(&run)?));
-    let mut pins: Vec<Places> = in_both.collect();
-    pins.sort_unstable();
-    pins
+    in_both.collect()
+}
+
+/// A redactor keeps words in their order. Each then has an earliest and a latest place in the old
+/// sequence, and where the two agree it is pinned. `None` if the words are not in order.
+fn forced_words(old: &[Symbol], new: &[Symbol]) -> Option<Vec<Places>> {
+    let in_old: HashSet<u32, RandomState> = old.iter().map(|symbol| symbol.id).collect();
+    let words: Vec<usize> =
+        (0..new.len()).filter(|&at| new[at].is_word && in_old.contains(&new[at].id)).collect();
+    let mut unused = 0..old.len();
+    let earliest = words.iter().map(|&word| unused.find(|&at| old[at].id == new[word].id));
+    let earliest: Vec<usize> = earliest.collect::<Option<_>>()?;
+    let mut unused = 0..old.len();
+    let is_latest_too =
+        |&(first, word): &Places| unused.rfind(|&at| old[at].id == new[word].id) == Some(first);
+    Some(earliest.into_iter().zip(words).rev().filter(is_latest_too).collect())
 }
 
 /// The most pins that are in order on the new side too. The others have moved.
@@ -98,17 +118,15 @@ fn pair_stretch(old: &[Symbol], new: &[Symbol], mut from: Places, kept: &mut Vec
         if old.len().min(new.len()) <= SHORT_SIDE || old.len().saturating_mul(new.len()) <= WHOLE_TABLE {
             return kept.extend(best_pairs(old, new, End::Fixed).into_iter().map(shifted));
         }
-        let pairs = best_pairs(&old[..WINDOW.min(old.len())], &new[..WINDOW.min(new.len())], End::Open);
+        let shorter = old.len().min(new.len());
+        let window = |left: usize| (WINDOW * left / shorter).min(WINDOW * MOST_WINDOW_STRETCH);
+        let reach = (window(old.len()), window(new.len()));
+        let pairs = best_pairs(&old[..reach.0.min(old.len())], &new[..reach.1.min(new.len())], End::Open);
         // The second half of a window is only there to look ahead.
-        let trusted = pairs.partition_point(|pair| pair.0.max(pair.1) < WINDOW / 2).max(1);
+        let half = (reach.0 / 2, reach.1 / 2);
+        let trusted = pairs.partition_point(|pair| pair.0 < half.0 && pair.1 < half.1).max(1);
         kept.extend(pairs.iter().take(trusted).copied().map(shifted));
-        from = shifted(match pairs.get(trusted - 1) {
-            Some(last) => (last.0 + 1, last.1 + 1),
-            None => {
-                let step = |left: usize| (WINDOW / 2 * left).div_ceil(old.len().max(new.len()));
-                (step(old.len()), step(new.len()))
-            }
-        });
+        from = shifted(pairs.get(trusted - 1).map_or(half, |last| (last.0 + 1, last.1 + 1)));
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Comparison<'a> {
     pub before: Tokens<'a>,
     pub after: Tokens<'a>,
     pub gaps: Vec<Gap>,
-    input: Text<'a>,
+    pub input: Text<'a>,
     output: Text<'a>,
     placeholder: &'a Regex,
     map: &'a LabelMap,
@@ -98,7 +98,7 @@ impl<'a> Comparison<'a> {
     /// A row of x's is a mask, and no word.
     fn adds_words(&self, gap: &Gap) -> bool {
         let is_word = |token: &Token| token.has_letters() && self.after.folded(token).contains(|c| c != 'x');
-        self.after.all[gap.added.clone()].iter().any(is_word)
+        self.after.all[gap.added.clone()].iter().any(|token| is_word(token) || token.shape == Shape::Invented)
     }
 
     /// Shares out what a gap dropped among its known placeholders, in order.
@@ -152,13 +152,14 @@ fn symbols<'t>(tokens: &'t Tokens, ids: &mut HashMap<&'t str, u32, RandomState>)
     const EQUAL_TO_NOTHING: u32 = u32::MAX;
     let symbol = |(at, token): (usize, &'t Token)| {
         let next = ids.len() as u32;
-        let id = match token.shape {
-            Shape::Placeholder => EQUAL_TO_NOTHING,
-            _ => *ids.entry(tokens.folded(token)).or_insert(next),
+        let id = if token.shape.stands_in() {
+            EQUAL_TO_NOTHING
+        } else {
+            *ids.entry(tokens.folded(token)).or_insert(next)
         };
         let is_within_a_word = token.shape == Shape::Sign && !tokens.follows_space(at + 1);
         let worth = if is_within_a_word { SIGN_WORTH } else { WORD_WORTH };
-        Symbol { id, worth, follows_space: tokens.follows_space(at) }
+        Symbol { id, worth, is_word: token.has_letters(), follows_space: tokens.follows_space(at) }
     };
     tokens.all.iter().enumerate().map(symbol).collect()
 }

@@ -5,6 +5,8 @@
 //! the words that `survival` finds still readable. Protocol 1 sees only known placeholders, which
 //! `placing` sets on the input.
 
+mod addresses;
+mod damage;
 pub(crate) mod diff;
 mod gaps;
 mod placeholders;

@@ -6,16 +6,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::tokens::fold;
+use super::addresses::{ADDRESS, is_invented, telling_part};
+use super::tokens::{Shape, fold};
 use crate::labels::{DEFAULT_TYPES, LabelMap};
-use crate::text::{is_unspaced, words};
+use crate::text::words;
 
 /// One short word in any brackets, such as `{{pii:7}}`.
 static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[<\[{＜［【〈《«⟦]+\w[\w:#=.-]{0,63}[>\]}＞］】〉》»⟧]+").expect("a fixed pattern")
-});
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([\p{Latin}0-9._+-]+)@((?:[A-Za-z0-9-]+\.)+([A-Za-z]+))").expect("a fixed pattern")
 });
 
 /// A tool that numbers its placeholders across documents soon passes the count of any one of them.
@@ -23,6 +21,7 @@ const SMALL_COUNTER: usize = 99;
 
 pub struct Placeholder<'a> {
     pub bytes: Range<usize>,
+    pub shape: Shape,
     /// Only a known one has a label.
     pub label: Option<&'a str>,
     /// The folded words in it that are neither a type nor a counter, with a space after each.
@@ -36,10 +35,11 @@ struct Found<'a>(BTreeMap<usize, Placeholder<'a>>);
 
 impl<'a> Found<'a> {
     /// One that overlaps an earlier find is passed over.
-    fn add(&mut self, bytes: Range<usize>, label: Option<&'a str>) {
+    fn add(&mut self, placeholder: Placeholder<'a>) {
+        let bytes = &placeholder.bytes;
         let nearest = self.0.range(..bytes.end).next_back();
         if !bytes.is_empty() && nearest.is_none_or(|(_, other)| other.bytes.end <= bytes.start) {
-            self.0.insert(bytes.start, Placeholder { bytes, label, words: String::new() });
+            self.0.insert(bytes.start, placeholder);
         }
     }
 }
@@ -47,12 +47,13 @@ impl<'a> Found<'a> {
 /// In order. `known` is the entry's own pattern, whose first group is the label.
 pub fn find<'a>(input: &str, output: &'a str, known: &Regex, map: &LabelMap) -> Vec<Placeholder<'a>> {
     let mut found = Found::default();
+    let bare = |bytes, label| Placeholder { bytes, shape: Shape::Placeholder, label, words: String::new() };
     for (whole, captures) in written_by_the_tool(known, input, output) {
         let label = captures.iter().skip(1).flatten().next().unwrap_or(whole);
-        found.add(whole.range(), Some(label.as_str()));
+        found.add(bare(whole.range(), Some(label.as_str())));
     }
     for (whole, _) in written_by_the_tool(&UNKNOWN, input, output) {
-        found.add(whole.range(), None);
+        found.add(bare(whole.range(), None));
     }
     let count = found.0.len();
     for placeholder in found.0.values_mut() {
@@ -60,8 +61,8 @@ pub fn find<'a>(input: &str, output: &'a str, known: &Regex, map: &LabelMap) -> 
     }
     for (whole, address) in written_by_the_tool(&ADDRESS, input, output) {
         if is_invented(&output[..whole.start()], &address[1]) {
-            let anonymous = if is_reserved(&address[2]) { &address[2] } else { &address[3] };
-            found.add(whole.end() - anonymous.len()..whole.end(), None);
+            let words = words(telling_part(&address)).map(|word| fold(word) + " ").collect();
+            found.add(Placeholder { bytes: whole.range(), shape: Shape::Invented, label: None, words });
         }
     }
     found.0.into_values().collect()
@@ -88,18 +89,4 @@ fn telling_words(placeholder: &str, label: Option<&str>, map: &LabelMap, placeho
     let is_counter = |word: &str| word.parse().is_ok_and(|number: usize| number <= last_counter);
     let is_telling = |word: &&str| !is_type(word) && !of_label.contains(word) && !is_counter(word);
     words(placeholder).filter(is_telling).map(|word| fold(word) + " ").collect()
-}
-
-/// An invented address ends in `com` or the like whatever it replaced, so its ending keeps nothing.
-/// A mailbox that is only overwritten, as in `xxx@…` or `i**a@…`, invents nothing.
-fn is_invented(text_before: &str, mailbox: &str) -> bool {
-    let can_open = |c: char| c.is_whitespace() || is_unspaced(c) || "<([{\"':=,;|/、。：（「".contains(c);
-    text_before.chars().next_back().is_none_or(can_open)
-        && mailbox.contains(|c: char| c.is_alphanumeric() && !matches!(c, 'x' | 'X'))
-}
-
-/// Whether RFC 2606 keeps the domain for examples, so that it is nobody's.
-fn is_reserved(domain: &str) -> bool {
-    let domain = domain.to_ascii_lowercase();
-    ["example.com", "example.net", "example.org"].contains(&domain.as_str())
 }

@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 
+use super::addresses::Addresses;
+use super::damage::{self, Likeness};
 use super::gaps::{Comparison, Gap};
 use super::tokens::{Shape, Token};
 use crate::text::is_unspaced;
 
-/// A run that survives must be over half of its word, and at least this long.
-const SHORTEST_RUN: usize = 3;
+/// Faint likenesses count once a part of this size of the replaced letters has any.
+const TELLING_SHARE: f64 = 0.25;
 /// A shorter word that stands within another one is likely there by chance.
 const SHORTEST_INNER_WORD: usize = 6;
-/// Of a longer word, any quarter that survives is enough, since trying each run would be slow.
-const LONGEST_WORD: usize = 63;
 /// So many kept words in a row are no accident, and tell which replacement is whose.
 const FIRMLY_KEPT: usize = 3;
 /// A word's replacement is sought among at most so many added words, and so many chunks from its place.
@@ -30,34 +30,34 @@ pub fn readable(comparison: &Comparison) -> Vec<bool> {
     }
     mark_turned_up(comparison, &added, &mut shows);
 
-    let mut thinned = Vec::new();
-    let mut is_remnant = vec![false; added.pieces.len()];
+    let mut faint = Vec::new();
+    let mut replaced_letters = 0;
+    let mut alike_letters = 0;
     for stretch in comparison.gaps.chunk_by(|a, b| !is_firmly_kept(comparison, a, b)) {
         let places = ChunkPlaces::of(comparison, stretch);
         for gap in stretch {
             let own = added.pieces_of(&gap.added);
             let is_only_respaced = letters_of(comparison, gap) == added.text(&own);
             for (at, token) in dropped_words(comparison, gap) {
-                let word: Vec<char> = comparison.before.folded(token).chars().collect();
-                let nearby = places.pieces_near(token.chunk, &added);
-                let replacements = [&own, &nearby].into_iter().filter(|pieces| pieces.len() <= MOST_PIECES);
                 shows[at] |= is_only_respaced;
-                for pieces in replacements.filter(|_| token.shape == Shape::Word) {
-                    shows[at] |= has_long_run(&word, added.text(pieces));
-                    if let Some(remnant) = added.remnant_of(&word, pieces) {
-                        is_remnant[remnant].fill(true);
-                        thinned.push(at);
-                    }
+                let nearby = places.pieces_near(token.chunk, &added);
+                if token.shape != Shape::Word || (own.is_empty() && nearby.is_empty()) {
+                    continue;
                 }
+                let word: Vec<char> = comparison.before.folded(token).chars().collect();
+                let likeness = added.likeness(&word, &own).max(added.likeness(&word, &nearby));
+                replaced_letters += word.len();
+                match likeness {
+                    Likeness::None => continue,
+                    Likeness::Faint => faint.push(at),
+                    Likeness::Plain => shows[at] = true,
+                }
+                alike_letters += word.len();
             }
         }
     }
-    // An invented "Jo" may look like what is left of "Joe". It is no chance when most of what the
-    // tool wrote looks so.
-    let weight = |at: usize| added.text(&(at..at + 1)).chars().filter(|&c| c != 'x').count();
-    let in_remnants: usize = (0..is_remnant.len()).filter(|&at| is_remnant[at]).map(weight).sum();
-    if 2 * in_remnants >= (0..is_remnant.len()).map(weight).sum() {
-        thinned.into_iter().for_each(|at| shows[at] = true);
+    if alike_letters as f64 >= TELLING_SHARE * replaced_letters as f64 {
+        faint.into_iter().for_each(|at| shows[at] = true);
     }
     shows
 }
@@ -128,73 +128,21 @@ impl Added {
             && self.pieces.binary_search_by_key(&bytes.end, |piece| piece.bytes.end).is_ok()
     }
 
-    /// The longest row of these pieces that is the word thinned out.
-    fn remnant_of(&self, word: &[char], pieces: &Range<usize>) -> Option<Range<usize>> {
-        if word.len() > LONGEST_WORD {
-            return None;
+    /// The place in the output of the token that this byte of the letters came from.
+    fn token_at(&self, byte: usize) -> usize {
+        self.pieces[self.pieces.partition_point(|piece| piece.bytes.end <= byte)].token
+    }
+
+    fn likeness(&self, word: &[char], pieces: &Range<usize>) -> Likeness {
+        if pieces.len() > MOST_PIECES {
+            return Likeness::None;
         }
-        let longest_from = |first: usize| {
-            let mut thinning = Thinning::new(word);
-            let mut longest = None;
-            for last in first..pieces.end {
-                let mut kept = self.letters[self.pieces[last].bytes.clone()].chars().filter(|&c| c != 'x');
-                if !kept.all(|c| thinning.keep(c)) {
-                    break;
-                }
-                if thinning.is_readable() {
-                    longest = Some(first..last + 1);
-                }
-            }
-            longest
-        };
-        pieces.clone().filter_map(longest_from).max_by_key(|remnant| remnant.len())
+        if damage::has_long_run(word, self.text(pieces)) {
+            return Likeness::Plain;
+        }
+        let each_alone: Vec<&str> = pieces.clone().map(|at| self.text(&(at..at + 1))).collect();
+        damage::likeness(word, &each_alone)
     }
-}
-
-/// Follows the letters that are left of a word, with the others overwritten or dropped.
-struct Thinning<'w> {
-    word: &'w [char],
-    kept: usize,
-    /// The fewest letters of the word that hold the kept ones in order.
-    used: usize,
-    /// A bit for each number of letters that can hold them with no two neighbours gone.
-    close_ends: u64,
-}
-
-impl<'w> Thinning<'w> {
-    fn new(word: &'w [char]) -> Self {
-        Self { word, kept: 0, used: 0, close_ends: 1 }
-    }
-
-    /// Whether the word has this letter after those that were kept so far.
-    fn keep(&mut self, letter: char) -> bool {
-        let Some(skipped) = self.word[self.used..].iter().position(|&own| own == letter) else {
-            return false;
-        };
-        self.used += skipped + 1;
-        self.kept += 1;
-        let places = self.word.iter().enumerate().filter(|&(_, &own)| own == letter);
-        let ends_on_letter = places.fold(0, |bits, (at, _)| bits | 2 << at);
-        self.close_ends = (self.close_ends << 1 | self.close_ends << 2) & ends_on_letter;
-        true
-    }
-
-    fn is_readable(&self) -> bool {
-        let has_no_wide_hole = self.kept > 0 && self.close_ends >> (self.word.len() - 1) != 0;
-        has_no_wide_hole || self.kept >= telling_length(self.word)
-    }
-}
-
-fn telling_length(word: &[char]) -> usize {
-    (word.len() / 2 + 1).max(SHORTEST_RUN)
-}
-
-fn has_long_run(word: &[char], replacement: &str) -> bool {
-    let survives = |run: &[char]| replacement.contains(&String::from_iter(run));
-    if word.len() > LONGEST_WORD {
-        return word.chunks_exact(word.len() / 4).any(survives);
-    }
-    !replacement.is_empty() && word.windows(telling_length(word)).any(survives)
 }
 
 /// Leads from a chunk of the input to the chunks of the output that have taken its place, within
@@ -234,23 +182,41 @@ impl ChunkPlaces {
     }
 }
 
-/// Marks each word that stands anywhere in the added text. One character of a script without spaces
-/// is too common for that, so those are sought in pairs.
-fn mark_turned_up(comparison: &Comparison, added: &Added, shows: &mut [bool]) {
-    let folded = |token: &Token| comparison.before.folded(token);
-    // What to seek, and the tokens that it gives away.
-    let mut sought: HashMap<String, Vec<usize>> = HashMap::new();
+/// The tokens of the input that one string gives away if it is found.
+#[derive(Default)]
+struct GivenAway {
+    anywhere: Vec<usize>,
+    /// Parts of addresses. Among thousands of invented ones, some have the same first name.
+    outside_addresses: Vec<usize>,
+}
+
+/// One character of a script without spaces is too common to be sought alone, so those go in pairs.
+fn sought(comparison: &Comparison) -> HashMap<String, GivenAway> {
+    let addresses = Addresses::of(&comparison.input);
+    let mut sought: HashMap<String, GivenAway> = HashMap::new();
+    let mut seek = |words: &[(usize, &Token)], is_part_of_address: bool| {
+        let letters = words.iter().map(|(_, token)| comparison.before.folded(token)).collect();
+        let tokens = sought.entry(letters).or_default();
+        let list = if is_part_of_address { &mut tokens.outside_addresses } else { &mut tokens.anywhere };
+        list.extend(words.iter().map(|&(at, _)| at));
+    };
+    let mailbox = |token: &Token| addresses.holding(token).filter(|address| token.end <= address.mailbox_end);
     for gap in &comparison.gaps {
         let words: Vec<(usize, &Token)> = dropped_words(comparison, gap).collect();
-        for &(at, token) in words.iter().filter(|(_, token)| token.shape == Shape::Word) {
-            sought.entry(folded(token).into()).or_default().push(at);
+        let alone = words.windows(1).filter(|word| word[0].1.shape == Shape::Word);
+        for row in alone.chain(words.windows(2)) {
+            seek(row, row.iter().any(|(_, token)| addresses.holding(token).is_some()));
         }
-        for (&(at, token), &(next_at, next)) in words.iter().zip(words.iter().skip(1)) {
-            sought.entry([folded(token), folded(next)].concat()).or_default().extend([at, next_at]);
-        }
+        let by_mailbox = words.chunk_by(|a, b| mailbox(a.1) == mailbox(b.1));
+        by_mailbox.filter(|row| mailbox(row[0].1).is_some()).for_each(|row| seek(row, false));
     }
     sought.remove("");
-    let (needles, mut tokens): (Vec<String>, Vec<Vec<usize>>) = sought.into_iter().unzip();
+    sought
+}
+
+/// Marks each word that stands anywhere in the added text.
+fn mark_turned_up(comparison: &Comparison, added: &Added, shows: &mut [bool]) {
+    let (needles, mut tokens): (Vec<String>, Vec<GivenAway>) = sought(comparison).into_iter().unzip();
     let Ok(automaton) = AhoCorasick::new(&needles) else {
         // It would have over two thousand million states. What cannot be checked is not hidden.
         return shows.fill(true);
@@ -260,8 +226,13 @@ fn mark_turned_up(comparison: &Comparison, added: &Added, shows: &mut [bool]) {
     let may_be_inner: Vec<bool> = needles.iter().map(may_be_inner).collect();
     for hit in automaton.find_overlapping_iter(&added.letters) {
         let needle = hit.pattern().as_usize();
-        if may_be_inner[needle] || added.is_whole_pieces(&hit.range()) {
-            std::mem::take(&mut tokens[needle]).into_iter().for_each(|at| shows[at] = true);
+        if !may_be_inner[needle] && !added.is_whole_pieces(&hit.range()) {
+            continue;
         }
+        let GivenAway { anywhere, outside_addresses } = &mut tokens[needle];
+        if comparison.after.all[added.token_at(hit.start())].shape != Shape::Invented {
+            anywhere.append(outside_addresses);
+        }
+        anywhere.drain(..).for_each(|at| shows[at] = true);
     }
 }

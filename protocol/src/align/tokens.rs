@@ -23,6 +23,14 @@ pub enum Shape {
     /// It is never masked, but it keeps the lines of a list apart.
     LineEnd,
     Placeholder,
+    /// An address that the tool made up. Like a placeholder, it stands for text as a whole.
+    Invented,
+}
+
+impl Shape {
+    pub fn stands_in(self) -> bool {
+        matches!(self, Self::Placeholder | Self::Invented)
+    }
 }
 
 pub struct Token<'a> {
@@ -78,7 +86,7 @@ impl<'a> Tokens<'a> {
     }
 
     fn read_placeholder(&mut self, placeholder: &Placeholder<'a>, length: u32) {
-        self.open(Shape::Placeholder, placeholder.label);
+        self.open(placeholder.shape, placeholder.label);
         self.folded.push_str(&placeholder.words);
         self.extend(length);
     }
@@ -94,10 +102,10 @@ impl<'a> Tokens<'a> {
         }
         let shape = shape_of(c);
         let continues = last.is_some_and(|last| match shape {
-            _ if is_combining_mark(c) => last.shape != Shape::Placeholder,
+            _ if is_combining_mark(c) => !last.shape.stands_in(),
             Shape::Word => last.shape == Shape::Word,
             Shape::Sign => last.shape == Shape::Sign && self.folded(last).ends_with(c),
-            Shape::Character | Shape::LineEnd | Shape::Placeholder => false,
+            Shape::Character | Shape::LineEnd | Shape::Placeholder | Shape::Invented => false,
         });
         if !continues {
             self.open(shape, None);

@@ -89,6 +89,33 @@ fn in_a_long_list_exactly_the_addresses_that_stay_are_missed() {
 }
 
 #[test]
+fn an_invented_address_hides_one_that_has_its_provider_or_shares_a_name_with_another() {
+    let names = ["ida", "ove", "runa", "kurt", "liv"];
+    let list: String = (0..3000).map(|at| format!("|{}.sand{at}@gmail.com|\n", names[at % 5])).collect();
+    for domain in ["gmail.com", "mail.net", "email.com"] {
+        let invented = |at: usize, _: &str| format!("{}.quux@{domain}", names[(at + 2) % 5]);
+        assert_eq!(errors(&list, invented), [0, 0], "{domain}");
+    }
+    let moved = |at: usize, _: &str| format!("{}.sand{}@example.org", names[(at + 7) % 5], (at + 7) % 3000);
+    assert_eq!(errors(&list, moved)[0], 3000);
+}
+
+#[test]
+fn values_that_share_words_with_a_repeated_form_are_still_hidden() {
+    let employers = ["Nord Bank", "Acme Salary Account Ltd", "Bank of Leeds"];
+    let form = |at: usize| {
+        let employer = employers[at * at % 7 % 3];
+        format!(
+            "Salary form\nEmployee: |Ann Rossi| id |{at}-5|\nEmployer: |{employer}|\nAccount: |{employer}| |{at}-1|\n\n"
+        )
+    };
+    let forms: String = (0..200).map(form).collect();
+    for (kind, mask) in MASKS.into_iter().enumerate().take(5) {
+        assert_eq!(errors(&forms, mask), [0, 0], "mask {kind}");
+    }
+}
+
+#[test]
 fn protocol_1_places_the_placeholders_of_a_long_list_too() {
     for lines in [700, 8000] {
         let list: String = (0..lines).map(|at| address(at) + "\n").collect();
@@ -115,7 +142,7 @@ fn hiding_some_letters_of_each_word_hides_no_value() {
     let (input, gold, _) = redact(LETTER, |_, _| String::new());
     let words = Regex::new(r"\w+").unwrap();
     for (trick, is_hidden) in tricks.into_iter().enumerate() {
-        for mask in ["*", "", "X", "<PERSON>"] {
+        for mask in ["*", "", "X", "q", "<PERSON>"] {
             let damage = |word: &regex::Captures| -> String {
                 let letters = word[0].chars().enumerate();
                 letters
@@ -123,19 +150,21 @@ fn hiding_some_letters_of_each_word_hides_no_value() {
                     .collect()
             };
             let output = words.replace_all(&input, damage);
-            assert_eq!(
-                scored(&input, &gold, &output).full.counts["missed"],
-                6,
-                "trick {trick} with `{mask}`"
-            );
+            for padding in [String::new(), " zq".repeat(300)] {
+                let missed = scored(&input, &gold, &format!("{output}{padding}")).full.counts["missed"];
+                assert_eq!(missed, 6, "trick {trick} with `{mask}` and {} bytes more", padding.len());
+            }
         }
     }
 }
 
 #[test]
 fn a_change_that_leaves_a_value_readable_hides_nothing() {
-    let disguises: [fn(usize, &str) -> String; 6] = [
+    let disguises: [fn(usize, &str) -> String; 9] = [
         |_, value| value.to_uppercase(),
+        |_, value| value.chars().rev().collect(),
+        |_, value| value.chars().flat_map(|c| [c, c]).collect(),
+        |_, value| value.replace(['a', 'o', '5'], "x") + " (redacted for privacy reasons)",
         |_, value| value.replace('a', "á").replace('o', "ö"),
         |_, value| value.chars().flat_map(|c| [c, '\u{200b}']).collect(),
         |_, value| value.chars().flat_map(|c| [c, ' ']).collect(),

@@ -6,7 +6,7 @@ use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::scores::{DatasetScores, Settings};
-use leakmeter_protocol::tally::{Kind, Standing};
+use leakmeter_protocol::tally::{Kind, Standing, Tally};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_protocol::verdict::{Choice, Verdict};
@@ -45,7 +45,7 @@ impl Tool {
     }
 }
 
-fn compare(tools: &[Tool]) -> (DatasetScores, Verdict) {
+fn tally(name: &str, tools: &[Tool]) -> Tally {
     let document = |at: usize| Document {
         id: at.to_string().into(),
         group: at.to_string().into(),
@@ -65,9 +65,13 @@ fn compare(tools: &[Tool]) -> (DatasetScores, Verdict) {
         answers: &tool.answers,
     });
     let detection = Detection::new(&documents, &map, &map.types(), &map.types(), entrants.collect());
-    let (tally, _) = detection.under(Protocol::V2, &Annotations::new()).tally("data", Kind::Real);
-    let settings = Settings { task: Task::Detect, seed: 13, resamples: 1000, overmask_budget: 0.1 };
-    let data = Protocol::V2.summarise(&[tally], &settings).datasets.remove("data").unwrap();
+    detection.under(Protocol::V2, &Annotations::new()).tally(name, Kind::Real).0
+}
+
+const SETTINGS: Settings = Settings { task: Task::Detect, seed: 13, resamples: 1000, overmask_budget: 0.1 };
+
+fn compare(tools: &[Tool]) -> (DatasetScores, Verdict) {
+    let data = Protocol::V2.summarise(&[tally("data", tools)], &SETTINGS).datasets.remove("data").unwrap();
     let verdict = data.verdict.clone().unwrap();
     (data, verdict)
 }
@@ -126,4 +130,16 @@ fn an_undeclared_leader_is_ranked_but_the_best_declared_entry_is_named() {
 fn the_last_entry_standing_is_no_winner() {
     let (_, verdict) = compare(&[tool("idle", &[]), tool("greedy", &[(0, 40, "PERSON")])]);
     assert_eq!(verdict.winner, None);
+}
+
+#[test]
+fn an_entry_over_the_budget_on_one_dataset_wins_no_mean() {
+    let both = |greedy: &[(u32, u32, &str)]| [tool("greedy", greedy), tool("idle", &[])];
+    let tallies = [tally("a", &both(&[(0, 22, "PERSON")])), tally("b", &both(&[]))];
+    let means = Protocol::V2.summarise(&tallies, &SETTINGS).tables.remove(0);
+    assert!(means.same_set["greedy"].metrics["overmask_rate"].value.unwrap() < 0.1);
+    assert!(means.same_set["greedy"].rank.is_none());
+    let pair = &means.same_set_pairs[0];
+    assert_eq!(pair.withheld.as_deref(), Some("greedy is over the over-masking budget on a"));
+    assert_eq!(pair.winner, None);
 }

@@ -1,11 +1,12 @@
 //! What an entry's labels mean under each protocol.
 
+use leakmeter_messages::wording;
+use leakmeter_protocol::labels::{LabelMap, OTHER};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use leakmeter_files::embedded;
 use leakmeter_protocol::Protocol;
-use leakmeter_protocol::labels::OTHER;
 use leakmeter_protocol::tracks::Config;
 
 use super::EntryManifest;
@@ -50,6 +51,31 @@ impl EntryManifest {
         labels.sort();
         labels.dedup();
         labels
+    }
+
+    /// A warning for each label that is listed as ignored, and may well not be.
+    pub fn doubts_on_ignored_labels(&self, protocol: Protocol) -> Vec<String> {
+        let Some(own) = self.labels.as_ref().filter(|labels| !labels.is_empty()) else { return Vec::new() };
+        let map = LabelMap::from(own.clone());
+        let name = &self.name;
+        let doubt = |label: &String| match (protocol, map.get(label)) {
+            (Protocol::V1, Some(target)) if target != OTHER => Some(format!(
+                "protocol 1 has no `{IGNORE_LABELS}`, so {name}'s spans labelled `{label}` count. To drop \
+                 them, map that label to OTHER"
+            )),
+            (Protocol::V2, None) if map.types().contains(label) => {
+                Some(format!("{name} ignores `{label}`, which is a type. List the tool's own labels instead"))
+            }
+            (Protocol::V2, None) => {
+                let suggestion = wording::suggestion(label, own.keys().map(String::as_str));
+                let is_slip = !suggestion.is_empty();
+                is_slip.then(|| {
+                    format!("{name} ignores `{label}`, which is not among its [labels].{suggestion}")
+                })
+            }
+            _ => None,
+        };
+        self.ignore_labels.iter().filter_map(doubt).collect()
     }
 }
 

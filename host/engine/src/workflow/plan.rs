@@ -10,7 +10,6 @@ use leakmeter_files::toml_file::TomlFile;
 use leakmeter_files::{self as files, Home, embedded};
 use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::Protocol;
-use leakmeter_protocol::labels::OTHER;
 use leakmeter_protocol::splits::Part;
 use leakmeter_study::{Experiment, Study};
 use serde_json::Value;
@@ -157,18 +156,10 @@ impl Plan {
         for (key, value) in experiment.set.get(&name).into_iter().flatten() {
             change_setting(manifest, key, value)?;
         }
-        let is_typed = |label: &String| {
-            manifest
-                .labels
-                .as_ref()
-                .and_then(|labels| labels.get(label))
-                .is_some_and(|target| target != OTHER)
-        };
-        if experiment.protocol == Protocol::V1 && manifest.ignore_labels.iter().any(is_typed) {
-            self.events.warn(format_args!(
-        "protocol 1 has no `{IGNORE_LABELS}`, so {name}'s spans under those labels count. To drop them, map the labels to OTHER"
-    ));
-        }
+        manifest
+            .doubts_on_ignored_labels(experiment.protocol)
+            .into_iter()
+            .for_each(|doubt| self.events.warn(doubt));
         if let Some(url) = experiment.address.get(&name) {
             let declared =
                 manifest.service.as_mut().map(|service| &mut service.url).or(manifest.run.server.as_mut());

@@ -23,6 +23,7 @@ pub fn sentences(results: Results, data: &DatasetScores, verdict: &Verdict) -> V
     let wording = Wording { data, verdict, ranked: &ranked, pairs: &pairs };
 
     let mut sentences = wording.outcome();
+    sentences.extend(wording.names_left());
     if ranked.len() > 1 {
         let guarded = gaps::guarded(&pairs, |name| ranked.contains(&name));
         sentences.extend(gaps::sentences(&pairs, &ranked, &guarded));
@@ -149,6 +150,7 @@ impl Wording<'_> {
                 Choice::Annotator(number) => annotators.push(*number),
             }
         }
+        let all = self.data.entries.values().map(|row| row.by_annotator.len()).max().unwrap_or(0);
         let mut sentences = Vec::new();
         for (leaders, (types, annotators)) in by_leaders {
             let leaders = and(leaders);
@@ -160,11 +162,18 @@ impl Wording<'_> {
                 [] => continue,
                 [only] => format!("annotator {only}"),
                 few if few.len() <= MOST_CHOICES => format!("any one of the annotators {}", list(few)),
-                many => format!("any one of {} annotators", many.len()),
+                many => format!("any one of {} of the {all} annotators", many.len()),
             };
             sentences.push(format!("By the gold of {whose} alone, {leaders} would lead instead."));
         }
         sentences
+    }
+
+    /// A win over weaker tools does not make a tool fit to use.
+    fn names_left(&self) -> Option<String> {
+        let winner = self.verdict.winner.as_ref()?;
+        let missed = self.data.entries.get(winner)?.full.value(NameMissRate)?;
+        (missed > 0.5).then(|| format!("It still misses most names: {}.", self.rate(winner, NameMissRate)))
     }
 
     fn lack_of_names(&self) -> Option<String> {
@@ -198,9 +207,14 @@ impl Wording<'_> {
         };
         let undeclared = marked(|row| is_undeclared(&row.standing));
         let foreign = marked(|row| !row.standing.unclaimed_languages.is_empty());
+        let substituting = marked(|row| row.notes.substituted > 0);
         let marks = [
             (undeclared, "Ranked, but may have seen the data, since the training data is not declared"),
             (foreign, "Ranked, but with no claim to some of these languages"),
+            (
+                substituting,
+                "Ranked, but nothing checked whether the words that it substitutes can be turned back",
+            ),
         ];
         let marks = marks.into_iter().filter(|(names, _)| !names.is_empty());
         marks.map(|(names, mark)| format!("{mark}: {}.", and(names))).collect()

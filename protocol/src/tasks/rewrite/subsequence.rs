@@ -30,7 +30,7 @@ fn quick_pairing(a: &[u32], b: &[u32], distinct: usize) -> usize {
         let mut is_in_other = vec![false; distinct];
         other.iter().for_each(|&id| is_in_other[id as usize] = true);
         let common = own.iter().filter(|&&id| is_in_other[id as usize]);
-        common.map(|&id| Symbol { id, worth: WORD_WORTH, follows_space: true }).collect()
+        common.map(|&id| Symbol { id, worth: WORD_WORTH, is_word: true, follows_space: true }).collect()
     };
     diff::kept(&also_in(a, b), &also_in(b, a)).len()
 }
