@@ -21,8 +21,12 @@ fn hub(dataset: &str) -> (Server, Lab) {
 fn every_catalogue_dataset_is_downloaded_once_and_read_in_its_layout() {
     let expected: Value = serde_json::from_str(include_str!("layouts/expected.json")).unwrap();
     let listed = Lab::new().json("data list");
-    assert_eq!(listed["datasets"].as_array().unwrap().len(), 18);
-    for name in listed["datasets"].as_array().unwrap().iter().map(|set| set["name"].as_str().unwrap()) {
+    assert_eq!(listed["datasets"].as_array().unwrap().len(), 22);
+    // Invented rows cannot pass for a file whose hash is pinned. `real_data` downloads those.
+    let sets =
+        listed["datasets"].as_array().unwrap().iter().filter(|set| set["files"][0]["sha256"].is_null());
+    assert_eq!(sets.clone().count(), 18);
+    for name in sets.map(|set| set["name"].as_str().unwrap()) {
         let (server, lab) = hub(name);
         let wanted = &expected[name];
         let lab = lab.with("HF_TOKEN", "token");
@@ -52,10 +56,16 @@ fn every_catalogue_dataset_is_downloaded_once_and_read_in_its_layout() {
 #[test]
 fn the_gated_dataset_asks_for_a_token_and_sends_it() {
     let (server, lab) = hub("redact");
-    let lab = lab.with("HF_TOKEN", "");
+    let lab = lab.with("HF_TOKEN", "").with("HF_TOKEN_PATH", "token");
     lab.run("data inspect redact").exits(2).says("set HF_TOKEN");
+    lab.write("token", "hf_stored\n").run("data inspect redact").exits(0);
+    std::fs::remove_dir_all(&lab.home).unwrap();
     lab.with("HF_TOKEN", "hf_x").run("data inspect redact").exits(0);
-    assert_eq!(server.asked.lock().unwrap()[0].authorization, "Bearer hf_x");
+    let asked = server.asked.lock().unwrap();
+    assert_eq!(
+        [&asked[0].authorization, &asked.last().unwrap().authorization],
+        ["Bearer hf_stored", "Bearer hf_x"]
+    );
 }
 
 #[test]
@@ -90,4 +100,30 @@ fn tab_has_its_published_dev_split_from_protocol_2_on() {
     assert_eq!([&split["dev_docs"], &split["test_docs"]], [1, 2]);
     let first = lab.json("data inspect tab --protocol 1");
     assert_eq!((&first["documents"], &first["split"]["own_marks"]), (&2.into(), &false.into()));
+}
+
+#[test]
+fn a_busy_hub_is_asked_again_and_a_file_with_another_hash_is_refused() {
+    let mut statuses = [429, 503].into_iter();
+    let server = Server::start(move |_| (statuses.next().unwrap_or(200), b"user_query\nHello\n".to_vec()));
+    let lab = Lab::new().with("LEAKMETER_GITHUB", &server.address);
+    lab.run("data inspect pupa").exits(2).says("status 429").says("not the one in the manifest");
+    assert_eq!(server.requests(), 3);
+}
+
+#[test]
+fn a_span_past_its_text_is_dropped_from_a_catalogue_dataset_and_refused_in_ones_own() {
+    let lab = Lab::new();
+    lab.write("a.jsonl", r#"{"generated_text": "Ask Ida", "pii_spans": [[4, 7, "name"], [5, 70, "name"]]}"#);
+    lab.run("data inspect a.jsonl").exits(2).says("runs past the end");
+    lab.run("data inspect gretel=a.jsonl")
+        .exits(0)
+        .says("1 spans run past the end of their text, and were dropped");
+    assert_eq!(converted(&lab, "gretel=a.jsonl")[0].1.len(), 1);
+}
+
+#[test]
+fn a_folder_that_is_called_as_a_newer_dataset_is_still_that_folder() {
+    let lab = Lab::new();
+    assert_eq!(lab.write("pupa/a.txt", "Hello").json("data inspect pupa")["documents"], 1);
 }

@@ -8,6 +8,7 @@ mod confinement;
 mod faults;
 mod gpu;
 mod headline;
+mod inputs;
 mod judges;
 mod lab;
 mod libraries;

@@ -241,17 +241,18 @@ fn look_alikes_are_not_taken_for_what_they_resemble() {
     lab.write("brat/source-1.txt", "Hi\r\nIda ran").write("brat/source-1.ann", "T1\tPER 3 6\tIda");
     assert_eq!(converted(&lab, "brat")[0].1[0].0, "Ida");
 
-    lab.write("a.jsonl", r#"{"text": "Ida", "guess": [[0, 1, "A"]], "truth": [[0, 3, "A"]]}"#)
+    lab.write("a.jsonl", r#"{"text": "Ida", "first": [[0, 1, "A"]], "second": [[0, 3, "A"]]}"#)
         .run("data inspect a.jsonl")
         .exits(2)
-        .says("both `guess` and `truth`");
-    lab.write("a.jsonl", r#"{"text": "Ida", "labels": [], "truth": [[0, 3, "A"]]}"#)
+        .says("both `first` and `second`");
+    lab.write("a.jsonl", r#"{"text": "Ida", "labels": [[0, 1, "A"]], "other": [[0, 3, "A"]]}"#)
         .run("data inspect a.jsonl")
-        .says("`truth`, which is not read");
-    lab.write("a.csv", "text,start,end,label\r\nA b,0,1,X\r\nC,0,1,X\r\nA b,2,3,X\r\n")
-        .run("data inspect a.csv")
-        .exits(2)
-        .says("a.csv:4: this row belongs");
+        .says("`other`, which is not read");
+    assert_eq!(spans_in("a.jsonl", r#"{"text": "Ida", "labels": [], "truth": [[0, 3, "A"]]}"#), ["Ida:Ida"]);
+    assert_eq!(
+        spans_in("a.csv", "text,start,end,label\r\nA b,0,1,X\r\nC,0,1,X\r\nA b,2,3,X\r\n"),
+        ["A b:A+b", "C:C"]
+    );
     assert!(
         !lab.write("a.csv", "Ida Berg,ida@example.org\nOve,x")
             .run("data inspect a.csv")

@@ -1,3 +1,4 @@
+use crate::server::Server;
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, assert_near, public};
@@ -193,6 +194,30 @@ fn both_suites_run_with_real_tools_on_the_udhr() {
             row["counts"]["failed_docs"] == 0 && row["metrics"][measure]["value"].as_f64().unwrap() > least,
             "{tool}: {}",
             row["metrics"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs LEAKMETER_TEST_DATA"]
+fn four_datasets_are_downloaded_from_a_hub_that_serves_their_real_files() {
+    // Documents, spans, and values that stand nowhere in their text, or only within longer words.
+    let sets =
+        [("tab-144", 144, 6613, 0), ("dab", 54, 1503, 0), ("asq-phi", 1051, 2973, 0), ("pupa", 237, 942, 49)];
+    for (name, documents, spans, dropped) in sets {
+        let server = Server::start(move |asked| {
+            let file = asked.path.rsplit('/').next().unwrap();
+            (200, std::fs::read(public(&format!("data/{name}/{file}"))).unwrap())
+        });
+        let found =
+            Lab::new().with("LEAKMETER_GITHUB", &server.address).json(&format!("data inspect {name}"));
+        let problems = found["problems"].as_object().unwrap().iter();
+        let not_found = problems.filter(|(what, _)| what.ends_with("were dropped"));
+        assert_eq!([&found["documents"], &found["spans"]], [documents, spans], "{name}");
+        assert_eq!(
+            not_found.map(|(_, problem)| problem["count"].as_u64().unwrap()).sum::<u64>(),
+            dropped,
+            "{name}"
         );
     }
 }

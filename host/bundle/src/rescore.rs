@@ -73,7 +73,8 @@ impl Rescorer<'_> {
     fn load(&self, name: &str, spec: &Spec) -> Result<Dataset> {
         let parts = [(Part::Test, Size::or(self.experiment.n, TEST_SAMPLE))];
         let selection = self.experiment.selection(name, &parts);
-        Ok(DatasetSource::find(spec)?.load(&selection, &self.experiment.mapping(), self.events)?.remove(0))
+        let source = DatasetSource::find(spec, self.experiment.protocol)?;
+        Ok(source.load(&selection, &self.experiment.mapping(), self.events)?.remove(0))
     }
 }
 

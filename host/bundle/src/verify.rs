@@ -44,7 +44,7 @@ pub fn verify(folder: &Path, data: &[Spec], events: &Events) -> Result<Verificat
         return Err(folder::not_a_bundle(folder));
     }
     for spec in data {
-        DatasetSource::find(spec)?;
+        DatasetSource::find(spec, Protocol::V1)?;
     }
     let mut verification = Verification::default();
     if let Err(error) = verification.check(folder, data, events) {

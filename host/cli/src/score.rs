@@ -3,10 +3,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use leakmeter_data::formats::Reading;
+use leakmeter_data::formats::{PredictionFlags, Reading};
 use leakmeter_data::{DatasetSource, Spec, Typing, labels, predictions};
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::document::{Answer, Document};
+use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tally::Standing;
@@ -34,6 +34,8 @@ pub struct Args {
     scoring: Scoring,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    of_predictions: PredictionFlags,
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
@@ -47,18 +49,29 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         read: args.reading.clone(),
         ..Spec::default()
     });
-    let mut corpus = source.read(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
+    let mut corpus =
+        source.read_for_matching(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
     let protocol = experiment.protocol;
     let mapping = experiment.mapping();
     let typing = source.typing(&corpus, &mapping);
     typing.warn_of_unknown_types(&source.name, &mapping, events);
-    let documents = corpus.samples.remove(0);
+    let mut documents = corpus.samples.remove(0);
     ensure!(
         corpus.survey.labelled > 0,
         "{} has no span field, so there is nothing to score against. Name the field with --spans-field",
         args.gold.display()
     );
-    let mut answers = read_predictions(&args, &documents, events)?;
+    let gold = predictions::Gold {
+        protocol,
+        path: &args.gold,
+        reading: &args.reading,
+        documents: &documents,
+        clues: &corpus.clues,
+        fields: &corpus.notes.marks_fields,
+    };
+    let mut answers = read_predictions(&args, &gold, events)?;
+    corpus.clues.leave_out(&mut documents);
+    answers.values_mut().for_each(|own| corpus.clues.leave_out(own));
     if !args.ignore_labels.is_empty() {
         answers.values_mut().for_each(|own| ignore_labels(own, &args.ignore_labels));
     }
@@ -98,7 +111,7 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
 /// By the name of each set of predictions.
 fn read_predictions(
     args: &Args,
-    gold: &[Document],
+    gold: &predictions::Gold,
     events: &Events,
 ) -> Result<BTreeMap<String, Vec<Answer>>> {
     let mut all = BTreeMap::new();
@@ -107,13 +120,14 @@ fn read_predictions(
             Some((name, path)) if !name.is_empty() && !Path::new(given).exists() => (name.to_owned(), path),
             _ => (DatasetSource::name_of(Path::new(given)), given.as_str()),
         };
-        let (answers, notes) = predictions::read(Path::new(path), gold, &args.reading)?;
-        notes.warnings().for_each(|warning| events.warn(warning));
+        let found = predictions::read(&name, Path::new(path), &args.of_predictions.clone().into(), gold)?;
+        found.account.into_iter().for_each(|account| events.note(account));
+        found.notes.warnings().for_each(|warning| events.warn(warning));
         ensure!(
             !all.contains_key(&name),
             "two sets of predictions are called `{name}`. Name them, as in --pred NAME=PATH"
         );
-        all.insert(name, answers);
+        all.insert(name, found.answers);
     }
     Ok(all)
 }

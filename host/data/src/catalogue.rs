@@ -48,6 +48,9 @@ pub struct DatasetManifest {
     pub lang: Option<String>,
     /// Whole files that are recognised as a copy or sample.
     pub sha256: Vec<String>,
+    /// For the catalogue: the first protocol under which a user's file is recognised as this dataset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since_protocol: Option<u32>,
     /// Where labels go that `labels` does not list.
     pub rest: Option<String>,
     pub source: DownloadSource,
@@ -81,6 +84,9 @@ pub struct DatasetFile {
     pub member: Option<String>,
     pub lang: Option<String>,
     pub sha256: Option<String>,
+    /// A hash that others have published for it. A download that differs draws a warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported_sha256: Option<String>,
 }
 
 /// Where protocol 1 reads a shipped dataset otherwise than its manifest says.

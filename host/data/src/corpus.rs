@@ -1,73 +1,25 @@
 //! Reads a dataset whole for its checks and its split, but keeps only the documents that are wanted.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use compact_str::{ToCompactString, format_compact};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Document, Name};
 use leakmeter_protocol::splits::{Census, Part, Split};
 use leakmeter_protocol::sums::count_one;
 use leakmeter_protocol::text::Text;
 
-use super::formats::{self, Offsets, Place, RawRecord, Reading, ReadingNotes, Sink};
-use super::gold::{Gold, gold, label};
-use super::language;
+use super::clues::Clues;
+use super::formats::{BlankLabels, Offsets, Place, RawRecord, Reading, ReadingNotes};
+use super::gold::{Gold, Misfits, gold, label};
+use super::input::Input;
+use super::label_text::{self, LabelCheck};
+use super::namer::Namer;
 use super::offsets::Evidence;
 
 /// While a file's documents take less than this, they are kept, and it is read only once.
 const KEPT_BYTES: usize = 24 << 20;
 const MOST_LANGUAGES: usize = 2000;
-
-pub struct InputFile {
-    pub path: PathBuf,
-    pub member: Option<String>,
-    pub lang: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Input {
-    pub files: Vec<InputFile>,
-    /// Records that come from no file.
-    pub made: Vec<RawRecord>,
-    pub reading: Reading,
-    pub hints: Reading,
-    /// The language of documents that name none, where that is known rather than assumed.
-    pub lang: Option<String>,
-}
-
-impl Input {
-    pub fn file(path: impl Into<PathBuf>, reading: &Reading) -> Self {
-        Self {
-            files: vec![InputFile { path: path.into(), member: None, lang: None }],
-            reading: reading.clone(),
-            ..Self::default()
-        }
-    }
-
-    pub fn scan(
-        &self,
-        needs_text: bool,
-        each: &mut dyn FnMut(RawRecord, &mut ReadingNotes) -> Result<()>,
-    ) -> Result<ReadingNotes> {
-        let mut notes = ReadingNotes::default();
-        self.made.iter().try_for_each(|record| each(record.clone(), &mut notes))?;
-        for file in &self.files {
-            let each = &mut |mut record: RawRecord, notes: &mut ReadingNotes| {
-                if record.lang.is_none() {
-                    record.lang = file.lang.as_deref().map(Into::into);
-                }
-                each(record, notes)
-            };
-            let mut sink =
-                Sink { reading: &self.reading, hints: &self.hints, needs_text, notes, file_id: None, each };
-            formats::read(&file.path, file.member.as_deref(), &mut sink)?;
-            notes = sink.notes;
-        }
-        Ok(notes)
-    }
-}
 
 pub struct Selection<'a> {
     pub protocol: Protocol,
@@ -88,6 +40,7 @@ pub struct Corpus {
     pub split: Split,
     pub survey: Survey,
     pub notes: ReadingNotes,
+    pub clues: Clues,
 }
 
 /// Counts over the whole dataset, as stored.
@@ -101,95 +54,114 @@ pub struct Survey {
     pub assumed_lang: usize,
 }
 
-/// Gives each record its id, group and language, the same on every pass.
-struct Namer<'a> {
-    repeated_ids: bool,
-    fallback: &'a str,
-    languages: HashMap<Name, Option<Name>, foldhash::fast::RandomState>,
+/// What one pass over a dataset shows.
+struct FirstPass<'a> {
+    namer: Namer<'a>,
+    census: Census,
+    evidence: Evidence,
+    labels: LabelCheck,
+    survey: Survey,
+    clues: Clues,
+    /// The records whose labels are blank: the first, and how many.
+    blank: Option<(Place, usize)>,
 }
 
-impl Namer<'_> {
-    fn name(&mut self, record: &mut RawRecord, position: usize, notes: &mut ReadingNotes) {
-        if self.repeated_ids {
-            record.group = record.group.take().or(record.id.clone());
-            record.id = record.id.take().map(|id| format_compact!("{id}#{position}"));
-        }
-        record.id.get_or_insert_with(|| position.to_compact_string());
-        let Some(stored) = record.lang.take() else { return record.lang = Some(self.fallback.into()) };
-        let known = self
-            .languages
-            .entry(stored)
-            .or_insert_with_key(|stored| language::normalise(stored).map(Name::from));
-        if known.is_none() {
-            notes
-                .problem("documents name a language that is not known; it was taken as `und`", &record.place);
-        }
-        record.lang = Some(known.as_deref().unwrap_or("und").into());
-    }
-}
-
-pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
-    let reading = input.reading.or(&input.hints);
-    let fallback = input.lang.as_deref().unwrap_or(selection.assumed_lang);
-    let mut namer = Namer { repeated_ids: reading.repeated_ids, fallback, languages: HashMap::default() };
-    let keep_all = selection.parts.iter().any(|part| part.1.is_none());
-    let mut census = Census::new(selection.seed);
-    let mut evidence = Evidence::default();
-    let mut survey = Survey::default();
-    // The documents as they are if offsets turn out to be code points, with the problems of that reading.
-    let mut kept = Some((Vec::new(), ReadingNotes::default()));
-    let mut kept_bytes = 0;
-    let mut first_unlabelled = None;
-    let mut annotations = Annotations::new();
-    let mut notes = input.scan(true, &mut |mut record, notes| {
-        survey.assumed_lang += usize::from(record.lang.is_none() && input.lang.is_none());
-        namer.name(&mut record, survey.documents, notes);
-        let [id, lang, text] = [record.id.as_deref(), record.lang.as_deref(), record.text.as_deref()]
-            .map(Option::unwrap_or_default);
-        census.add(id, record.group.as_deref().unwrap_or(id), text, lang, record.mark);
-        let indexed = Text::new(text);
+impl FirstPass<'_> {
+    fn weigh(&mut self, record: &RawRecord, text: &Text, notes: &mut ReadingNotes) -> Result<()> {
+        let [id, lang] = [&record.id, &record.lang].map(|name| name.as_deref().unwrap_or_default());
+        self.census.add(id, record.group.as_deref().unwrap_or(id), text.as_str(), lang, record.mark);
         let stored = record.spans.as_deref().unwrap_or_default();
-        evidence.weigh(&indexed, stored, &record.place);
-        if text.trim().is_empty() {
+        self.evidence.weigh(text, stored, &record.place);
+        if text.as_str().trim().is_empty() {
             notes.problem("documents have no text", &record.place);
         }
+        let survey = &mut self.survey;
         survey.documents += 1;
+        survey.labelled += usize::from(record.spans.is_some());
         count_one(&mut survey.languages, lang);
         ensure!(
             survey.languages.len() <= MOST_LANGUAGES,
             "{}: over {MOST_LANGUAGES} languages, which is the limit. Check --lang-field",
             record.place
         );
-        match &record.spans {
-            Some(_) => survey.labelled += 1,
-            None => drop(first_unlabelled.get_or_insert_with(|| record.place.clone())),
-        }
-        for span in record.spans.iter().flatten() {
+        for span in stored {
             survey.spans += 1;
             count_one(&mut survey.labels, label(span));
+            let at_offsets = || text.slice(span.start as u32, span.end as u32);
+            self.labels.weigh(label(span), || span.text.as_deref().unwrap_or_else(at_offsets));
         }
-        kept_bytes += 300 + text.len() + 200 * stored.len();
+        Ok(())
+    }
+
+    fn warn_of_blanks(&self, meaning: Option<BlankLabels>, notes: &mut ReadingNotes) {
+        let what = match meaning {
+            Some(BlankLabels::Clean) => return,
+            Some(BlankLabels::Unlabelled) => "records have blank labels, and were left out",
+            None => {
+                "records have blank labels or no span field, unlike the others; they count as clean. If nobody \
+                 labelled them, pass --blank-labels unlabelled; if they are clean, --blank-labels clean"
+            }
+        };
+        if let Some((place, records)) = self.blank.as_ref().filter(|_| self.survey.labelled > 0) {
+            (0..*records).for_each(|_| notes.problem(what, place));
+        }
+    }
+}
+
+pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
+    let protocol = selection.protocol;
+    let reading = input.reading.or(&input.hints);
+    let misfits = Misfits { policy: reading.span_text, drops_outside: input.is_catalogued };
+    let fallback = input.lang.as_deref().unwrap_or(selection.assumed_lang);
+    let mut pass = FirstPass {
+        namer: Namer::new(reading.repeated_ids, fallback),
+        census: Census::new(selection.seed),
+        evidence: Evidence::default(),
+        labels: LabelCheck::default(),
+        survey: Survey::default(),
+        clues: Clues::default(),
+        blank: None,
+    };
+    let keep_all = selection.parts.iter().any(|part| part.1.is_none());
+    // The documents as they are if offsets turn out to be code points, with the problems of that reading.
+    let mut kept = Some((Vec::new(), ReadingNotes::default()));
+    let mut kept_bytes = 0;
+    let mut annotations = Annotations::new();
+    let mut positions = 0..;
+    let mut notes = input.scan(protocol, &mut |mut record, notes| {
+        let position = positions.next().unwrap_or_default();
+        if record.spans.is_none() {
+            pass.blank.get_or_insert_with(|| (record.place.clone(), 0)).1 += 1;
+        }
+        let is_left_out = is_unlabelled(&record, &reading, notes);
+        if input.is_matched {
+            pass.clues.add(&mut record, position, is_left_out);
+        } else if is_left_out {
+            return Ok(());
+        }
+        pass.survey.assumed_lang += usize::from(record.lang.is_none() && input.lang.is_none());
+        pass.namer.name(&mut record, position);
+        let text = Text::new(record.text.as_deref().unwrap_or_default());
+        pass.weigh(&record, &text, notes)?;
+        kept_bytes += 300 + text.as_str().len() + 200 * record.spans.as_ref().map_or(0, Vec::len);
         let wanted = kept.as_mut().filter(|_| keep_all || kept_bytes < KEPT_BYTES);
-        match wanted
-            .map(|(all, notes)| (all, gold(&record, &indexed, Offsets::CodePoints, reading.span_text, notes)))
-        {
-            Some((all, Ok(gold))) => all.push(document(record, gold, selection.protocol, &mut annotations)),
+        match wanted.map(|(all, notes)| (all, gold(&record, &text, Offsets::CodePoints, misfits, notes))) {
+            Some((all, Ok(gold))) => all.push(document(record, gold, protocol, &mut annotations)),
             _ => kept = None,
         }
         Ok(())
     })?;
     let file = input.files.first().map_or(selection.name.into(), |file| file.path.display().to_string());
-    ensure!(survey.documents > 0, "{file}:1: the file holds no documents. Add some, each with a text");
-    if let Some(place) = first_unlabelled.filter(|_| survey.labelled > 0) {
-        let what = "records have no span field, unlike the others; they count as clean";
-        (survey.labelled..survey.documents).for_each(|_| notes.problem(what, &place));
-    }
+    ensure!(pass.survey.documents > 0, "{file}:1: the file holds no documents. Add some, each with a text");
+    pass.warn_of_blanks(reading.blank_labels, &mut notes);
+    pass.namer.warn_of_unknown(&mut notes);
+    let FirstPass { mut namer, census, evidence, labels, survey, clues, .. } = pass;
     if let Some(repeat) = census.repeated_id() {
-        return Err(repeated_id(input, repeat));
+        return Err(repeated_id(input, protocol, repeat));
     }
     let way = evidence.conclude(&reading, &mut notes)?;
 
-    let split = census.split_under(selection.protocol, selection.name, selection.dev_share);
+    let split = census.split_under(protocol, selection.name, selection.dev_share);
     let chosen: Vec<Vec<u32>> =
         selection.parts.iter().map(|&(part, most)| split.sample(part, most)).collect();
     let samples = match kept.filter(|_| way == Offsets::CodePoints) {
@@ -199,35 +171,79 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
         }
         None => {
             let mut samples = vec![Vec::new(); chosen.len()];
-            let mut position = 0;
+            let mut row = 0;
             // Every record is checked, so that a fault does not come and go with the sample.
-            input.scan(true, &mut |mut record, known| {
+            scan_rows(input, protocol, &mut |mut record, position| {
                 ensure!(
-                    position < survey.documents,
+                    row < survey.documents,
                     "{file} changed while it was being read. Run the command again"
                 );
-                namer.name(&mut record, position, known);
+                namer.name(&mut record, position);
                 let text = Text::new(record.text.as_deref().unwrap_or_default());
-                let gold = gold(&record, &text, way, reading.span_text, &mut notes)?;
+                let gold = gold(&record, &text, way, misfits, &mut notes)?;
                 let wants = |(chosen, sample): &(&Vec<u32>, &mut Vec<_>)| {
-                    chosen.get(sample.len()) == Some(&(position as u32))
+                    chosen.get(sample.len()) == Some(&(row as u32))
                 };
                 if let Some((_, sample)) = chosen.iter().zip(&mut samples).find(wants) {
-                    sample.push(document(record, gold, selection.protocol, &mut annotations));
+                    sample.push(document(record, gold, protocol, &mut annotations));
                 }
-                position += 1;
+                row += 1;
                 Ok(())
             })?;
             samples
         }
     };
-    let mut corpus = Corpus { samples, annotations, split, survey, notes };
-    for (document, &position) in
+    let mut corpus = Corpus { samples, annotations, split, survey, notes, clues };
+    for (document, &row) in
         corpus.samples.iter_mut().zip(&chosen).flat_map(|(sample, chosen)| sample.iter_mut().zip(chosen))
     {
-        document.group = corpus.split.group(position as usize).into();
+        document.group = corpus.split.group(row as usize).into();
     }
+    corpus.relabel(&labels.replacements(), &Place::file(&file));
     Ok(corpus)
+}
+
+/// Whether the user said that such a record is to be left out.
+fn is_unlabelled(record: &RawRecord, reading: &Reading, notes: &ReadingNotes) -> bool {
+    record.spans.is_none()
+        && reading.blank_labels == Some(BlankLabels::Unlabelled)
+        && !notes.marks_fields.is_empty()
+}
+
+/// A further pass. It hands on the records that the first one counted, each with its position in the file.
+fn scan_rows(
+    input: &Input,
+    protocol: Protocol,
+    each: &mut dyn FnMut(RawRecord, usize) -> Result<()>,
+) -> Result<()> {
+    let reading = input.reading.or(&input.hints);
+    let mut positions = 0..;
+    let outcome = input.scan(protocol, &mut |record, notes| {
+        let position = positions.next().unwrap_or_default();
+        if !input.is_matched && is_unlabelled(&record, &reading, notes) {
+            Ok(())
+        } else {
+            each(record, position)
+        }
+    });
+    outcome.map(drop)
+}
+
+impl Corpus {
+    /// Replaces the labels that hold text.
+    fn relabel(&mut self, replacements: &BTreeMap<Name, Name>, file: &Place) {
+        if replacements.is_empty() {
+            return;
+        }
+        for (label, replacement) in replacements {
+            let spans = self.survey.labels.remove(label.as_str()).unwrap_or(0);
+            *self.survey.labels.entry(replacement.to_string()).or_default() += spans;
+            (0..spans).for_each(|_| self.notes.problem(label_text::WARNING, file));
+        }
+        let of_samples = self.samples.iter_mut().flatten().flat_map(|document| &mut document.spans);
+        let of_annotators = self.annotations.values_mut().flat_map(BTreeMap::values_mut).flatten();
+        label_text::relabel(of_samples.chain(of_annotators), replacements);
+    }
 }
 
 /// The documents at each list of positions. A whole file is handed on as it is, since it may be large.
@@ -240,10 +256,10 @@ fn pick(all: Vec<Document>, chosen: &[Vec<u32>]) -> Vec<Vec<Document>> {
     }
 }
 
-fn repeated_id(input: &Input, (second, first): (usize, usize)) -> anyhow::Error {
+fn repeated_id(input: &Input, protocol: Protocol, (second, first): (usize, usize)) -> anyhow::Error {
     let mut position = 0;
     let mut earlier = Place::default();
-    let search = input.scan(true, &mut |record, _| {
+    let search = scan_rows(input, protocol, &mut |record, _| {
         if position == first {
             earlier = record.place;
         } else if position == second {

@@ -1,15 +1,20 @@
 //! Fetches a dataset's files at their pinned revision, once.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files as files;
 use leakmeter_files::Home;
-use leakmeter_http as http;
+use leakmeter_http::{self as http, Download, DownloadFault, Progress};
 use leakmeter_messages::{Events, Extent};
 use url::Url;
 
 use super::catalogue::{DatasetFile, DatasetManifest, DownloadSource};
+
+/// A connection that is silent for so long has stalled.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 fn address(source: &DownloadSource, file: &DatasetFile) -> Result<Url> {
     let base = |variable: &str, default: &str| {
@@ -53,49 +58,75 @@ pub fn fetch(
     let local = files::file_name(last_name.unwrap_or("archive.zip"));
     let version = files::digest(&(&manifest.source, &file.path, &file.sha256));
     let folder = home.once(&area(&manifest.name), &version[..16], events, |folder| {
+        // It lies beside the folder, so that the next command can go on with it.
+        let partial = folder.with_extension("part");
+        download(manifest, &url, &partial, events)?;
         let path = folder.join(&local);
-        download(manifest, &url, &path, events)?;
+        std::fs::rename(&partial, &path).with_context(|| format!("cannot write {}", path.display()))?;
         let hash = files::path_digest(&path)?;
         ensure!(
             file.sha256.as_ref().is_none_or(|wanted| *wanted == hash),
             "{url} has the SHA-256 {hash}, which is not the one in the manifest of {}",
             manifest.name
         );
+        if file.reported_sha256.as_ref().is_some_and(|reported| *reported != hash) {
+            events.warn(format_args!(
+                "{url} has the SHA-256 {hash}, which is not the one that others have published"
+            ));
+        }
         Ok(())
     })?;
     Ok(folder.join(local))
+}
+
+/// From `HF_TOKEN`, or from the file that `hf auth login` writes.
+fn hub_token() -> Option<String> {
+    let path = |variable: &str| std::env::var_os(variable).map(PathBuf::from);
+    let cache = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")));
+    let folder = path("HF_HOME").or_else(|| Some(cache?.join("huggingface")));
+    let file = path("HF_TOKEN_PATH").or_else(|| Some(folder?.join("token")));
+    let stored =
+        || Some(std::fs::read_to_string(file?).ok()?.trim().to_owned()).filter(|token| !token.is_empty());
+    http::key(Some("HF_TOKEN")).or_else(stored)
 }
 
 fn download(manifest: &DatasetManifest, url: &Url, path: &Path, events: &Events) -> Result<()> {
     let name = &manifest.name;
     let instead = format!("If you have a copy, pass --data {name}=PATH");
     events.note(format_args!("Downloading {name}: {url}"));
-    let token = http::key(Some("HF_TOKEN")).filter(|_| manifest.source.hub.is_some());
+    let token = manifest.source.hub.as_ref().and_then(|_| hub_token());
     ensure!(
         token.is_some() || !manifest.gated,
-        "{name} is gated. Accept its terms on Hugging Face, then set HF_TOKEN to your token. {instead}"
+        "{name} is gated. Accept its terms on Hugging Face, then run `hf auth login` or set HF_TOKEN to your \
+         token. {instead}"
     );
-    let mut request = http::download_agent(url).get(url.as_str());
-    if let Some(token) = token {
-        request = request.header("Authorization", format!("Bearer {token}"));
-    }
-    let response = match request.call() {
-        Ok(response) => response,
-        Err(error) => {
-            bail!("cannot download {name} from {url} ({error}). This machine may be offline. {instead}")
-        }
+    let transfer = RefCell::new(None);
+    let show = |progress: Progress| match progress {
+        Progress::Started(bytes) => *transfer.borrow_mut() = Some(events.start(name, Extent::Bytes(bytes))),
+        Progress::Received(bytes) => transfer.borrow().iter().for_each(|transfer| transfer.advance(bytes)),
+        Progress::Waiting { cause, wait } => events.note(format_args!(
+            "The download of {name} stopped ({cause}). It goes on in {} s",
+            wait.as_secs()
+        )),
     };
-    match response.status().as_u16() {
-        200 => {}
-        401 | 403 if manifest.gated => bail!(
-            "the hub refused your HF_TOKEN for {name}. Accept the dataset's terms with that account. \
-             {instead}"
-        ),
-        status => bail!("cannot download {name}: {url} answered with status {status}. {instead}"),
+    match (Download { url: url.clone(), token, patience: PATIENCE }).complete(path, &show) {
+        Ok(()) => Ok(()),
+        Err(DownloadFault::Unreachable(cause)) => {
+            bail!("cannot download {name} from {url} ({cause}). This machine may be offline. {instead}")
+        }
+        Err(DownloadFault::Status(401 | 403)) if manifest.gated => {
+            bail!(
+                "the hub refused your token for {name}. Accept the dataset's terms with that account. {instead}"
+            )
+        }
+        Err(DownloadFault::Status(status)) => {
+            bail!("cannot download {name}: {url} answered with status {status}. {instead}")
+        }
+        Err(DownloadFault::GivenUp(cause)) => {
+            bail!(
+                "the download of {name} broke off ({cause}). Run the command again, and it goes on from there. {instead}"
+            )
+        }
+        Err(DownloadFault::Disk(cause)) => bail!("cannot write {}: {cause}", path.display()),
     }
-    let transfer = events.start(files::last_name(path), Extent::Bytes(response.body().content_length()));
-    let mut body = transfer.counting(response.into_body().into_reader());
-    let copied = std::io::copy(&mut body, &mut std::fs::File::create(path)?);
-    copied.with_context(|| format!("the download of {name} broke off. Run the command again"))?;
-    Ok(())
 }

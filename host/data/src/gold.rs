@@ -7,7 +7,7 @@ use leakmeter_protocol::document::{Mention, Span};
 use leakmeter_protocol::labels::NO_MASK;
 use leakmeter_protocol::text::Text;
 
-use super::formats::{Identifier, Offsets, RawRecord, RawSpan, ReadingNotes, SpanText};
+use super::formats::{Identifier, Offsets, RawMention, RawRecord, RawSpan, ReadingNotes, SpanText};
 use super::offsets::{self, Misfit};
 
 pub struct Gold {
@@ -19,25 +19,33 @@ pub struct Gold {
 }
 
 pub fn label(span: &RawSpan) -> &str {
-    if span.mention.as_ref().is_some_and(|mention| mention.2 == Some(Identifier::NoMask)) {
+    if span.mention.as_ref().is_some_and(|mention| mention.identifier == Some(Identifier::NoMask)) {
         NO_MASK
     } else {
         &span.label
     }
 }
 
+/// What becomes of a span that does not fit its text.
+#[derive(Clone, Copy)]
+pub struct Misfits {
+    pub policy: Option<SpanText>,
+    /// Users cannot mend a catalogue's file.
+    pub drops_outside: bool,
+}
+
 pub fn gold(
     record: &RawRecord,
     indexed: &Text,
     way: Offsets,
-    policy: Option<SpanText>,
+    Misfits { policy, drops_outside }: Misfits,
     notes: &mut ReadingNotes,
 ) -> Result<Gold> {
     let place = &record.place;
     let stored = record.spans.as_deref().unwrap_or_default();
     let mut spans = Vec::with_capacity(stored.len());
     let mut mentions = Vec::new();
-    let annotators = || stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.0));
+    let annotators = || stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.annotator));
     let first_annotator = annotators().min();
     let mut by_annotator = BTreeMap::new();
     if annotators().any(|name| !name.is_empty()) {
@@ -47,6 +55,10 @@ pub fn gold(
         match (misfit, policy) {
             (Some(_), Some(SpanText::Drop)) => {
                 notes.problem("spans differ from the text at their offsets, and were dropped", place);
+                continue;
+            }
+            (Some(Misfit::Outside), _) if drops_outside => {
+                notes.problem("spans run past the end of their text, and were dropped", place);
                 continue;
             }
             (Some(Misfit::Outside), _) => bail!(
@@ -65,20 +77,23 @@ pub fn gold(
             }
             _ => {}
         }
-        if let Some((annotator, entity, Some(kind @ (Identifier::Direct | Identifier::Quasi)))) =
-            span.mention.as_deref()
+        if let Some(RawMention {
+            annotator,
+            entity,
+            identifier: Some(kind @ (Identifier::Direct | Identifier::Quasi)),
+        }) = span.mention.as_deref()
         {
             mentions.push(Mention {
                 start,
                 end,
                 annotator: annotator.clone(),
-                entity: entity.clone(),
+                entity: entity.clone().unwrap_or_else(|| format!("{}-{}", span.start, span.end)),
                 direct: *kind == Identifier::Direct,
             });
         }
         // A span that names no annotator is everyone's.
         let is_by = |annotator: Option<&String>| {
-            span.mention.as_ref().is_none_or(|mention| Some(&mention.0) == annotator)
+            span.mention.as_ref().is_none_or(|mention| Some(&mention.annotator) == annotator)
         };
         if is_by(first_annotator) {
             spans.push(Span::new(start, end, label(span)));

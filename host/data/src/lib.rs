@@ -4,20 +4,25 @@
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
 pub mod catalogue;
+pub mod clues;
 pub mod corpus;
 mod dataset;
 pub mod download;
 pub mod formats;
 pub mod generate;
 mod gold;
+mod input;
+pub mod label_text;
 pub mod labels;
 pub mod language;
+mod namer;
 mod offsets;
 pub mod predictions;
 mod source;
 mod spec;
 mod type_choice;
 mod typing;
+mod values;
 
 pub use dataset::{Dataset, DatasetFacts, sample_hash};
 pub use source::{DatasetSource, Origin};

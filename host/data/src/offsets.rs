@@ -3,8 +3,10 @@
 use anyhow::{Result, bail};
 use leakmeter_messages::wording;
 use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, without_accents};
+use unicode_normalization::char::is_combining_mark;
 
-use super::formats::{Offsets, Place, RawSpan, Reading, ReadingNotes, SpanText};
+use super::formats::tokens::WORD_STARTS;
+use super::formats::{Basis, Offsets, Place, RawSpan, Reading, ReadingNotes, SpanText};
 
 /// The likeliest first, so that it wins a tie.
 const WAYS: [(Offsets, &str, &str); 8] = [
@@ -65,8 +67,14 @@ impl Ruler {
     /// The span in code points, if it lies in the text.
     fn range(&self, span: &RawSpan, text: &Text) -> Option<(u32, u32)> {
         let start = span.start;
-        let end = span.end.saturating_add((self.inclusive && !span.derived).into());
-        let (start, end) = match if span.derived { &Scale::Same } else { &self.scale } {
+        let end = span.end.saturating_add((self.inclusive && span.basis == Basis::Stored).into());
+        let scale = match span.basis {
+            Basis::Stored => &self.scale,
+            Basis::Bytes => &Scale::Bytes,
+            Basis::CodePoints => &Scale::Same,
+            Basis::Tokens | Basis::Value | Basis::Cell => return None,
+        };
+        let (start, end) = match scale {
             Scale::Same => (start.try_into().ok()?, end.try_into().ok()?),
             Scale::Bytes => (text.at_byte(start.try_into().ok()?)?, text.at_byte(end.try_into().ok()?)?),
             Scale::Marks(marks) => {
@@ -80,17 +88,27 @@ impl Ruler {
     }
 }
 
-/// Files change the case, accents and white space of a span's text, and tokenizers mark a piece
-/// of a word with `##`. None of these moves it.
+/// Files change the case, accents and white space of a span's text, and tokenizers mark the pieces
+/// of a word, or write `[UNK]` for one that they lack. None of these moves it.
 fn same_value(stored: &str, found: &str) -> bool {
     let plain = |value: &str| {
         without_accents(&value.replace("\\n", "").to_lowercase())
             .filter(|c| !c.is_whitespace())
             .collect::<String>()
     };
-    stored == found
-        || plain(stored) == plain(found)
-        || stored.strip_prefix("##").is_some_and(|piece| plain(piece) == plain(found))
+    let is_same_for_a_tokenizer = || {
+        let unmarked = plain(&stored.replace("##", "").replace(WORD_STARTS, ""));
+        let found = plain(found);
+        let mut known = unmarked.split("[unk]").flat_map(|piece| piece.split("<unk>"));
+        let mut rest = known.next().and_then(|first| found.strip_prefix(first));
+        let mut has_unknown = false;
+        for piece in known {
+            rest = rest.and_then(|rest| Some(rest.split_once(piece)?.1));
+            has_unknown = true;
+        }
+        rest.is_some_and(|rest| has_unknown || rest.is_empty())
+    };
+    stored == found || plain(stored) == plain(found) || is_same_for_a_tokenizer()
 }
 
 /// Whether it cuts a word, or has white space at an end.
@@ -126,7 +144,7 @@ impl Evidence {
             return;
         }
         let rulers = WAYS.map(|way| Ruler::new(text, way.0));
-        for span in spans.iter().filter(|span| !span.derived) {
+        for span in spans.iter().filter(|span| span.basis == Basis::Stored) {
             self.spans += 1;
             if let Some(stored) = &span.text {
                 self.with_text += 1;
@@ -195,7 +213,7 @@ impl Evidence {
 
     /// For predictions, which count code points unless their own text proves otherwise.
     pub fn doubt(&self, notes: &mut ReadingNotes) {
-        self.warn_of_ragged(0, false, |_| "convert them, or give each span its text".into(), notes);
+        self.warn_of_ragged(0, false, |flag| format!("pass --pred-offsets {flag}"), notes);
     }
 
     fn warn_of_ragged(
@@ -233,6 +251,45 @@ pub fn proven(text: &Text, spans: &[RawSpan]) -> Option<Offsets> {
         .map(|way| way.0)
         .filter(|_| !spans.is_empty() && spans.iter().all(|span| span.text.is_some()))
         .find(fits)
+}
+
+/// Azure counts what a reader sees as one character, by rules that change with its version. Where every
+/// span has its text, each moves to the occurrence that such a count would give. False if one has none.
+pub fn from_graphemes(text: &Text, spans: &mut [RawSpan]) -> bool {
+    const MOST_OCCURRENCES: usize = 8;
+    if text.as_str().is_ascii() && !text.as_str().contains('\r')
+        || !spans.iter().all(|span| span.text.is_some())
+    {
+        return false;
+    }
+    // Before each code point: how many others there are that may join, and that surely join, the one before.
+    let mut joining = vec![(0, 0)];
+    for c in text.as_str().chars() {
+        let (maybe, surely) = joining[joining.len() - 1];
+        let is_mark = c == '\r' || c == '\u{200d}' || is_combining_mark(c);
+        joining.push((maybe + u32::from(is_mark || !c.is_ascii()), surely + u32::from(is_mark)));
+    }
+    let moved = |span: &RawSpan| {
+        let value = span.text.as_deref()?;
+        let start = u32::try_from(span.start).ok()?;
+        let rest = text.get(start, text.len())?;
+        let skipped = text.as_str().len() - rest.len();
+        let places = rest
+            .match_indices(value)
+            .take(MOST_OCCURRENCES)
+            .filter_map(|(byte, _)| text.at_byte(skipped + byte));
+        let possible = places.take_while(|&at| at - start <= joining[at as usize].0);
+        let at = possible.min_by_key(|&at| (at - joining[at as usize].1).abs_diff(start))?;
+        Some(RawSpan {
+            start: at.into(),
+            end: i64::from(at) + value.chars().count() as i64,
+            basis: Basis::CodePoints,
+            ..span.clone()
+        })
+    };
+    let Some(all) = spans.iter().map(moved).collect::<Option<Vec<_>>>() else { return false };
+    spans.clone_from_slice(&all);
+    true
 }
 
 /// Why a span cannot stand as it is.

@@ -13,12 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::catalogue::{
     DatasetManifest, {self},
 };
-use super::corpus::{
-    Corpus, Input, InputFile, Selection, {self},
-};
+use super::corpus::{self, Corpus, Selection};
 use super::download;
 use super::formats::{RawRecord, RawSpan};
 use super::generate::{self};
+use super::input::{Input, InputFile};
 use super::spec::{GENERATED, Spec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,9 +59,13 @@ impl DatasetSource {
         Self { name, origin: Origin::Own, manifest: None, spec: spec.clone() }
     }
 
-    pub fn find(spec: &Spec) -> Result<Self> {
+    pub fn find(spec: &Spec, protocol: Protocol) -> Result<Self> {
         let own = Self::own(spec);
-        let shipped = catalogue::shipped()?;
+        let mut shipped = catalogue::shipped()?;
+        // A file that was the user's own under an earlier protocol stays so.
+        shipped.retain(|manifest| {
+            spec.path.is_none() || manifest.since_protocol.is_none_or(|first| first <= protocol.number())
+        });
         let named = shipped.iter().find(|manifest| Some(&manifest.name) == spec.name.as_ref());
         let (origin, manifest) = match (&spec.path, named) {
             (Some(path), _) if !path.exists() => {
@@ -149,8 +152,9 @@ impl DatasetSource {
                 .collect();
             return Ok(Input { made, ..Input::default() });
         }
+        let is_catalogued = self.manifest.as_ref().is_some_and(|manifest| manifest.folder.is_none());
         if let Some(path) = spec.path.as_ref().filter(|_| manifest.folder.is_none()) {
-            return Ok(Input { hints: manifest.read, lang, ..Input::file(path, &spec.read) });
+            return Ok(Input { hints: manifest.read, lang, is_catalogued, ..Input::file(path, &spec.read) });
         }
         let fetch = |file: &catalogue::DatasetFile| {
             Ok(InputFile {
@@ -163,16 +167,26 @@ impl DatasetSource {
             files: manifest.files.iter().map(fetch).collect::<Result<_>>()?,
             reading: spec.read.or(&manifest.read),
             lang,
+            is_catalogued,
             ..Input::default()
         })
     }
 
     /// Problems in the file are warned of.
     pub fn read(&self, selection: &Selection, events: &Events) -> Result<Corpus> {
-        let corpus = corpus::load(&self.input(selection, events)?, selection)?;
-        corpus.notes.warnings().for_each(|warning| events.warn(warning));
-        Ok(corpus)
+        load(&self.input(selection, events)?, selection, events)
     }
+
+    /// As [`Self::read`], with the clues by which predictions are matched to it.
+    pub fn read_for_matching(&self, selection: &Selection, events: &Events) -> Result<Corpus> {
+        load(&Input { is_matched: true, ..self.input(selection, events)? }, selection, events)
+    }
+}
+
+fn load(input: &Input, selection: &Selection, events: &Events) -> Result<Corpus> {
+    let corpus = corpus::load(input, selection)?;
+    corpus.notes.warnings().for_each(|warning| events.warn(warning));
+    Ok(corpus)
 }
 
 /// The hashes by which a catalogue dataset could be known here: the file's or, since a folder often

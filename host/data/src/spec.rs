@@ -8,9 +8,7 @@ use leakmeter_protocol::tally::Kind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::catalogue::{
-    Policy, {self},
-};
+use super::catalogue::{self, DatasetManifest, Policy};
 use super::formats::Reading;
 use super::generate::Recipe;
 
@@ -44,8 +42,11 @@ impl std::str::FromStr for Spec {
 
     /// `NAME`, `PATH` or `NAME=PATH`.
     fn from_str(word: &str) -> Result<Self, Self::Err> {
-        let known = word == GENERATED
-            || catalogue::shipped().unwrap_or_default().iter().any(|manifest| manifest.name == word);
+        // A folder keeps its meaning when a dataset of its name joins the catalogue.
+        let is_meant = |manifest: &DatasetManifest| {
+            manifest.name == word && (manifest.since_protocol.is_none() || !Path::new(word).exists())
+        };
+        let known = word == GENERATED || catalogue::shipped().unwrap_or_default().iter().any(is_meant);
         let (name, path) = match word.split_once('=') {
             _ if known => (Some(word), None),
             _ if Path::new(word).exists() => (None, Some(word)),

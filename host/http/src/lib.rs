@@ -2,9 +2,14 @@
 //!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
+mod download;
+mod retry;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use download::{Download, DownloadFault, Progress};
+pub use retry::{Attempt, retry_after, with_retries};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
@@ -38,11 +43,6 @@ pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
         );
     }
     Ok(url)
-}
-
-/// A client for downloads. It follows redirects, and a body may take as long as it needs.
-pub fn download_agent(url: &Url) -> ureq::Agent {
-    config(url).timeout_recv_response(Some(Duration::from_secs(120))).build().into()
 }
 
 /// A client that sends users' text. It follows no redirect, which could lead anywhere.

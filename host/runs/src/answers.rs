@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use leakmeter_data::DatasetFacts;
+use leakmeter_data::{DatasetFacts, label_text};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
@@ -139,6 +139,11 @@ fn aligned<'a>(
         let pairs = documents.par_iter().zip(&*answers);
         answers =
             Cow::Owned(pairs.map(|(document, answer)| aligner.resolve(&document.text, answer)).collect());
+    }
+    let replacements = label_text::of_answers(documents, &answers, |label| entry.labels.get(label).is_some());
+    if !replacements.is_empty() {
+        let spans = answers.to_mut().iter_mut().flat_map(|answer| answer.spans.iter_mut().flatten());
+        label_text::relabel(spans, &replacements);
     }
     if !entry.ignore_labels.is_empty() {
         ignore_labels(answers.to_mut(), &entry.ignore_labels);

@@ -62,7 +62,8 @@ impl DataArgs {
         events: &Events,
     ) -> Result<(DatasetSource, Experiment, Corpus)> {
         let experiment = self.scoring.experiment()?;
-        let source = DatasetSource::find(&Spec { read: self.reading.clone(), ..self.data.clone() })?;
+        let spec = Spec { read: self.reading.clone(), ..self.data.clone() };
+        let source = DatasetSource::find(&spec, experiment.protocol)?;
         let corpus = source.read(&experiment.selection(&source.name, parts), events)?;
         Ok((source, experiment, corpus))
     }

@@ -1,10 +1,12 @@
 //! brat's standoff format: each document is a `.txt` file with an `.ann` file beside it.
+//! Predictions may leave the texts out.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::record::{Place, RawRecord, RawSpan, Sink};
+use super::record::{Place, RawRecord, RawSpan};
+use super::sink::Sink;
 use super::stream::Stream;
 
 pub fn read(files: &[PathBuf], folder: &Path, name: &str, sink: &mut Sink) -> Result<()> {
@@ -12,41 +14,42 @@ pub fn read(files: &[PathBuf], folder: &Path, name: &str, sink: &mut Sink) -> Re
     let name = name
         .strip_suffix(".ann")
         .map_or(name, |file| file.rsplit_once('/').map_or(".", |(folder, _)| folder));
+    sink.notes.marks_fields.insert("ann".into());
     for file in files {
         let relative = file.strip_prefix(folder)?;
-        let open = |extension| {
-            let place = format!("{name}/{}", relative.with_extension(extension).display());
-            ensure!(
-                file.with_extension(extension).exists(),
-                "{place} is missing. Each .ann file needs its .txt file beside it"
-            );
-            Stream::open(&file.with_extension(extension), &place, sink.reading.encoding.as_deref())
-        };
+        let name_of = |extension| format!("{name}/{}", relative.with_extension(extension).display());
+        let has = |extension| file.with_extension(extension).exists();
+        let encoding = sink.options.reading.encoding.as_deref();
+        let open = |extension| Stream::open(&file.with_extension(extension), &name_of(extension), encoding);
+        let skipped = Place::file(&format!("{name}/{}", relative.display()));
         match file.extension().and_then(|extension| extension.to_str()) {
-            Some("ann") => drop(open("txt")?),
-            Some("txt") if file.with_extension("ann").exists() => {
-                let text = open("txt")?.whole()?;
-                let annotations = open("ann")?;
-                let mut spans = Vec::new();
-                annotations.lines(|line, place| annotation(line, &place, &mut spans, sink))?;
-                let id = Some(relative.with_extension("").to_string_lossy().into());
-                sink.put(RawRecord {
-                    place: annotations.place,
-                    id,
-                    text: Some(text),
-                    spans: Some(spans),
-                    ..RawRecord::default()
-                })?;
+            Some("ann") => ensure!(
+                has("txt") || !sink.options.side.is_gold(),
+                "{} is missing. Each .ann file needs its .txt file beside it",
+                name_of("txt")
+            ),
+            Some("txt") if has("ann") => continue,
+            Some("txt") => {
+                sink.notes.problem("texts without an .ann file were skipped", &skipped);
+                continue;
             }
-            Some("txt") => sink.notes.problem(
-                "texts without an .ann file were skipped",
-                &Place::file(&format!("{name}/{}", relative.display())),
-            ),
-            _ => sink.notes.problem(
-                "files that end in neither .txt nor .ann were skipped",
-                &Place::file(&format!("{name}/{}", relative.display())),
-            ),
+            _ => {
+                sink.notes.problem("files that end in neither .txt nor .ann were skipped", &skipped);
+                continue;
+            }
         }
+        let text = has("txt").then(|| open("txt")?.whole()).transpose()?;
+        let annotations = open("ann")?;
+        let mut spans = Vec::new();
+        annotations.lines(|line, place| annotation(line, &place, &mut spans, sink))?;
+        let id = Some(relative.with_extension("").to_string_lossy().into());
+        sink.put(RawRecord {
+            place: annotations.place,
+            id,
+            text,
+            spans: Some(spans),
+            ..RawRecord::default()
+        })?;
     }
     Ok(())
 }

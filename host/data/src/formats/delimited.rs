@@ -2,20 +2,15 @@
 
 use std::io::BufRead;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use leakmeter_protocol::labels::fold;
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
 
-use super::fields::Fields;
-use super::record::{MOST_RECORD_BYTES, Place, ReadingNotes, Sink};
-use super::roles::{FieldRole, role_of};
+use super::files::Each;
+use super::record::{MOST_RECORD_BYTES, ReadingNotes};
+use super::roles::role_of;
 use super::stream::{Stream, utf8};
-use super::token_rows::{
-    TokenRows, {self},
-};
+use super::table::{FIRST_ROWS, Header, Table, known_header};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-const MOST_TITLE_ROWS: usize = 20;
 
 fn parser(delimiter: u8) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();
@@ -23,34 +18,32 @@ fn parser(delimiter: u8) -> csv::ReaderBuilder {
     builder
 }
 
-/// The delimiter and the header's row: the one that names the most known fields, a key one among them.
-fn header(head: &str, wanted: &[&str]) -> Option<(u8, usize)> {
-    let is_wanted = |cell: &str| wanted.iter().any(|name| fold(name) == fold(cell));
-    let is_key = |cell: &str| {
-        is_wanted(cell)
-            || token_rows::TOKENS.contains(&fold(cell).as_str())
-            || matches!(role_of(cell), Some((FieldRole::Text | FieldRole::Tokens | FieldRole::Spans, _)))
-    };
+fn first_rows(head: &str, delimiter: u8) -> Vec<Vec<String>> {
+    let rows = parser(delimiter).from_reader(head.as_bytes()).into_records().flatten();
+    rows.take(FIRST_ROWS).map(|row| row.iter().map(str::to_owned).collect()).collect()
+}
+
+/// The delimiter under which a row names the most known fields. Failing that, the one that gives the
+/// most rows of one width.
+fn layout(head: &str, wanted: &[&str]) -> (u8, Header) {
+    let readings = DELIMITERS.map(|delimiter| (delimiter, first_rows(head, delimiter)));
     let mut best = None;
-    for delimiter in DELIMITERS {
-        for (at, row) in parser(delimiter)
-            .from_reader(head.as_bytes())
-            .into_records()
-            .flatten()
-            .take(MOST_TITLE_ROWS)
-            .enumerate()
-        {
-            let known = row.iter().filter(|cell| is_wanted(cell) || role_of(cell).is_some()).count();
-            let merit = (known, row.iter().filter(|cell| !cell.trim().is_empty()).count());
-            // A title has fewer cells than the header below it. A row of data has no more.
-            let better =
-                |&(so_far, _, _): &((usize, usize), u8, usize)| merit.0 >= so_far.0 && merit.1 > so_far.1;
-            if row.iter().any(is_key) && best.as_ref().is_none_or(better) {
-                best = Some((merit, delimiter, at));
-            }
+    for (delimiter, rows) in &readings {
+        if let Some((merit, row)) = known_header(rows, wanted, best.map(|(merit, _, _)| merit)) {
+            best = Some((merit, *delimiter, row));
         }
     }
-    best.map(|(_, delimiter, at)| (delimiter, at))
+    if let Some((_, delimiter, row)) = best {
+        return (delimiter, Header::known(row));
+    }
+    let regularity = |rows: &[Vec<String>]| {
+        let alike =
+            |row: &Vec<String>| (rows.iter().filter(|other| other.len() == row.len()).count(), row.len());
+        rows.iter().map(alike).max().filter(|&(_, width)| width > 1)
+    };
+    let (delimiter, rows) =
+        readings.iter().rev().max_by_key(|(_, rows)| regularity(rows)).unwrap_or(&readings[0]);
+    (*delimiter, Header::guessed(rows))
 }
 
 /// Whether a file of unknown kind starts with a row of at least two known names.
@@ -99,174 +92,37 @@ fn stray_quote(stream: &Stream, delimiter: u8) -> Result<Option<u64>> {
     }
 }
 
-fn each_row(
-    stream: &Stream,
-    wanted: &[&str],
-    mut each: impl FnMut(Result<Value, &str>, Place) -> Result<()>,
-) -> Result<u8> {
-    let head = stream.head()?;
-    let first = head.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let commonest = DELIMITERS
-        .into_iter()
-        .rev()
-        .max_by_key(|&delimiter| first.bytes().filter(|&byte| byte == delimiter).count());
-    let (delimiter, titles) =
-        header(&head, wanted).or(commonest.map(|delimiter| (delimiter, 0))).unwrap_or((b',', 0));
-    let stray = stray_quote(stream, delimiter)?;
-    if let Some(line) = stray.filter(|_| delimiter != b'\t') {
-        return Err(anyhow!(
-            "{}: a quoted cell is not closed properly. Double each quote within it, or save the file \
-             from a spreadsheet",
-            stream.place.at(line)
-        ));
+/// `wanted` are the columns that the user named.
+pub fn rows(stream: &Stream, wanted: &[&str], notes: &mut ReadingNotes, each: &mut Each) -> Result<()> {
+    let (delimiter, header) = layout(&stream.head()?, wanted);
+    notes.fields.insert("delimiter", format!("{:?}", char::from(delimiter)));
+    let stray = stray_quote(stream, delimiter)?.map(|line| stream.place.at(line));
+    if let Some(place) = &stray {
+        // Tab-separated files often do no quoting at all.
+        ensure!(
+            delimiter == b'\t',
+            "{place}: a quoted cell is not closed properly. Double each quote within it, or save the file \
+             from a spreadsheet"
+        );
+        notes.problem("file has a quote that is no quoting, so all its quotes are read as text", place);
     }
-    if let Some(line) = stray {
-        each(
-            Err("file has a quote that is no quoting, so all its quotes are read as text"),
-            stream.place.at(line),
-        )?;
-    }
-    // The parser ends a row at CR, and so has not yet counted the LF when the next row starts.
-    let lag = u64::from(
-        stream.reader()?.split(b'\n').next().is_some_and(|line| line.is_ok_and(|line| line.ends_with(b"\r"))),
-    );
-    let mut names: Option<Vec<String>> = None;
-    // Where the header has a space after each delimiter, that space is no part of a text.
-    let mut padding = "";
-    // Tab-separated files often do no quoting at all.
-    for (at, row) in parser(delimiter)
-        .quoting(stray.is_none())
-        .from_reader(stream.reader()?)
-        .into_byte_records()
-        .enumerate()
-    {
-        let row = row.with_context(|| format!("cannot read {}", stream.place))?;
-        let place = stream.place.at(row
-            .position()
-            .map_or(0, |position| position.line() + if at > 0 { lag } else { 0 })
-            .max(at as u64 + 1));
+    let mut reader = parser(delimiter).quoting(stray.is_none()).from_reader(stream.reader()?);
+    let mut table = Table::new(header);
+    let mut row = csv::ByteRecord::new();
+    let first_line = stream.reader()?.split(b'\n').next();
+    let ends_in_cr_lf = first_line.is_some_and(|line| line.is_ok_and(|line| line.ends_with(b"\r")));
+    let mut last_line = 0;
+    while reader.read_byte_record(&mut row).with_context(|| format!("cannot read {}", stream.place))? {
+        // The parser gives a row the line of the blank ones above it, so this counts back from its end.
+        // It ends a row at CR, and so has not yet counted the LF.
+        let next_line = reader.position().line() + u64::from(ends_in_cr_lf);
+        let inner_lines = memchr::memchr_iter(b'\n', row.as_slice()).count() as u64;
+        let place = stream.place.at(next_line.saturating_sub(inner_lines + 1).max(last_line + 1));
+        last_line = place.line + inner_lines;
         let cells = row.iter().map(|cell| utf8(cell, &place)).collect::<Result<Vec<&str>>>()?;
-        let used = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
-        match &names {
-            _ if used == 0 => {}
-            None if at < titles => each(Err("rows above the header were skipped"), place)?,
-            None => {
-                let header: Vec<String> =
-                    cells[..used].iter().map(|name| name.trim().trim_matches('"').to_owned()).collect();
-                let repeats = |(at, name): &(usize, &String)| {
-                    !name.is_empty() && header[..*at].iter().any(|other| fold(other) == fold(name))
-                };
-                let repeated = header.iter().enumerate().find(repeats).map(|(at, _)| at + 1);
-                ensure!(
-                    repeated.is_none(),
-                    "{place}: column {} has the name of an earlier one. Rename it",
-                    repeated.unwrap_or(0)
-                );
-                padding = if used > 1 && cells[1..used].iter().all(|name| name.starts_with(' ')) {
-                    " "
-                } else {
-                    ""
-                };
-                names = Some(header);
-            }
-            Some(names) if names.iter().eq(cells[..used].iter().map(|cell| cell.trim())) => {
-                each(Err("repeats of the header were skipped"), place)?
-            }
-            Some(names) => {
-                ensure!(
-                    used <= names.len(),
-                    "{place}: the row has {used} cells, and the header {}. Quote each cell that holds \
-                     the delimiter",
-                    names.len()
-                );
-                if cells.len() < names.len() {
-                    each(
-                        Err("rows have fewer cells than the header; the rest were taken as empty"),
-                        place.clone(),
-                    )?;
-                }
-                let unpadded = |(at, cell): (usize, &str)| {
-                    cell.strip_prefix(padding).filter(|_| at > 0).unwrap_or(cell).to_owned()
-                };
-                let cells = cells
-                    .into_iter()
-                    .enumerate()
-                    .map(unpadded)
-                    .chain(std::iter::repeat(String::new()))
-                    .map(Value::from);
-                each(
-                    Ok(Value::Object(
-                        names.iter().cloned().zip(cells).filter(|cell| !cell.0.is_empty()).collect(),
-                    )),
-                    place,
-                )?;
-            }
+        if let Some(record) = table.record(&cells, &place, notes)? {
+            each(record, place)?;
         }
     }
-    Ok(delimiter)
-}
-
-pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
-    let mut fields = Fields::new("CSV");
-    let mut by_token = None;
-    let wanted: Vec<&str> = [&sink.reading.text, &sink.reading.spans, &sink.reading.tokens]
-        .into_iter()
-        .flatten()
-        .map(String::as_str)
-        .collect();
-    let delimiter = each_row(stream, &wanted, |row, place| match row {
-        Ok(row) => match by_token.get_or_insert_with(|| TokenRows::detect(&row, sink)) {
-            Some(tokens) => tokens.put(&row, place, sink),
-            None => fields.put(row, place, sink),
-        },
-        Err(problem) => {
-            sink.notes.problem(problem, &place);
-            Ok(())
-        }
-    })?;
-    by_token.flatten().map_or(Ok(()), |mut tokens| tokens.finish(sink))?;
-    sink.notes.fields.insert("delimiter", format!("{:?}", char::from(delimiter)));
-    fields.finish(sink)
-}
-
-/// The named columns of every row, for a table that is no dataset.
-pub fn rows(
-    path: &std::path::Path,
-    columns: &[&str],
-    encoding: Option<&str>,
-    notes: &mut ReadingNotes,
-) -> Result<Vec<Vec<String>>> {
-    let stream = Stream::open(path, &path.display().to_string(), encoding)?;
-    let mut rows = Vec::new();
-    let mut keep = |row: Value, place: Place| {
-        let row = row.as_object().with_context(|| format!("{place}: the record is not an object"))?;
-        let cell = |&column: &&str| {
-            let found = row
-                .get(column)
-                .or_else(|| row.iter().find(|(name, _)| fold(name) == fold(column)).map(|cell| cell.1));
-            let found = found.with_context(|| {
-                format!("{place}: there is no column `{column}`. The file has: {}", super::roles::names(row))
-            })?;
-            let text =
-                if found.is_null() { Some(String::new()) } else { super::spans::scalar(found.clone()) };
-            text.with_context(|| format!("{place}: `{column}` is neither a string nor a number"))
-        };
-        rows.push(columns.iter().map(cell).collect::<Result<_>>()?);
-        Ok(())
-    };
-    if stream.head()?.trim_start().starts_with(['{', '[']) {
-        super::json::values(&stream, &mut keep)?;
-    } else {
-        each_row(&stream, columns, |row, place| {
-            row.map_or_else(
-                |problem| {
-                    notes.problem(problem, &place);
-                    Ok(())
-                },
-                |row| keep(row, place.clone()),
-            )
-        })?;
-    }
-    ensure!(!rows.is_empty(), "{}: the file has no rows", stream.place);
-    Ok(rows)
+    Ok(())
 }

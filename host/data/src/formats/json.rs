@@ -7,38 +7,35 @@ use anyhow::{Result, anyhow, bail, ensure};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::fields::Fields;
-use super::record::{MOST_RECORD_BYTES, Place, Reading, Sink};
+use super::files::{Each, Enough, until_enough};
+use super::native;
+use super::record::{MOST_RECORD_BYTES, Place};
+use super::sink::Sink;
 use super::stream::{Stream, utf8};
-use super::{native, predicted};
 
-pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
-    let head = stream.head()?;
+/// Reads records for as long as they are in the native form, and counts them. False if one was not.
+pub fn read_native(stream: &Stream, count: &mut u64, sink: &mut Sink) -> Result<bool> {
     let mut noted = Default::default();
-    let mut fields = Fields::new(if head.trim_start().starts_with('[') { "JSON" } else { "JSON Lines" });
-    let mut is_native = [sink.reading, sink.hints].into_iter().all(|reading| *reading == Reading::default());
-    let lists_are_records = !sink.needs_text && predicted::has_a_list_a_line(&head);
-    records(stream, lists_are_records, &mut |piece| {
+    until_enough(records(stream, false, &mut |piece| {
         let (bytes, place) = match piece {
             Piece::Line(line, place) => (line, place.clone()),
             Piece::Record(splitter) => (&splitter.record[..], splitter.start()),
         };
-        let record = is_native
-            .then(|| native::record(std::str::from_utf8(bytes).ok()?, &place, &mut noted, sink))
-            .flatten();
-        is_native = record.is_some();
+        let record =
+            std::str::from_utf8(bytes).ok().and_then(|json| native::record(json, &place, &mut noted, sink));
         match (record, piece) {
             (Some(record), _) => sink.put(record)?,
-            (None, Piece::Record(splitter)) => fields.put(splitter.parse()?, place, sink)?,
+            (None, Piece::Record(_)) => bail!(Enough),
             (None, Piece::Line(..)) => return Ok(false),
         }
+        *count += 1;
         Ok(true)
-    })?;
-    fields.finish(sink)
+    }))
 }
 
-pub fn values(stream: &Stream, each: &mut dyn FnMut(Value, Place) -> Result<()>) -> Result<()> {
-    records(stream, false, &mut |piece| match piece {
+/// A list at the top of the file holds records, unless `lists_are_records`.
+pub fn values(stream: &Stream, lists_are_records: bool, each: &mut Each) -> Result<()> {
+    records(stream, lists_are_records, &mut |piece| match piece {
         Piece::Line(..) => Ok(false),
         Piece::Record(splitter) => each(splitter.parse()?, splitter.start()).map(|()| true),
     })

@@ -1,105 +1,121 @@
 //! Turns a file or folder of any supported format into records, one at a time.
+//!
+//! CoNLL, brat, WebAnno and XML have a reader each. JSON, CSV, workbooks, Parquet and running text
+//! give records with named fields. `layouts` makes those of known tools plain, and `objects` decides
+//! once what the fields mean.
 
+mod asq_phi;
 mod brat;
+mod columns;
 mod conll;
+mod conll_columns;
 mod delimited;
-mod fields;
+mod detect;
+mod files;
 mod html;
 mod json;
-mod label_studio;
+mod layouts;
 mod literal;
+pub(crate) mod names;
 mod native;
+mod objects;
 mod parquet;
 mod plain;
-mod predicted;
+mod reading;
 mod record;
-mod roles;
+pub(crate) mod roles;
+mod scalars;
+mod sink;
+mod span_parts;
 mod spans;
 mod stream;
+mod table;
+mod tag_spelling;
 mod tags;
 #[cfg(test)]
 mod tests;
-mod token_rows;
+pub(crate) mod tokens;
+mod webanno;
+mod workbook;
+mod xml;
+mod xml_tree;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use delimited::rows as delimited_rows;
-use leakmeter_files as files;
-pub use record::{
-    Format, Identifier, Offsets, Place, RawRecord, RawSpan, Reading, ReadingNotes, Sink, SpanText,
-};
-use stream::Stream;
+pub use columns::columns;
+use detect::{FileKind, extension, kind_of};
+use files::{Container, DataFile};
+pub(crate) use objects::PLACEHOLDER;
+pub use reading::{BlankLabels, Format, Offsets, PredictionFlags, Reading, SpanText};
+pub use record::{Basis, Identifier, Place, RawMention, RawRecord, RawSpan, ReadingNotes};
+pub(crate) use record::{FILE_KEY, INDEX_KEY, Key, LINE_KEY, MOST_SPANS, Said, UNTYPED};
+pub use sink::{Beside, Options, Side, Sink};
 
 /// Reads `path`, or the file or folder `member` within it if it is a zip archive.
 pub fn read(path: &Path, member: Option<&str>, sink: &mut Sink) -> Result<()> {
-    read_named(path, path.display().to_string().trim_end_matches('/'), member, sink, true)
-}
-
-fn read_named(path: &Path, name: &str, member: Option<&str>, sink: &mut Sink, may_unzip: bool) -> Result<()> {
+    let file = top_file(path);
     if path.is_dir() {
-        return read_folder(path, name, sink, may_unzip);
+        return read_folder(path, &file.name, sink, Archives::Opened { member });
     }
-    ensure!(path.exists(), "{name}: there is no such file or folder. Check the path");
-    ensure!(
-        path.is_file(),
-        "{name} is a pipe or a device, and data is read more than once. Save it to a file first"
-    );
-    match &stream::magic(path).with_context(|| format!("cannot read {name}"))? {
-        b"PAR1" => return parquet::read(path, name, sink),
-        b"PK\x03\x04" if may_unzip => {
-            let unpacked = stream::unzip(path, member).with_context(|| name.to_owned())?;
-            return read_folder(unpacked.path(), name, sink, false);
-        }
-        b"PK\x03\x04" => bail!("{name}: an archive within an archive is not read. Unpack the outer one"),
-        _ => {}
-    }
-    if extension(path) == "ann" {
-        return brat::read(&[path.with_extension("txt")], path.parent().unwrap_or(path), name, sink);
-    }
-    let stream = Stream::open(path, name, sink.reading.encoding.as_deref())?;
-    let head = stream.head()?;
-    ensure!(
-        !head.trim().is_empty(),
-        "{name}:1: the file is empty. Write one JSON object a line, such as {{\"text\": \"Call Ida.\"}}"
-    );
-    match sink.reading.format.map_or_else(|| detect(path, name, &head), Ok)? {
-        Format::Json => json::read(&stream, sink),
-        Format::Csv => delimited::read(&stream, sink),
-        Format::Conll => conll::read(&stream, sink),
-        Format::Text => plain::whole(&stream, path, sink),
-        Format::Lines => plain::lines(&stream, sink),
-        Format::Html => plain::paragraphs(&stream, path, sink),
-    }
+    read_files([file], sink, Archives::Opened { member })
 }
 
-/// In lower case, and without a final `.gz`.
-fn extension(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.trim_end_matches(".gz")
-        .rsplit_once('.')
-        .map(|(_, extension)| extension.to_owned())
-        .unwrap_or_default()
+/// Reads a file if all its records are in the native form. If they are not, it may have read some.
+pub fn read_if_native(path: &Path, sink: &mut Sink) -> Result<bool> {
+    let file = top_file(path);
+    let is_json = path.is_file()
+        && matches!(kind_of(&file, sink.options)?, FileKind::Records(container) if container.is_json());
+    Ok(is_json && json::read_native(&file.stream(sink.options)?, &mut 0, sink)?)
 }
 
-fn detect(path: &Path, name: &str, head: &str) -> Result<Format> {
-    let squeezed: String = head.chars().filter(|c| !c.is_whitespace()).take(3).collect();
-    let is_json = ["{\"", "[{", "[[\"", "[\""].iter().any(|start| squeezed.starts_with(start));
-    Ok(match extension(path).as_str() {
-        "json" | "jsonl" | "ndjson" => Format::Json,
-        "html" | "htm" => Format::Html,
-        "conll" | "conllu" | "iob" | "iob2" | "bio" | "bioes" => Format::Conll,
-        "parquet" => bail!("{name} does not start as a Parquet file does. Download or export it again"),
-        _ if is_json => Format::Json,
-        "csv" => Format::Csv,
-        _ if delimited::has_header(head) && !conll::recognises(head) => Format::Csv,
-        _ if conll::recognises(head) => Format::Conll,
-        "tsv" => Format::Csv,
-        _ if head.contains('\0') => {
-            bail!("{name} is not text, Parquet, gzip or zip. Export it as JSON Lines or CSV")
+fn top_file(path: &Path) -> DataFile {
+    let name = path.display().to_string().trim_end_matches('/').into();
+    DataFile { path: path.into(), name, id_in_folder: None }
+}
+
+#[derive(Clone, Copy)]
+enum Archives<'a> {
+    Opened { member: Option<&'a str> },
+    Refused,
+}
+
+fn read_files(files: impl IntoIterator<Item = DataFile>, sink: &mut Sink, archives: Archives) -> Result<()> {
+    // Files of one kind in a row share one layout, since each may be a single record.
+    let mut batch: Option<(Container, Vec<DataFile>)> = None;
+    for file in files {
+        let kind = kind_of(&file, sink.options)?;
+        let joins = |own: Container, other: Container| own == other || (own.is_json() && other.is_json());
+        if let Some((container, files)) =
+            batch.take_if(|(own, _)| !matches!(kind, FileKind::Records(other) if joins(*own, other)))
+        {
+            objects::read(container, &files, sink)?;
         }
-        _ => Format::Text,
-    })
+        match kind {
+            FileKind::Records(container) => batch.get_or_insert((container, Vec::new())).1.push(file),
+            FileKind::Archive => read_archive(&file, sink, archives)?,
+            FileKind::Brat => {
+                let folder = file.path.parent().unwrap_or(&file.path);
+                brat::read(std::slice::from_ref(&file.path), folder, &file.name, sink)?
+            }
+            FileKind::Conll => conll::read(&file.stream(sink.options)?, sink)?,
+            FileKind::WebAnno => {
+                webanno::read(&file.stream(sink.options)?, file.id_in_folder.as_deref(), sink)?
+            }
+            FileKind::AsqPhi => asq_phi::read(&file.stream(sink.options)?, sink)?,
+            FileKind::Xml => xml::read(&file.stream(sink.options)?, &file.id(), sink)?,
+            FileKind::Html => plain::paragraphs(&file.stream(sink.options)?, &file.id(), sink)?,
+        }
+    }
+    batch.map_or(Ok(()), |(container, files)| objects::read(container, &files, sink))
+}
+
+fn read_archive(DataFile { path, name, .. }: &DataFile, sink: &mut Sink, archives: Archives) -> Result<()> {
+    let Archives::Opened { member } = archives else {
+        bail!("{name}: an archive within an archive is not read. Unpack the outer one")
+    };
+    let unpacked = stream::unzip(path, member).with_context(|| name.clone())?;
+    read_folder(unpacked.path(), name, sink, Archives::Refused)
 }
 
 /// What lies beside data without being data.
@@ -122,26 +138,27 @@ fn is_paperwork(path: &Path) -> bool {
         && !path.with_extension("ann").exists()
 }
 
-fn read_folder(folder: &Path, name: &str, sink: &mut Sink, may_unzip: bool) -> Result<()> {
-    let found: Vec<PathBuf> =
-        files::source_files(folder, &is_paperwork)?.into_iter().map(|file| folder.join(file)).collect();
+fn read_folder(folder: &Path, name: &str, sink: &mut Sink, archives: Archives) -> Result<()> {
+    let relative = leakmeter_files::source_files(folder, &is_paperwork)?;
+    let found: Vec<PathBuf> = relative.into_iter().map(|file| folder.join(file)).collect();
     if found.iter().any(|file| extension(file) == "ann") {
         return brat::read(&found, folder, name, sink);
     }
     let depth = found.iter().map(|file| file.components().count()).min();
     ensure!(depth.is_some(), "{name} holds no data file");
-    let all_text = found.iter().all(|file| matches!(extension(file).as_str(), "txt" | "md" | "html"));
-    for file in &found {
-        let place = format!("{name}/{}", file.strip_prefix(folder)?.display());
-        if !all_text && Some(file.components().count()) != depth {
-            sink.notes.problem("files in subfolders were not read", &Place::file(&place));
-        } else if all_text && files::size(file) == 0 {
-            sink.notes.problem("empty files were skipped", &Place::file(&place));
+    let all_text = found.iter().all(|file| matches!(extension(file).as_str(), "txt" | "md" | "html" | "xml"));
+    let mut files = Vec::new();
+    for path in found {
+        let relative = path.strip_prefix(folder)?;
+        let name = format!("{name}/{}", relative.display());
+        let id_in_folder = Some(relative.with_extension("").display().to_string());
+        if !all_text && Some(path.components().count()) != depth {
+            sink.notes.problem("files in subfolders were not read", &Place::file(&name));
+        } else if all_text && leakmeter_files::size(&path) == 0 {
+            sink.notes.problem("empty files were skipped", &Place::file(&name));
         } else {
-            sink.file_id = Some(file.strip_prefix(folder)?.with_extension("").display().to_string());
-            read_named(file, &place, None, sink, may_unzip)?;
+            files.push(DataFile { path, name, id_in_folder });
         }
     }
-    sink.file_id = None;
-    Ok(())
+    read_files(files, sink, archives)
 }

@@ -4,7 +4,8 @@
 use leakmeter_protocol::document::Name;
 use serde::Deserialize;
 
-use super::record::{MOST_SPANS, Place, RawRecord, RawSpan, Sink};
+use super::record::{MOST_SPANS, Place, RawRecord, RawSpan};
+use super::sink::Sink;
 use super::spans::OUTSIDE;
 
 #[derive(Deserialize)]
@@ -41,9 +42,9 @@ pub fn record(json: &str, place: &Place, noted: &mut [bool; 5], sink: &mut Sink)
         !word.is_empty() && !word.starts_with(char::is_whitespace) && !word.ends_with(char::is_whitespace)
     });
     if !is_tidy
-        || spans.iter().any(|span| span.label == OUTSIDE)
+        || spans.iter().any(|span| span.label == OUTSIDE || span.label.as_bytes().get(1) == Some(&b'-'))
         || spans.len() > MOST_SPANS
-        || (sink.needs_text && text.is_none())
+        || (sink.options.side.is_gold() && text.is_none())
     {
         return None;
     }
@@ -56,6 +57,7 @@ pub fn record(json: &str, place: &Place, noted: &mut [bool; 5], sink: &mut Sink)
     ];
     for ((name, _), noted) in fields.into_iter().zip(noted).filter(|(field, noted)| field.1 && !**noted) {
         *noted = true;
+        sink.notes.marks_fields.insert("spans".into());
         sink.notes.fields.entry(name).or_insert_with(|| name.into());
     }
     let spans = spans.into_iter().map(|NativeSpan { start, end, label, score }| RawSpan {

@@ -9,8 +9,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, Row};
 use serde_json::Value;
 
-use super::fields::Fields;
-use super::record::{Place, Sink};
+use super::files::Each;
+use super::record::Place;
 
 /// The parquet crate panics on some damaged files and on some column types.
 fn guarded<T>(name: &str, step: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T> {
@@ -34,15 +34,15 @@ fn as_json(row: &Row) -> Value {
     row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect()
 }
 
-pub fn read(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
+pub fn read(path: &Path, name: &str, each: &mut Each) -> Result<()> {
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
-    let outcome = rows(path, name, sink);
+    let outcome = rows(path, name, each);
     std::panic::set_hook(hook);
     outcome
 }
 
-fn rows(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
+fn rows(path: &Path, name: &str, each: &mut Each) -> Result<()> {
     let reader = guarded(name, || SerializedFileReader::try_from(path))?;
     let stored = reader
         .metadata()
@@ -63,7 +63,6 @@ fn rows(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
         })
         .collect();
 
-    let mut fields = Fields::new("Parquet");
     let file = Place::file(name);
     // A small batch, because the reader keeps that many values of every column, however long they are.
     let mut rows = guarded(name, || Ok(reader.get_row_iter(None)?.with_batch_size(64)))?;
@@ -81,7 +80,7 @@ fn rows(path: &Path, name: &str, sink: &mut Sink) -> Result<()> {
                 *cell = cell.as_u64().and_then(|class| names.get(class as usize)).unwrap_or(cell).clone();
             }
         }
-        fields.put(row, file.at(number), sink)?;
+        each(row, file.at(number))?;
     }
-    fields.finish(sink)
+    Ok(())
 }

@@ -1,121 +1,23 @@
-//! What every reader produces, the options that steer them, and the limits that they share.
+//! What every reader produces, and the limits that they share.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
-use leakmeter_files::toml_file::word;
 use leakmeter_protocol::document::Name;
 use leakmeter_protocol::splits::Mark;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub const MOST_TEXT_BYTES: usize = 32 << 20;
 pub const MOST_RECORD_BYTES: usize = 128 << 20;
 pub const MOST_SPANS: usize = 500_000;
 /// In one sentence of a file that has a token a line or a row.
 pub const MOST_TOKENS: usize = 5_000_000;
+/// The label of a span to which its file gives none.
+pub const UNTYPED: &str = "PII";
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[serde(alias = "jsonl")]
-    Json,
-    #[serde(alias = "tsv")]
-    Csv,
-    Conll,
-    Text,
-    Lines,
-    Html,
-}
-
-/// How a file counts its offsets.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Offsets {
-    CodePoints,
-    Inclusive,
-    Utf16,
-    Bytes,
-    FoldedLineEnds,
-    AfterBom,
-    Utf16Inclusive,
-    BytesInclusive,
-}
-
-/// What to do when a span's own text differs from the text at its offsets.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SpanText {
-    Check,
-    Ignore,
-    Drop,
-}
-
-/// How to read a file, where detection is not enough.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::Args)]
-#[serde(default, deny_unknown_fields)]
-#[command(next_help_heading = "Reading a file")]
-pub struct Reading {
-    /// json, csv, conll, text (one document), lines (one a line) or html [default: detected]
-    #[arg(long, value_parser = word::<Format>)]
-    pub format: Option<Format>,
-    /// Such as windows-1252 [default: UTF-8, or UTF-16 if detected]
-    #[arg(long)]
-    pub encoding: Option<String>,
-    /// The field with the text. Dots reach into objects
-    #[arg(long = "text-field", value_name = "FIELD")]
-    pub text: Option<String>,
-    /// The field with the spans
-    #[arg(long = "spans-field", value_name = "FIELD")]
-    pub spans: Option<String>,
-    /// The field with the id
-    #[arg(long = "id-field", value_name = "FIELD")]
-    pub id: Option<String>,
-    /// The field with the language
-    #[arg(long = "lang-field", value_name = "FIELD", id = "lang_field")]
-    pub lang: Option<String>,
-    /// The field with the template or source record
-    #[arg(long = "group-field", value_name = "FIELD")]
-    pub group: Option<String>,
-    /// The field with a list of tokens
-    #[arg(long = "tokens-field", value_name = "FIELD")]
-    pub tokens: Option<String>,
-    /// The field with a list of tags or, in CoNLL, the tag's column from 1
-    #[arg(long = "tags-field", value_name = "FIELD")]
-    pub tags: Option<String>,
-    /// The names of integer tags, in order
-    #[arg(long, value_delimiter = ',', value_name = "O,B-PER,...")]
-    pub tag_names: Option<Vec<String>>,
-    /// What stands between tokens [default: a space, or nothing in Thai, Chinese and Japanese]
-    #[arg(long)]
-    pub joiner: Option<String>,
-    /// code-points, utf16, bytes, inclusive, utf16-inclusive, bytes-inclusive, folded-line-ends or after-bom [default: detected]
-    #[arg(long, value_parser = word::<Offsets>)]
-    pub offsets: Option<Offsets>,
-    /// When a span's text differs from its offsets: check, ignore (trust the offsets) or drop [default: check]
-    #[arg(long, value_parser = word::<SpanText>)]
-    pub span_text: Option<SpanText>,
-    /// Ids repeat: make them unique, and take each stored id as a group
-    #[arg(long)]
-    pub repeated_ids: bool,
-}
-
-impl Reading {
-    /// These options, with `other`'s where these say nothing.
-    pub fn or(&self, other: &Self) -> Self {
-        macro_rules! merged {
-            ($($field:ident)*) => {
-                Self {
-                    $($field: self.$field.clone().or(other.$field.clone()),)*
-                    repeated_ids: self.repeated_ids || other.repeated_ids,
-                }
-            };
-        }
-        merged!(format encoding text spans id lang group tokens tags tag_names joiner offsets span_text)
-    }
-}
+/// A record with named fields.
+pub type Object = serde_json::Map<String, serde_json::Value>;
 
 /// A file and a line or row in it, or 0 for the whole file.
 #[derive(Clone, Debug, Default)]
@@ -147,7 +49,32 @@ pub enum Identifier {
     NoMask,
 }
 
-/// A span as the file has it: its offsets may be in any unit, and are not yet checked.
+/// What a span's place rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Basis {
+    /// The file's own offsets, in a unit that is not yet known.
+    #[default]
+    Stored,
+    /// Offsets that the reader worked out, or whose unit the layout gives.
+    CodePoints,
+    Bytes,
+    /// Places in a list of tokens, with the end excluded.
+    Tokens,
+    /// It has no offsets, and stands wherever its text does.
+    Value,
+    /// The same, for a cell that may be one value or several with commas between them.
+    Cell,
+}
+
+/// Who marked a span, which entity it is a mention of, and what kind of identifier that is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RawMention {
+    pub annotator: String,
+    pub entity: Option<String>,
+    pub identifier: Option<Identifier>,
+}
+
+/// A span as the file has it, not yet checked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawSpan {
     pub start: i64,
@@ -155,17 +82,32 @@ pub struct RawSpan {
     pub label: Name,
     pub text: Option<String>,
     pub score: Option<f64>,
-    /// The reader worked the offsets out itself, so they are code points whatever the file uses.
-    pub derived: bool,
-    /// The annotator, the entity and the kind of identifier, where the file has them.
-    pub mention: Option<Box<(String, String, Option<Identifier>)>>,
+    pub basis: Basis,
+    pub mention: Option<Box<RawMention>>,
 }
 
 impl RawSpan {
     pub fn derived(start: u32, end: u32, label: &str) -> Self {
-        Self { start: start.into(), end: end.into(), label: label.into(), derived: true, ..Self::default() }
+        let basis = Basis::CodePoints;
+        Self { start: start.into(), end: end.into(), label: label.into(), basis, ..Self::default() }
+    }
+
+    pub fn value(text: &str, label: &str) -> Self {
+        Self { label: label.into(), text: Some(text.into()), basis: Basis::Value, ..Self::default() }
+    }
+
+    pub fn is_value(&self) -> bool {
+        matches!(self.basis, Basis::Value | Basis::Cell)
     }
 }
+
+/// The name of a field that may identify a record, and its value there.
+pub type Key = (Name, Name);
+/// Keys that come from where a record is stored: its file in a folder, its line from 0, and a
+/// table's first column if that has no name.
+pub const FILE_KEY: &str = "(file)";
+pub const LINE_KEY: &str = "(line)";
+pub const INDEX_KEY: &str = "(index)";
 
 #[derive(Clone, Debug, Default)]
 pub struct RawRecord {
@@ -176,10 +118,22 @@ pub struct RawRecord {
     pub mark: Option<Mark>,
     /// Only predictions may lack it.
     pub text: Option<String>,
-    /// `None` when the record has no span field at all.
+    /// `None` when the record's field for them is absent or blank.
     pub spans: Option<Vec<RawSpan>>,
-    /// A prediction's failure.
-    pub error: Option<String>,
+    /// Only where gold and predictions are to be matched.
+    pub keys: Vec<Key>,
+    /// In code points, where the file gives tokens.
+    pub tokens: Vec<(u32, u32)>,
+    pub said: Option<Box<Said>>,
+}
+
+/// What a prediction says besides its spans, or in their place.
+#[derive(Clone, Debug)]
+pub enum Said {
+    Error(String),
+    Redacted(String),
+    /// Its spans are on so many tokens, which only gold has.
+    Tags(usize),
 }
 
 /// How a file was read, and all that was dropped or repaired on the way.
@@ -189,6 +143,12 @@ pub struct ReadingNotes {
     /// The field or column behind each role.
     pub fields: BTreeMap<&'static str, String>,
     pub problems: BTreeMap<String, Problem>,
+    /// The fields that the spans came from.
+    #[serde(skip)]
+    pub marks_fields: BTreeSet<String>,
+    /// Each record is one span of its document, which may have more.
+    #[serde(skip)]
+    pub has_span_rows: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -198,7 +158,7 @@ pub struct Problem {
 }
 
 impl ReadingNotes {
-    /// `what` is a plural phrase that can follow a count.
+    /// `what` is a plural phrase that can follow a count, or is about the file or one field of it.
     pub fn problem(&mut self, what: &str, place: &Place) {
         match self.problems.get_mut(what) {
             Some(problem) => problem.count += 1,
@@ -206,39 +166,25 @@ impl ReadingNotes {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        self.format.extend(other.format);
+        self.fields.extend(other.fields);
+        for (what, problem) in other.problems {
+            let count = problem.count;
+            self.problems.entry(what).and_modify(|own| own.count += count).or_insert(problem);
+        }
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.problems.iter().map(|(what, problem)| {
-            format!("{}: {} {what}", problem.first, leakmeter_messages::wording::count(problem.count))
+            let is_of_the_whole = problem.count == 1
+                && ["file ", "field ", "table "].iter().any(|start| what.starts_with(start));
+            let count = if is_of_the_whole {
+                "the".into()
+            } else {
+                leakmeter_messages::wording::count(problem.count)
+            };
+            format!("{}: {count} {what}", problem.first)
         })
-    }
-}
-
-/// Where a reader puts its records.
-pub struct Sink<'a> {
-    pub reading: &'a Reading,
-    /// Field names to use where a record has them: a catalogue's, for a copy that may be laid out otherwise.
-    pub hints: &'a Reading,
-    pub needs_text: bool,
-    pub notes: ReadingNotes,
-    /// The id of a file in a folder, for formats in which a file is a document.
-    pub file_id: Option<String>,
-    pub each: &'a mut dyn FnMut(RawRecord, &mut ReadingNotes) -> Result<()>,
-}
-
-impl Sink<'_> {
-    pub fn put(&mut self, record: RawRecord) -> Result<()> {
-        let place = &record.place;
-        let bytes = record.text.as_ref().map_or(0, String::len);
-        ensure!(
-            bytes <= MOST_TEXT_BYTES,
-            "{place}: the document is over the limit of {} MiB. Split it",
-            MOST_TEXT_BYTES >> 20
-        );
-        let spans = record.spans.as_ref().map_or(0, Vec::len);
-        ensure!(
-            spans <= MOST_SPANS,
-            "{place}: the document has {spans} spans, over the limit of {MOST_SPANS}. Split it"
-        );
-        (self.each)(record, &mut self.notes)
     }
 }

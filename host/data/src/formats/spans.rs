@@ -1,365 +1,318 @@
-//! The ways in which files store spans: objects, triples, literals in a string, and bare values.
+//! The ways in which one field stores spans: objects, tuples and bare values, in lists or under keys.
 
 use anyhow::{Context, Result, bail, ensure};
-use leakmeter_protocol::labels::fold;
-use leakmeter_protocol::text::Text;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::literal;
-use super::record::{Identifier, MOST_SPANS, Place, RawSpan, ReadingNotes};
-use super::roles::{FieldRole, role_of};
+use super::layouts::nested_span;
+use super::names::{is_common_label, looks_like_label};
+use super::record::{Identifier, MOST_SPANS, Object, Place, RawMention, RawSpan, ReadingNotes, UNTYPED};
+use super::roles::folded;
+use super::scalars::{is_blank, number, scalar, unpacked, whole_number};
+use super::span_parts::{Part, Parts};
 
-const STARTS: [&str; 10] = [
-    "start",
-    "startoffset",
-    "startposition",
-    "startchar",
-    "startindex",
-    "startidx",
-    "startpos",
-    "charstart",
-    "begin",
-    "beginoffset",
-];
-const ENDS: [&str; 9] =
-    ["end", "endoffset", "endposition", "endchar", "endindex", "endidx", "endpos", "charend", "stop"];
-const LABELS: [&str; 9] =
-    ["label", "entitytype", "type", "entitygroup", "labels", "types", "tag", "category", "piitype"];
-const TEXTS: [&str; 9] =
-    ["spantext", "entityvalue", "entitystring", "entitytext", "value", "text", "word", "name", "mention"];
 /// The label of text that is no entity.
 pub const OUTSIDE: &str = "O";
-const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}, or name the right \
-     field with --spans-field";
+const SHAPE: &str = "Write each as {\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}";
+/// Keys under which an object holds its list of spans.
+const WRAPPERS: [&str; 9] =
+    ["entities", "spans", "entitymentions", "ents", "findings", "pii", "phi", "piientities", "results"];
 
-/// A string, or a number as the string that it stands for: spreadsheets turn 7 into 7.0.
-pub fn scalar(value: Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text),
-        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").to_owned()),
-        _ => None,
-    }
-}
-
-fn offset(value: &Value) -> Option<i64> {
-    let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
-    value.as_i64().or_else(|| whole(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?))
-}
-
-/// An empty cell, as spreadsheets, R and Python write one.
-pub fn is_blank(value: &Value) -> bool {
-    value.is_null()
-        || value.as_str().is_some_and(|word| {
-            ["", "na", "n/a", "nan", "none", "null"]
-                .iter()
-                .any(|blank| word.trim().eq_ignore_ascii_case(blank))
-        })
-}
-
-pub fn is_offset_or_blank(value: &Value) -> bool {
-    is_blank(value) || offset(value).is_some()
-}
-
-fn same_name(key: &str, folded: &str) -> bool {
-    key.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase()).eq(folded.bytes())
-}
-
-pub fn is_start(key: &str) -> bool {
-    STARTS.iter().any(|name| same_name(key, name))
-}
-
-pub fn is_end(key: &str) -> bool {
-    ENDS.iter().any(|name| same_name(key, name))
-}
-
-fn take(object: &mut Map<String, Value>, names: &[&str]) -> Option<Value> {
-    if object.is_empty() {
-        return None;
-    }
-    let found = object.remove(names[0]).or_else(|| {
-        let key = names.iter().find_map(|name| object.keys().find(|key| same_name(key, name)))?.clone();
-        object.remove(&key)
-    });
-    found.filter(|value| !value.is_null())
-}
-
-/// Whether a field of an unfamiliar name holds spans with offsets.
-pub fn look_like_spans(value: &Value) -> bool {
-    match value {
-        Value::String(text) => {
-            text.trim_start().starts_with('[')
-                && literal::parse(text).is_some_and(|value| look_like_spans(&value))
-        }
-        Value::Array(items) => match items.first() {
-            Some(Value::Object(span)) => {
-                span.keys().any(|key| is_start(key))
-                    && span.keys().any(|key| LABELS.iter().any(|name| same_name(key, name)))
-            }
-            Some(Value::Array(triple)) => {
-                matches!(triple[..], [Value::Number(_), Value::Number(_), Value::String(_)])
-            }
-            _ => false,
-        },
-        _ => false,
-    }
-}
-
-/// `None` for a null field.
-pub fn read(
-    value: Value,
-    text: Option<&str>,
-    place: &Place,
-    notes: &mut ReadingNotes,
-) -> Result<Option<Vec<RawSpan>>> {
-    if value.is_null() {
-        return Ok(None);
-    }
-    let mut reader = Reader { text, place, notes, spans: Vec::new() };
-    reader.list(value, "")?;
-    Ok(Some(reader.spans))
-}
-
-/// The span in a row that has its own start, end and label. A row without offsets is a clean document.
-pub fn of_row(mut row: Map<String, Value>, place: &Place, notes: &mut ReadingNotes) -> Result<Vec<RawSpan>> {
-    let has_offsets = row.iter().any(|(key, value)| (is_start(key) || is_end(key)) && !is_blank(value));
-    row.retain(|key, value| {
-        *value != "" && !same_name(key, "name") && !matches!(role_of(key), Some((FieldRole::Text, _)))
-    });
-    let mut reader = Reader { text: None, place, notes, spans: Vec::new() };
-    if has_offsets {
-        reader.object(row, "")?;
-    } else if take(&mut row, &LABELS).is_some_and(|label| !is_blank(&label) && label != OUTSIDE) {
-        reader.notes.problem("rows have a label but no offsets, and give no span", place);
-    }
+pub fn read(value: &Value, place: &Place, notes: &mut ReadingNotes) -> Result<Vec<RawSpan>> {
+    let mut reader = SpanReader { place, notes, spans: Vec::new() };
+    reader.list(value, Above::default())?;
     Ok(reader.spans)
 }
 
-struct Reader<'a> {
+/// The span that a row of a table is.
+pub fn of_parts(parts: &Parts, place: &Place, notes: &mut ReadingNotes) -> Result<Vec<RawSpan>> {
+    let mut reader = SpanReader { place, notes, spans: Vec::new() };
+    reader.span(parts, Above::default())?;
+    Ok(reader.spans)
+}
+
+/// `PERSON: Ida` gives its own label.
+pub fn bare_value(written: &str, label: &str) -> RawSpan {
+    match written.split_once(':') {
+        Some((own, value)) if label == UNTYPED && looks_like_label(own.trim()) && value.starts_with(' ') => {
+            RawSpan::value(value.trim(), own.trim())
+        }
+        _ => RawSpan::value(written.trim(), label),
+    }
+}
+
+/// What the keys above a span have said of it.
+#[derive(Clone, Copy, Default)]
+struct Above<'a> {
+    annotator: &'a str,
+    label: Option<&'a str>,
     text: Option<&'a str>,
+}
+
+struct SpanReader<'a> {
     place: &'a Place,
     notes: &'a mut ReadingNotes,
     spans: Vec<RawSpan>,
 }
 
-impl Reader<'_> {
-    fn list(&mut self, value: Value, annotator: &str) -> Result<()> {
-        match value {
-            Value::Null => Ok(()),
-            Value::String(stored) if stored.trim().is_empty() => Ok(()),
-            Value::String(stored) => {
-                let parsed = literal::parse(&stored).filter(|value| value.is_array() || value.is_object());
-                self.list(
-                    parsed.with_context(|| {
-                        format!("the spans are neither JSON nor a Python literal. {SHAPE}")
-                    })?,
-                    annotator,
-                )
-            }
-            Value::Array(items) => {
-                ensure!(
-                    items.len() <= MOST_SPANS,
-                    "the document has {} spans, over the limit of {MOST_SPANS}. Split it",
-                    items.len()
-                );
-                let mut numbered = items.into_iter().enumerate();
-                numbered.try_for_each(|(at, item)| {
-                    self.one(item, annotator).with_context(|| format!("span {}", at + 1))
-                })
-            }
-            // Hugging Face stores a list of objects as an object of lists.
-            Value::Object(columns)
-                if columns.iter().any(|(key, column)| is_start(key) && column.is_array()) =>
-            {
-                let rows = columns.values().filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
-                let row = |at: usize| {
-                    Value::from_iter(columns.iter().map(|(key, column)| (key.clone(), column[at].clone())))
-                };
-                self.list((0..rows).map(row).collect(), annotator)
-            }
-            Value::Object(object) if object.keys().any(|key| is_start(key)) => self.object(object, annotator),
-            Value::Object(object) => {
-                object.into_iter().try_for_each(|(key, value)| self.keyed(&key, value, annotator))
-            }
+impl SpanReader<'_> {
+    fn list(&mut self, value: &Value, above: Above) -> Result<()> {
+        match unpacked(value).as_ref() {
+            blank if is_blank(blank) => Ok(()),
+            Value::Array(items) => self.items(items, above),
+            Value::Object(object) => self.object(object, above),
+            Value::String(_) => bail!("the spans are neither JSON nor a Python literal. {SHAPE}"),
             _ => bail!("the spans are not a list. {SHAPE}"),
         }
     }
 
-    /// An object in place of a list is keyed by a wrapper's name, by annotator or by label.
-    fn keyed(&mut self, key: &str, value: Value, annotator: &str) -> Result<()> {
-        match value {
-            _ if ["entities", "spans", "entitymentions"].contains(&fold(key).as_str()) => {
-                self.list(value, annotator)
-            }
-            Value::Object(work) if annotator.is_empty() => {
-                self.notes.format.insert("TAB");
-                let before = self.spans.len();
-                self.list(work.into(), key)?;
-                if self.spans.len() == before {
-                    self.notes.problem(
-                        "annotators marked nothing in a document, and are passed over there",
-                        self.place,
-                    );
-                }
+    fn items(&mut self, items: &[Value], above: Above) -> Result<()> {
+        ensure!(
+            items.len() <= MOST_SPANS,
+            "the document has {} spans, over the limit of {MOST_SPANS}. Split it",
+            items.len()
+        );
+        if let Some(works) = items.iter().map(annotators_work).collect::<Option<Vec<_>>>() {
+            return self.works(&works, above);
+        }
+        for (at, item) in items.iter().enumerate() {
+            self.item(item, above).with_context(|| format!("span {}", at + 1))?;
+        }
+        Ok(())
+    }
+
+    /// Argilla has a list of spans for each annotator.
+    fn works(&mut self, works: &[(Option<&str>, &Value)], above: Above) -> Result<()> {
+        for (at, &(user, spans)) in works.iter().enumerate() {
+            let name = user.map_or_else(|| (at + 1).to_string(), str::to_owned);
+            self.work(
+                spans,
+                Above { annotator: if works.len() > 1 { &name } else { above.annotator }, ..above },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn work(&mut self, spans: &Value, above: Above) -> Result<()> {
+        let before = self.spans.len();
+        self.list(spans, above)?;
+        if self.spans.len() == before && !above.annotator.is_empty() {
+            self.notes
+                .problem("annotators marked nothing in a document, and are passed over there", self.place);
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, item: &Value, above: Above) -> Result<()> {
+        match item {
+            Value::Object(object) => self.span_object(object, above),
+            Value::Array(tuple) => self.span(&Parts::of(&named_tuple(tuple, above)?), above),
+            Value::Null => Ok(()),
+            bare => {
+                let written = scalar(bare).with_context(|| format!("it is no span and no value. {SHAPE}"))?;
+                self.spans.push(bare_value(&written, above.label.unwrap_or(UNTYPED)));
                 Ok(())
             }
-            Value::Array(items) => items.into_iter().try_for_each(|item| match item {
-                Value::Array(mut pair) if pair.len() == 2 => self.one(
-                    {
-                        pair.push(key.into());
-                        pair.into()
-                    },
-                    annotator,
-                ),
-                // spaCy's span groups.
-                Value::Object(span) if span.keys().any(|key| is_start(key)) => self.object(span, annotator),
-                value => self.locate(
-                    &scalar(value).with_context(|| format!("the spans are in no known form. {SHAPE}"))?,
-                    key,
-                ),
-            }),
-            value => self.locate(
-                &scalar(value).with_context(|| format!("the spans are in no known form. {SHAPE}"))?,
-                key,
-            ),
         }
     }
 
-    fn one(&mut self, item: Value, annotator: &str) -> Result<()> {
-        use Value::{Number, String as Word};
-        let keys: &[&str] = match &item {
-            Value::Array(parts) => match parts[..] {
-                [Word(_), Number(_), Number(_)] => &["label", "start", "end"],
-                [_, _, Word(_)] => &["start", "end", "label"],
-                [_, _, Word(_), Word(_)] => &["start", "end", "label", "text"],
-                [_, _, Word(_), Number(_)] => &["start", "end", "label", "score"],
-                [Word(_), Number(_), Number(_), Word(_)] => &["text", "start", "end", "label"],
-                _ => &[],
-            },
-            _ => &[],
+    /// An object in place of a list: one span, a list stored by column, a wrapper, or spans by key.
+    fn object(&mut self, object: &Object, above: Above) -> Result<()> {
+        let parts = Parts::of(object);
+        let (label, text) = parts.label_and_text();
+        let is_column = |value: Option<&Value>| value.is_some_and(Value::is_array);
+        let is_wrapper = |(key, value): &(&String, &Value)| {
+            WRAPPERS.contains(&folded(key).as_str()) && (value.is_array() || value.is_object())
         };
-        match item {
-            Value::Object(object) => self.object(object, annotator),
-            Value::Array(parts) if !keys.is_empty() => {
-                self.object(keys.iter().map(|&key| key.to_owned()).zip(parts).collect(), annotator)
+        let wrapper = object.iter().find(is_wrapper).filter(|(key, _)| object.len() == 1 || *key != UNTYPED);
+        if is_column(parts.get(Part::Start)) || (is_column(label) && is_column(text)) {
+            self.items(&by_row(object), above)
+        } else if let Some((_, inner)) = wrapper {
+            self.list(inner, above)
+        } else if parts.has_offsets() || label.zip(text).is_some_and(|(_, text)| text.is_string()) {
+            self.span_object(object, above)
+        } else {
+            let before = self.spans.len();
+            object.iter().try_for_each(|(key, value)| self.keyed(key, value, above))?;
+            // Keys have no order of their own.
+            if self.spans[before..].iter().all(|span| span.mention.is_none()) {
+                self.spans[before..].sort_by_key(|span| span.start);
             }
-            _ => bail!("it is neither an object nor [start, end, label]. {SHAPE}"),
+            Ok(())
         }
     }
 
-    fn object(&mut self, mut span: Map<String, Value>, annotator: &str) -> Result<()> {
-        if span.get("answer").is_some_and(|answer| answer == "reject") {
+    /// A key is an annotator, a label, a value, or a label and a value.
+    fn keyed(&mut self, key: &str, value: &Value, above: Above) -> Result<()> {
+        let is_outermost = above.annotator.is_empty() && above.label.is_none();
+        if is_outermost && value.as_object().is_some_and(|inner| is_annotator(key, inner)) {
+            self.notes.format.insert("TAB");
+            return self.work(value, Above { annotator: key, ..above });
+        }
+        let above = match (above.label, key.split_once(": ")) {
+            (Some(_), _) => Above { text: Some(key), ..above },
+            (None, Some((label, text))) => Above { label: Some(label), text: Some(text), ..above },
+            (None, None) => Above { label: Some(key), ..above },
+        };
+        match value {
+            blank if is_blank(blank) => Ok(()),
+            Value::Array(items) if is_range(items) => self.item(value, above),
+            Value::Array(_) | Value::Object(_) => self.list(value, above),
+            Value::String(label) if is_common_label(label) && !is_common_label(key) => {
+                self.spans.push(RawSpan::value(key, label));
+                Ok(())
+            }
+            _ => self.item(value, above),
+        }
+    }
+
+    fn span_object(&mut self, object: &Object, above: Above) -> Result<()> {
+        let Some((plain, basis)) = nested_span(object) else { return self.span(&Parts::of(object), above) };
+        let before = self.spans.len();
+        plain.iter().try_for_each(|span| self.span(&Parts::of(span), above))?;
+        self.spans[before..].iter_mut().filter(|span| !span.is_value()).for_each(|span| span.basis = basis);
+        Ok(())
+    }
+
+    fn span(&mut self, parts: &Parts, above: Above) -> Result<()> {
+        if parts.get(Part::Answer).is_some_and(|answer| answer == "reject") {
             self.notes.problem("spans that their annotator rejected were skipped", self.place);
             return Ok(());
         }
-        let mut range = (take(&mut span, &STARTS), take(&mut span, &ENDS));
-        let mut label = take(&mut span, &LABELS);
-        let score = take(&mut span, &["score", "confidence"]).filter(|score| score != "");
-        let score = score
-            .map(|score| {
-                score.as_f64().or_else(|| score.as_str()?.parse().ok()).context("its score is not a number")
-            })
-            .transpose()?;
-        let mut value = take(&mut span, &TEXTS);
-        match (&range.0, take(&mut span, &["span", "offsets", "offset"])) {
-            (None, Some(Value::Array(pair))) => range = (pair.first().cloned(), pair.get(1).cloned()),
-            (None, start) => range.0 = start,
-            _ => {}
-        }
-        if range.1.is_none() {
-            let length = take(&mut span, &["length"]).as_ref().and_then(offset);
-            range.1 = range
-                .0
-                .as_ref()
-                .and_then(offset)
-                .zip(length)
-                .map(|(start, length)| start.saturating_add(length).into());
-        }
-        // `entity` is the label in some files and the value in others.
-        let entity = take(&mut span, &["entity"]);
-        *(if label.is_none() { &mut label } else { &mut value }) =
-            if label.is_none() { entity } else { value.take().or(entity) };
-        let labels: Vec<String> = match label {
-            Some(Value::Array(labels)) => labels.into_iter().filter_map(scalar).collect(),
-            label => label.and_then(scalar).into_iter().collect(),
-        };
-        ensure!(
-            !labels.is_empty() && labels.iter().all(|label| !label.trim().is_empty()),
-            "it has no label. {SHAPE}"
-        );
-        if labels == [OUTSIDE] {
-            self.notes.problem("spans have the label O, which marks no entity, and were skipped", self.place);
-            return Ok(());
-        }
-        let value = value.and_then(scalar);
-        let (start, end) = match (range, &value) {
-            ((Some(start), Some(end)), _) => {
-                offset(&start).zip(offset(&end)).context("its start and end must be whole numbers")?
+        let (label, text) = parts.label_and_text();
+        let text = text.and_then(scalar).or(above.text.map(Into::into));
+        let mut span = match (offsets(parts)?, text) {
+            (Some((start, end)), text) => {
+                RawSpan { start, end, text: text.map(Into::into), ..RawSpan::default() }
             }
-            ((None, None), Some(value)) => {
-                return labels.iter().try_for_each(|label| self.locate(value, label.trim()));
-            }
-            _ => bail!("it lacks a start or an end. {SHAPE}"),
+            (None, Some(text)) => RawSpan::value(&text, UNTYPED),
+            (None, None) => bail!("it lacks a start or an end. {SHAPE}"),
         };
-        let identifier =
-            match take(&mut span, &["identifiertype"]).and_then(scalar).map(|kind| fold(&kind)).as_deref() {
-                None => None,
-                Some("direct") => Some(Identifier::Direct),
-                Some("quasi") => Some(Identifier::Quasi),
-                Some("nomask") => Some(Identifier::NoMask),
-                Some(_) => bail!("its identifier_type is none of DIRECT, QUASI and NO_MASK"),
-            };
-        let mention = (identifier.is_some() || !annotator.is_empty()).then(|| {
-            let own = take(&mut span, &["annotator"]).and_then(scalar).unwrap_or_else(|| annotator.into());
-            Box::new((
-                own,
-                take(&mut span, &["entityid"]).and_then(scalar).unwrap_or_else(|| format!("{start}-{end}")),
-                identifier,
-            ))
-        });
-        for label in labels {
-            self.spans.push(RawSpan {
-                start,
-                end,
-                label: label.trim().into(),
-                text: value.clone(),
-                score,
-                derived: false,
-                mention: mention.clone(),
-            });
+        span.score = self.score(parts);
+        span.mention = mention(parts, above.annotator)?;
+        match label {
+            Some(Value::Array(labels)) if !labels.is_empty() => {
+                labels.iter().try_for_each(|label| self.put(span.clone(), scalar(label).as_deref()))
+            }
+            Some(label) => self.put(span, scalar(label).as_deref()),
+            None => self.put(span, above.label.or(Some(UNTYPED))),
+        }
+    }
+
+    fn put(&mut self, span: RawSpan, label: Option<&str>) -> Result<()> {
+        match label.map(str::trim) {
+            None | Some("") => bail!("it has no label. {SHAPE}"),
+            Some(OUTSIDE) => self
+                .notes
+                .problem("spans have the label O, which marks no entity, and were skipped", self.place),
+            Some(label) => self.spans.push(RawSpan { label: label.into(), ..span }),
         }
         Ok(())
     }
 
-    /// A value without offsets is a span at each of its exact occurrences.
-    fn locate(&mut self, value: &str, label: &str) -> Result<()> {
-        let text = Text::new(
-            self.text.context("it has no offsets, and the record has no text in which to find its value")?,
-        );
-        let before = self.spans.len();
-        for (byte, _) in
-            text.as_str().match_indices(value).take(if value.is_empty() { 0 } else { MOST_SPANS + 1 })
-        {
-            self.spans.extend(
-                text.at_byte(byte)
-                    .zip(text.at_byte(byte + value.len()))
-                    .map(|(start, end)| RawSpan::derived(start, end, label)),
-            );
+    fn score(&mut self, parts: &Parts) -> Option<f64> {
+        let score = number(parts.get(Part::Score).filter(|score| !is_blank(score))?);
+        if score.is_none() {
+            self.notes.problem("spans have a score that is no number; it is not used", self.place);
         }
-        ensure!(
-            self.spans.len() <= MOST_SPANS,
-            "the document is over the limit of {MOST_SPANS} spans. Split it"
-        );
-        match self.spans.len() - before {
-            0 => self
-                .notes
-                .problem("values without offsets were not found in their text, and were dropped", self.place),
-            1 => {}
-            _ => self.notes.problem(
-                "values without offsets occur more than once; each occurrence is a span, even inside a \
-                 longer word",
-                self.place,
-            ),
-        }
-        Ok(())
+        score
     }
+}
+
+/// `None` for a span that has none.
+fn offsets(parts: &Parts) -> Result<Option<(i64, i64)>> {
+    let whole = |offset: &Value| whole_number(offset).context("its start and end must be whole numbers");
+    match (parts.get(Part::Start), parts.get(Part::End), parts.get(Part::Length), parts.range()) {
+        (Some(start), Some(end), ..) | (None, _, _, Some([start, end])) => {
+            Ok(Some((whole(start)?, whole(end)?)))
+        }
+        (Some(start), None, Some(length), _) => {
+            let start = whole(start)?;
+            Ok(Some((start, start.saturating_add(whole(length)?))))
+        }
+        (None, None, ..) => Ok(None),
+        _ => bail!("it lacks a start or an end. {SHAPE}"),
+    }
+}
+
+fn mention(parts: &Parts, annotator: &str) -> Result<Option<Box<RawMention>>> {
+    let word = |part: Part| parts.get(part).and_then(scalar);
+    let identifier = match word(Part::Identifier).map(|kind| folded(&kind)).as_deref() {
+        None => None,
+        Some("direct") => Some(Identifier::Direct),
+        Some("quasi") => Some(Identifier::Quasi),
+        Some("nomask") => Some(Identifier::NoMask),
+        Some(_) => bail!("its identifier_type is none of DIRECT, QUASI and NO_MASK"),
+    };
+    let entity = word(Part::EntityId).map(String::from);
+    let is_annotated = identifier.is_some() || !annotator.is_empty();
+    let annotator = word(Part::Annotator).filter(|_| is_annotated).map_or(annotator.into(), String::from);
+    Ok((is_annotated || entity.is_some()).then(|| Box::new(RawMention { annotator, entity, identifier })))
+}
+
+/// The user, if one is named, and the spans.
+fn annotators_work(item: &Value) -> Option<(Option<&str>, &Value)> {
+    match item {
+        Value::Array(spans) if spans.iter().all(Value::is_object) => Some((None, item)),
+        Value::Object(work) => Some((work.get("user_id")?.as_str(), work.get("value")?)),
+        _ => None,
+    }
+}
+
+/// Whether the key is an annotator's name above labels, rather than a label above values.
+fn is_annotator(key: &str, inner: &Object) -> bool {
+    let is_wrapper = |key: &String| WRAPPERS.contains(&folded(key).as_str());
+    let is_as_long_as_its_span = |(key, ranges): (&String, &Value)| {
+        let length = ranges[0][1].as_i64().zip(ranges[0][0].as_i64()).map(|(end, start)| end.abs_diff(start));
+        !is_common_label(key) && length.is_some_and(|length| length.abs_diff(key.chars().count() as u64) <= 1)
+    };
+    let holds_labels =
+        inner.keys().all(|key| looks_like_label(key)) && !inner.iter().all(is_as_long_as_its_span);
+    inner.keys().any(is_wrapper) || (holds_labels && !is_common_label(key))
+}
+
+fn is_range(items: &[Value]) -> bool {
+    matches!(
+        items,
+        [Value::Number(_), Value::Number(_)] | [Value::Number(_), Value::Number(_), Value::String(_)]
+    )
+}
+
+/// Hugging Face stores a list of objects as an object of lists.
+fn by_row(columns: &Object) -> Vec<Value> {
+    let rows = columns.values().filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
+    let row =
+        |at: usize| Value::from_iter(columns.iter().map(|(key, column)| (key.clone(), column[at].clone())));
+    (0..rows).map(row).collect()
+}
+
+/// Names the items of a tuple, such as `[0, 3, "PERSON"]`, `["Ida", 0, 3, "PERSON"]` or `["Ida", "PERSON"]`.
+fn named_tuple(tuple: &[Value], above: Above) -> Result<Object> {
+    let flat =
+        tuple.iter().flat_map(|item| item.as_array().map_or(std::slice::from_ref(item), Vec::as_slice));
+    let mut rest: Vec<&Value> = flat.take(6).collect();
+    let numbers = rest.windows(2).position(|pair| pair.iter().all(|item| item.is_number()));
+    let has_written_numbers = rest.len() > 2 && rest[..2].iter().all(|item| whole_number(item).is_some());
+    let range_at = numbers.or(has_written_numbers.then_some(0));
+    let range: Vec<&Value> = range_at.map_or(Vec::new(), |at| rest.drain(at..at + 2).collect());
+    let score = rest.pop_if(|last| last.is_number());
+
+    let length = range.get(1).and_then(|end| Some(end.as_i64()?.abs_diff(range[0].as_i64()?)));
+    let fits = |word: &str| Some(word.chars().count() as u64) == length;
+    let words: Option<Vec<&str>> = rest.iter().map(|item| item.as_str()).collect();
+    let (label, text) = match words.as_deref() {
+        Some([]) if range_at.is_some() => (None, None),
+        Some(&[only]) if range_at.is_none() || (above.label.is_some() && fits(only)) => (None, Some(only)),
+        Some(&[only]) => (Some(only), None),
+        Some(&[first, second]) => {
+            let (label, text) = if range_at == Some(0) { (first, second) } else { (second, first) };
+            let is_swapped =
+                !is_common_label(label) && (is_common_label(text) || (fits(label) && !fits(text)));
+            if is_swapped { (Some(text), Some(label)) } else { (Some(label), Some(text)) }
+        }
+        _ => bail!("it is neither an object nor [start, end, label]. {SHAPE}"),
+    };
+    let numbers = ["start", "end"].into_iter().zip(range).chain(score.map(|score| ("score", score)));
+    let mut named: Object = numbers.map(|(key, value)| (key.into(), value.clone())).collect();
+    named.extend([("label".into(), label.into()), ("text".into(), text.into())]);
+    Ok(named)
 }

@@ -49,13 +49,37 @@ impl<R: Read> Read for Limited<R> {
     }
 }
 
+fn open_zip(path: &Path) -> Result<zip::ZipArchive<File>> {
+    zip::ZipArchive::new(File::open(path)?).context("the zip archive is damaged")
+}
+
+/// Whether a zip archive is an Excel workbook. Other office files are refused.
+pub fn is_workbook(path: &Path) -> Result<bool> {
+    let archive = open_zip(path)?;
+    let has = |name: &str| archive.index_for_name(name).is_some();
+    let is_office_file = has("[Content_Types].xml") || has("META-INF/manifest.xml");
+    ensure!(
+        has("xl/workbook.xml") || !is_office_file,
+        "of office files, only .xlsx workbooks are read. Save it as that, as CSV UTF-8 or as plain text"
+    );
+    Ok(has("xl/workbook.xml"))
+}
+
+/// For an archive that a library will unpack. Its own word on its size cannot be trusted.
+pub fn check_unpacked_size(path: &Path) -> Result<()> {
+    let mut archive = open_zip(path)?;
+    let mut left = unpacked_limit(path)?;
+    for at in 0..archive.len() {
+        let file = archive.by_index(at).context("the zip archive is damaged or encrypted")?;
+        ensure!(file.size() <= left, too_large());
+        left -= io::copy(&mut Limited(file, left), &mut io::sink())?;
+    }
+    Ok(())
+}
+
 /// Unpacks the archive, or what lies at or under `member`, into a private folder.
 pub fn unzip(path: &Path, member: Option<&str>) -> Result<tempfile::TempDir> {
-    let mut archive = zip::ZipArchive::new(File::open(path)?).context("the zip archive is damaged")?;
-    ensure!(
-        archive.index_for_name("xl/workbook.xml").is_none(),
-        "this is an Excel workbook. Save the sheet as CSV UTF-8"
-    );
+    let mut archive = open_zip(path)?;
     let folder = tempfile::Builder::new()
         .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
         .tempdir()?;
@@ -63,8 +87,8 @@ pub fn unzip(path: &Path, member: Option<&str>) -> Result<tempfile::TempDir> {
     let mut found = false;
     for at in 0..archive.len() {
         let mut file = archive.by_index(at).context("the zip archive is damaged or encrypted")?;
-        let wanted =
-            member.is_none_or(|member| format!("/{}/", file.name()).contains(&format!("/{member}/")));
+        let within = format!("/{}/", file.name().context("the zip archive is damaged")?);
+        let wanted = member.is_none_or(|member| within.contains(&format!("/{member}/")));
         let Some(name) = file.enclosed_name().filter(|_| wanted && file.is_file()) else { continue };
         ensure!(file.size() <= left, too_large());
         let target = folder.path().join(name);

@@ -1,158 +1,260 @@
-//! From tokens and their tags (IO, IOB1, IOB2, BIOES, BILOU) to a text and its spans.
+//! From tags (IO, IOB1, IOB2, BIOES, BILOU) to spans.
 
 use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::labels::OTHER;
-use leakmeter_protocol::text::{Text, is_unspaced};
-use serde_json::Value;
 
-use super::literal;
-use super::record::{Place, RawSpan, Sink};
-use super::spans::scalar;
+use super::record::{Basis, Place, RawRecord, RawSpan, ReadingNotes};
+use super::sink::Options;
+use super::tag_spelling::{Position, is_filler, is_gap, is_outside, layers, positioned};
+use super::tokens::{Sentence, place_spans};
 
-pub fn is_outside(tag: &str) -> bool {
-    matches!(tag, "O" | "o")
+const LONGEST_LABEL: usize = 64;
+/// Fewer tokens may well all be entities.
+const ENOUGH_TOKENS: u64 = 10;
+
+/// How often something was seen, and where first.
+#[derive(Default)]
+struct Seen {
+    count: u64,
+    first: Place,
 }
 
-/// The position letter, in upper case, and the label.
-pub fn prefixed(tag: &str) -> Option<(u8, &str)> {
-    match tag.as_bytes() {
-        [position, b'-' | b'_', _, ..] if b"BIESLUM".contains(&position.to_ascii_uppercase()) => {
-            Some((position.to_ascii_uppercase(), &tag[2..]))
+impl Seen {
+    fn add(&mut self, place: &Place) {
+        if self.count == 0 {
+            self.first = place.clone();
         }
-        _ => None,
+        self.count += 1;
+    }
+
+    fn report(&self, what: &str, notes: &mut ReadingNotes) {
+        (0..self.count).for_each(|_| notes.problem(what, &self.first));
     }
 }
 
-fn items(value: &Value) -> Option<Vec<Value>> {
-    match value {
-        Value::Array(items) => Some(items.clone()),
-        Value::String(stored) => literal::parse(stored).filter(Value::is_array).as_ref().and_then(items),
-        _ => None,
+/// Decodes the sentences of one file. Only all of them together show which sequences are ill-formed.
+pub struct Decoder<'a> {
+    options: Options<'a>,
+    tokens: u64,
+    outside: u64,
+    /// Entities whose first tag says so, though nothing of their type stands before them.
+    begun: u64,
+    ended: u64,
+    never_begun: Seen,
+    never_ended: Seen,
+    without_position: Seen,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(options: Options<'a>) -> Self {
+        Self {
+            options,
+            tokens: 0,
+            outside: 0,
+            begun: 0,
+            ended: 0,
+            never_begun: Seen::default(),
+            never_ended: Seen::default(),
+            without_position: Seen::default(),
+        }
     }
-}
 
-pub fn look_like_tags(value: &Value) -> bool {
-    let is_tag = |tag: &Value| {
-        tag.is_number() || tag.as_str().is_some_and(|tag| is_outside(tag) || prefixed(tag).is_some())
-    };
-    items(value).is_some_and(|tags| tags.iter().any(is_tag))
-}
+    /// Gives the record its text, tokens and spans. A text that it has is kept if it holds the tokens.
+    pub fn fill(
+        &mut self,
+        record: &mut RawRecord,
+        tokens: &[String],
+        tags: &[String],
+        notes: &mut ReadingNotes,
+    ) -> Result<()> {
+        ensure!(
+            tokens.len() == tags.len(),
+            "there are {} tokens but {} tags. Give each token one tag",
+            tokens.len(),
+            tags.len()
+        );
+        let place = &record.place;
+        let is_untagged = |at: usize| is_filler(tags[at].trim());
+        let sentence =
+            Sentence::of(tokens, record.text.as_deref(), self.joiner(), is_untagged, (place, notes));
+        let mut spans = self.spans(tags, &sentence.is_piece, place, notes)?;
+        place_spans(&mut spans, &sentence.ranges).context("a tag has no token")?;
+        record.text = Some(sentence.text);
+        record.tokens = sentence.ranges;
+        record.spans = Some(spans);
+        Ok(())
+    }
 
-pub fn of_lists(
-    tokens: Value,
-    tags: Value,
-    text: Option<&str>,
-    place: &Place,
-    sink: &mut Sink,
-) -> Result<(String, Vec<RawSpan>)> {
-    let (tokens, tags) =
-        items(&tokens).zip(items(&tags)).context("the tokens and the tags must both be lists")?;
-    ensure!(
-        tokens.len() == tags.len(),
-        "there are {} tokens but {} tags. Give each token one tag",
-        tokens.len(),
-        tags.len()
-    );
-    let token = |token: Value| {
-        token["text"].as_str().map(str::to_owned).or_else(|| scalar(token)).context("a token is not a string")
-    };
-    let tag = |tag: Value| match tag.as_u64() {
-        Some(number) => sink
-            .reading
-            .tag_names
-            .as_ref()
-            .and_then(|names| names.get(number as usize).cloned())
-            .with_context(|| {
+    pub fn joiner(&self) -> Option<&'a str> {
+        self.options.reading.joiner.as_deref().or(self.options.hints.joiner.as_deref())
+    }
+
+    /// The spans, counted in tokens.
+    pub fn spans(
+        &mut self,
+        tags: &[String],
+        is_piece: &[bool],
+        place: &Place,
+        notes: &mut ReadingNotes,
+    ) -> Result<Vec<RawSpan>> {
+        let mut spans: Vec<RawSpan> = Vec::new();
+        // The spans that the last tagged token is in, with its position in each.
+        let mut current: Vec<(usize, Position)> = Vec::new();
+        for (at, tag) in tags.iter().enumerate() {
+            let tag = self.named(tag.trim())?;
+            let past = at as i64 + 1;
+            if is_filler(tag) {
+                notes.problem(
+                    "tokens have a filler for a tag, such as NA, X or -100, and start no entity",
+                    place,
+                );
+                if is_piece.get(at) == Some(&true) {
+                    let just_before = current.iter().map(|&(span, _)| span);
+                    just_before.for_each(|span| spans[span].end += i64::from(spans[span].end == at as i64));
+                }
+                continue;
+            }
+            let mut previous = std::mem::take(&mut current);
+            for (position, label) in self.entities(tag, place, notes) {
+                let is_same = |&(span, _): &(usize, Position)| spans[span].label.eq_ignore_ascii_case(label);
+                let follows_its_type = previous.iter().any(is_same);
+                let open = previous.iter().position(|own| is_same(own) && own.1.stays_open());
+                let continues = position.is_none_or(Position::can_continue);
+                let span = match open.filter(|_| continues) {
+                    Some(open) => previous.remove(open).0,
+                    None => {
+                        self.count_start(position, follows_its_type, place);
+                        let start = at as i64;
+                        spans.push(RawSpan {
+                            start,
+                            label: label.into(),
+                            basis: Basis::Tokens,
+                            ..RawSpan::default()
+                        });
+                        spans.len() - 1
+                    }
+                };
+                spans[span].end = past;
+                current.push((span, position.unwrap_or(Position::Inside)));
+            }
+            self.count_ends(&previous, place);
+        }
+        self.count_ends(&current, place);
+        Ok(spans)
+    }
+
+    /// A number stands for one of the names that the options list.
+    fn named<'t>(&self, tag: &'t str) -> Result<&'t str>
+    where
+        'a: 't,
+    {
+        let Options { reading, hints, .. } = self.options;
+        let Ok(number) = tag.parse::<usize>() else { return Ok(tag) };
+        match reading.tag_names.as_ref().or(hints.tag_names.as_ref()) {
+            None if number == 0 => Ok(tag),
+            names => names.and_then(|names| names.get(number)).map(|name| name.trim()).with_context(|| {
                 format!(
                     "the tag {number} is a number without a name. List the names in order, as in \
-                 --tag-names O,B-PER,I-PER"
+                     --tag-names O,B-PER,I-PER"
                 )
             }),
-        None => scalar(tag).context("a tag is not a string"),
-    };
-    let pairs = tokens
-        .into_iter()
-        .zip(tags)
-        .map(|pair| Ok((token(pair.0)?, tag(pair.1)?)))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(assemble(&pairs, text, place, sink))
-}
-
-/// `given` is the sentence as the file has it, if it does.
-pub fn assemble(
-    pairs: &[(String, String)],
-    given: Option<&str>,
-    place: &Place,
-    sink: &mut Sink,
-) -> (String, Vec<RawSpan>) {
-    let tokens: Vec<&str> = pairs.iter().map(|pair| pair.0.as_str()).collect();
-    let located = given.and_then(|text| Some((text.to_owned(), locate(&tokens, text)?)));
-    if given.is_some() && located.is_none() {
-        sink.notes.problem(
-            "sentences do not hold their tokens in order; their text was rebuilt from the tokens",
-            place,
-        );
+        }
     }
-    let (text, bytes) = located
-        .unwrap_or_else(|| join(&tokens, sink.reading.joiner.as_deref().or(sink.hints.joiner.as_deref())));
-    let indexed = Text::new(&text);
-    let mut spans: Vec<RawSpan> = Vec::new();
-    let mut open: bool = false;
-    for ((token, tag), byte) in pairs.iter().zip(bytes) {
-        let tag = tag.trim();
-        if is_outside(tag) || matches!(tag, "" | "-" | "_" | "0") {
-            open = false;
-            continue;
-        }
-        let (position, mut label) = prefixed(tag).unwrap_or((b'I', tag));
-        // Such a label is a piece of the text, and must not turn up in a table.
-        if label.starts_with(char::is_whitespace) || label.contains(['[', ']']) || label.len() > 64 {
-            sink.notes
-                .problem("tokens have a corrupt tag; they are kept as gold that is out of scope", place);
-            label = OTHER;
-        }
-        let at = |byte| indexed.at_byte(byte).unwrap_or_default();
-        let start = at(byte);
-        let end = at(byte + token.len());
-        match spans.last_mut() {
-            Some(last) if open && b"IELM".contains(&position) && last.label.eq_ignore_ascii_case(label) => {
-                last.end = end.into()
+
+    /// The position, if the tag gives one, and the label of each entity that a token is in.
+    fn entities<'t>(
+        &mut self,
+        cell: &'t str,
+        place: &Place,
+        notes: &mut ReadingNotes,
+    ) -> Vec<(Option<Position>, &'t str)> {
+        let mut entities = Vec::new();
+        let tags = if is_outside(cell) { Vec::new() } else { layers(cell) };
+        for tag in tags.into_iter().filter(|tag| !is_outside(tag) && !is_gap(tag)) {
+            let (position, mut label) = positioned(tag).map_or((None, tag), |(at, label)| (Some(at), label));
+            if position.is_none() {
+                self.without_position.add(place);
             }
-            _ => spans.push(RawSpan::derived(start, end, label)),
+            // Such a label is a piece of the text, and must not turn up in a table.
+            if label.starts_with(char::is_whitespace)
+                || label.contains(['[', ']'])
+                || label.len() > LONGEST_LABEL
+            {
+                notes.problem("tokens have a corrupt tag; they are kept as gold that is out of scope", place);
+                label = OTHER;
+            }
+            entities.push((position, label));
         }
-        open = b"BIM".contains(&position);
+        self.tokens += 1;
+        self.outside += u64::from(entities.is_empty());
+        entities
     }
-    (text, spans)
+
+    fn count_start(&mut self, position: Option<Position>, follows_its_type: bool, place: &Place) {
+        match position {
+            Some(Position::Begin) => self.begun += u64::from(!follows_its_type),
+            Some(Position::Inside | Position::End) => self.never_begun.add(place),
+            Some(Position::Single) | None => {}
+        }
+    }
+
+    fn count_ends(&mut self, closed: &[(usize, Position)], place: &Place) {
+        for (_, last) in closed {
+            if last.stays_open() { self.never_ended.add(place) } else { self.ended += 1 }
+        }
+    }
+
+    pub fn finish(self, notes: &mut ReadingNotes) -> Result<()> {
+        let bare = &self.without_position;
+        ensure!(
+            self.outside > 0 || self.tokens < ENOUGH_TOKENS || 2 * bare.count <= self.tokens,
+            "{}: no token is tagged O, so every word would be an entity. These may be parts of speech. Tag \
+             ordinary words O, or name the entities' tags with {}",
+            bare.first,
+            self.options.side.flag("tags-field")
+        );
+        // In IO and IOB1 an entity opens with I, and only BIOES closes one.
+        if self.begun > 0 {
+            let what =
+                "tag sequences are ill-formed: they go on with an entity that had not begun. Each starts one";
+            self.never_begun.report(what, notes);
+            bare.report(
+                "tags are ill-formed: unlike the others, they have no B or I. Each is read as I",
+                notes,
+            );
+        }
+        if self.ended > self.never_ended.count {
+            self.never_ended
+                .report("tag sequences are ill-formed: they stop without an E. Each ends there", notes);
+        }
+        Ok(())
+    }
 }
 
-/// The byte at which each token starts, if the text is those tokens and white space.
-fn locate(tokens: &[&str], text: &str) -> Option<Vec<usize>> {
-    let mut at = 0;
-    let next = |token: &&str| {
-        let rest = &text[at..];
-        let start = at + if rest.starts_with(token) { 0 } else { rest.len() - rest.trim_start().len() };
-        at = start + token.len();
-        text[start..].starts_with(token).then_some(start)
+/// A transformers pipeline without aggregation gives a span for each token, with its tag for a label.
+pub fn join_tagged_spans(spans: &mut Vec<RawSpan>) {
+    // E-MAIL is a label.
+    let is_plain_tag = |span: &RawSpan| {
+        span.label.starts_with("B-") || span.label.starts_with("I-") || span.label.starts_with("S-")
     };
-    tokens.iter().map(next).collect()
-}
-
-fn join(tokens: &[&str], joiner: Option<&str>) -> (String, Vec<usize>) {
-    let spaces_are_tokens = tokens.iter().any(|token| !token.is_empty() && token.chars().all(|c| c == ' '));
-    let with_letters = || tokens.iter().filter(|token| token.chars().any(char::is_alphabetic));
-    let unspaced =
-        3 * with_letters().filter(|token| token.chars().any(is_unspaced)).count() > with_letters().count();
-    let is_latin_word = |token: &str| token.len() > 1 && token.chars().all(|c| c.is_ascii_alphabetic());
-    let mut text = String::new();
-    let mut bytes = Vec::new();
-    for (at, token) in tokens.iter().enumerate() {
-        if at > 0 {
-            let spaced =
-                !spaces_are_tokens && (!unspaced || (is_latin_word(tokens[at - 1]) && is_latin_word(token)));
-            text.push_str(joiner.unwrap_or(if spaced { " " } else { "" }));
-        }
-        bytes.push(text.len());
-        text.push_str(token);
+    if !spans.iter().any(is_plain_tag) || !spans.iter().all(|span| positioned(&span.label).is_some()) {
+        return;
     }
-    (text, bytes)
+    let mut joined: Vec<RawSpan> = Vec::with_capacity(spans.len());
+    for span in std::mem::take(spans) {
+        let Some((position, label)) = positioned(&span.label) else { continue };
+        let is_piece = span.text.as_ref().is_some_and(|text| text.starts_with("##"));
+        let is_next =
+            |last: &&mut RawSpan| span.is_value() || (0..=1).contains(&span.start.saturating_sub(last.end));
+        match joined.last_mut().filter(is_next) {
+            Some(last) if last.label == label && (position.can_continue() || is_piece) => {
+                last.end = span.end;
+                last.score = last.score.zip(span.score).map(|(a, b)| a.min(b));
+                last.text =
+                    last.text.take().zip(span.text).map(|(a, b)| format!("{a} {b}").replace(" ##", ""));
+            }
+            _ => joined.push(RawSpan { label: label.into(), ..span.clone() }),
+        }
+    }
+    *spans = joined;
 }

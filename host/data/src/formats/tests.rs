@@ -15,22 +15,27 @@ fn records(name: &str, bytes: &[u8]) -> Result<Vec<RawRecord>> {
         records.push(record);
         Ok(())
     };
-    read(
-        &folder.path().join(name),
-        None,
-        &mut Sink {
-            reading: &reading,
-            hints: &reading,
-            needs_text: true,
-            notes: ReadingNotes::default(),
-            file_id: None,
-            each,
-        },
-    )?;
+    let options = Options { reading: &reading, hints: &reading, side: Side::Gold { is_matched: true } };
+    read(&folder.path().join(name), None, &mut Sink { options, notes: ReadingNotes::default(), each })?;
     Ok(records)
 }
 
-const SAMPLES: [(&str, &str); 7] = [
+const SAMPLES: [(&str, &str); 13] = [
+    (
+        "a.xml",
+        "<a><TEXT><![CDATA[Ida é]]>&amp;</TEXT><TAGS><N start='0' end='3' text='Ida' TYPE='P'/></TAGS></a>",
+    ),
+    (
+        "a.tsv",
+        "#FORMAT=WebAnno TSV 3.3\n#T_SP=x.Pii|value\n\n#Text=Ida 🎉\n1-1\t0-3\tIda\tP[1]|X\n1-2\t4-6\t🎉\tP[1]\n",
+    ),
+    ("b.jsonl", r#"{"text": "<PER>Ida <LOC>é</LOC></PER> [中](X)"} {"text": "[Ida](PER)"}"#),
+    (
+        "b.json",
+        r###"{"n1": {"tokenized_text": ["[CLS]", "é", "##a"], "ner": [[1, 1, "X"]]}, "n2": {"text": "é", "pii": {"P: é": [[0, 1]]}}}"###,
+    ),
+    ("b.csv", "id,text,value,label\n1,Ida é,Ida,P\n,,é,X\n"),
+    ("c.csv", "original,redacted\nAsk Ida é now,Ask [PERSON] é now\n"),
     (
         "a.jsonl",
         "{\"text\": \"Ida é\", \"spans\": [{\"start\": 0, \"end\": 3, \"label\": \"P\"}, [4, 5, \

@@ -1,11 +1,11 @@
 //! A client for one service that is sent users' text. It holds the key, and keeps within the address.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use leakmeter_http as http;
 use serde_json::Value;
-use ureq::http::header::{AUTHORIZATION, RETRY_AFTER};
+use ureq::http::header::AUTHORIZATION;
 use ureq::http::{HeaderMap, Method, Request, StatusCode};
 use url::Url;
 
@@ -81,13 +81,8 @@ impl Reply {
         body.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or(Value::Null)
     }
 
-    /// How long the server asks to be left alone, in seconds or until a date.
     pub fn retry_after(&self) -> Option<Duration> {
-        let header = self.headers.get(RETRY_AFTER)?.to_str().ok()?;
-        match header.parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok(),
-        }
+        leakmeter_http::retry_after(&self.headers)
     }
 }
 

@@ -2,8 +2,7 @@
 
 mod client;
 mod relay;
-mod retry;
 
 pub use client::{Client, Reply};
+pub use leakmeter_http::{Attempt, with_retries};
 pub use relay::Relay;
-pub use retry::{Attempt, with_retries};

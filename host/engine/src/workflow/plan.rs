@@ -9,7 +9,6 @@ use leakmeter_data::{Dataset, DatasetSource, GENERATED, Spec};
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_files::{self as files, Home, embedded};
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_study::{Experiment, Study};
 use serde_json::Value;
@@ -82,7 +81,7 @@ impl Plan {
     fn find_data(&mut self, mistakes: &mut TomlFile) {
         for (at, spec) in self.study.experiment.data.iter().enumerate() {
             let key = ["data", &at.to_string(), if spec.path.is_some() { "path" } else { "name" }];
-            match DatasetSource::find(spec) {
+            match DatasetSource::find(spec, self.study.experiment.protocol) {
                 Ok(found) if self.sources.iter().any(|known| known.name == found.name) => {
                     let name = found.name;
                     mistakes.mistake(

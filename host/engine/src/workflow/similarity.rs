@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use leakmeter_data::DatasetSource;
-use leakmeter_data::formats::{ReadingNotes, delimited_rows};
+use leakmeter_data::formats::{self, ReadingNotes};
 use leakmeter_files::Home;
 use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::document::{Answer, Document};
@@ -112,7 +112,7 @@ fn read(input: &PairFiles, seed: u64, events: &Events) -> Result<Vec<TextPair>> 
     let mut notes = ReadingNotes::default();
     let mut pairs = Vec::new();
     for file in &input.files {
-        let mut rows = delimited_rows(file, &columns, input.encoding.as_deref(), &mut notes)?;
+        let mut rows = formats::columns(file, &columns, input.encoding.as_deref(), &mut notes)?;
         if let Some(most) = input.most_rows {
             rows.sort_by_cached_key(|row| hash64(format!("{seed}:{row:?}")));
             rows.truncate(most.get());

@@ -1,0 +1,54 @@
+//! A table that is no dataset, such as texts beside their rewrites.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_messages::wording;
+use serde_json::Value;
+
+use super::detect::{FileKind, kind_of};
+use super::files::{Container, DataFile};
+use super::names::is_identifier;
+use super::reading::Reading;
+use super::record::{Object, Place, ReadingNotes};
+use super::roles::field;
+use super::scalars::scalar;
+use super::sink::{Options, Side};
+
+/// The named columns of every row.
+pub fn columns(
+    path: &Path,
+    names: &[&str],
+    encoding: Option<&str>,
+    notes: &mut ReadingNotes,
+) -> Result<Vec<Vec<String>>> {
+    let file = DataFile { path: path.into(), name: path.display().to_string(), id_in_folder: None };
+    let text = names.iter().map(|&name| name.into()).collect();
+    let reading = Reading { text, encoding: encoding.map(Into::into), ..Reading::default() };
+    let options = Options { reading: &reading, hints: &reading, side: Side::Gold { is_matched: false } };
+    let container = match kind_of(&file, options)? {
+        FileKind::Records(container) if !container.is_running_text() => container,
+        _ => Container::Delimited,
+    };
+    let mut rows = Vec::new();
+    file.values(container, options, notes, &mut |row, place| {
+        let row = row.as_object().with_context(|| format!("{place}: the record is not an object"))?;
+        rows.push(names.iter().map(|name| cell(row, name, container, &place)).collect::<Result<_>>()?);
+        Ok(())
+    })?;
+    ensure!(!rows.is_empty(), "{}: the file has no rows", file.name);
+    Ok(rows)
+}
+
+fn cell(row: &Object, name: &str, container: Container, place: &Place) -> Result<String> {
+    let found = field(row, name).with_context(|| {
+        let shown = row.keys().filter(|key| !container.is_json() || is_identifier(key));
+        format!("{place}: there is no column `{name}`. The file has: {}", wording::list(shown.take(30)))
+    })?;
+    match found.as_ref() {
+        Value::Null => Ok(String::new()),
+        value => Ok(scalar(value)
+            .with_context(|| format!("{place}: `{name}` is neither a string nor a number"))?
+            .into()),
+    }
+}

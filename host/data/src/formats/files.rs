@@ -1,0 +1,122 @@
+//! A file whose records have named fields, whatever holds them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::record::{Place, ReadingNotes};
+use super::roles::named_fields;
+use super::sink::Options;
+use super::stream::Stream;
+use super::{delimited, json, layouts, parquet, plain, workbook};
+
+/// Takes each record as the file stores it.
+pub type Each<'a> = dyn FnMut(Value, Place) -> Result<()> + 'a;
+
+/// Stops a reading early.
+#[derive(Debug)]
+pub struct Enough;
+
+impl std::fmt::Display for Enough {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("enough has been read")
+    }
+}
+
+impl std::error::Error for Enough {}
+
+/// Whether a reading came to its end, rather than to [`Enough`].
+pub fn until_enough(outcome: Result<()>) -> Result<bool> {
+    match outcome {
+        Err(error) if error.is::<Enough>() => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Container {
+    Json,
+    JsonLines,
+    Delimited,
+    Workbook,
+    Parquet,
+    Text,
+    Lines,
+}
+
+impl Container {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Json => "JSON",
+            Self::JsonLines => "JSON Lines",
+            Self::Delimited => "CSV",
+            Self::Workbook => "Excel workbook",
+            Self::Parquet => "Parquet",
+            Self::Text => "plain text",
+            Self::Lines => "plain text, one document a line",
+        }
+    }
+
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::JsonLines)
+    }
+
+    /// Whether every value is a string, so that nothing tells an empty list from no list.
+    pub fn has_cells(self) -> bool {
+        matches!(self, Self::Delimited | Self::Workbook)
+    }
+
+    pub fn is_running_text(self) -> bool {
+        matches!(self, Self::Text | Self::Lines)
+    }
+}
+
+#[derive(Clone)]
+pub struct DataFile {
+    pub path: PathBuf,
+    /// As messages call it.
+    pub name: String,
+    /// Its path within a folder, without the extension.
+    pub id_in_folder: Option<String>,
+}
+
+impl DataFile {
+    /// For formats in which a file is a document.
+    pub fn id(&self) -> String {
+        let stem = || self.path.file_stem().unwrap_or_default().to_string_lossy().into();
+        self.id_in_folder.clone().unwrap_or_else(stem)
+    }
+
+    pub fn stream(&self, options: Options) -> Result<Stream> {
+        Stream::open(&self.path, &self.name, options.reading.encoding.as_deref())
+    }
+
+    pub fn values(
+        &self,
+        container: Container,
+        options: Options,
+        notes: &mut ReadingNotes,
+        each: &mut Each,
+    ) -> Result<()> {
+        let Options { reading, hints, side } = options;
+        let wanted: Vec<&str> = named_fields(reading).chain(named_fields(hints)).collect();
+        match container {
+            Container::Json | Container::JsonLines => {
+                let stream = self.stream(options)?;
+                let lists_are_records =
+                    !side.is_gold() && layouts::opens_with_a_list_of_spans(&stream.head()?);
+                json::values(&stream, lists_are_records, each)
+            }
+            Container::Delimited => delimited::rows(&self.stream(options)?, &wanted, notes, each),
+            Container::Workbook => {
+                let sheet = reading.sheet.as_ref().or(hints.sheet.as_ref().filter(|_| side.holds_both()));
+                let sheet = (sheet.map(String::as_str), &*side.flag("sheet"));
+                workbook::rows((&self.path, &self.name), sheet, &wanted, notes, each)
+            }
+            Container::Parquet => parquet::read(&self.path, &self.name, each),
+            Container::Text => plain::whole(&self.stream(options)?, &self.id(), each),
+            Container::Lines => plain::lines(&self.stream(options)?, each),
+        }
+    }
+}

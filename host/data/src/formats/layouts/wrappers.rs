@@ -1,0 +1,135 @@
+//! Records within something else: a list, an object with a list of them, or an object keyed by id.
+
+use serde_json::{Value, json};
+
+use crate::formats::names::{Author, author, says_key, says_marks, says_output};
+use crate::formats::record::Object;
+use crate::formats::roles::{FieldRole, field, folded, has_role, named_fields, role_of};
+use crate::formats::sink::{Options, Side};
+use crate::formats::span_parts::{Part, Parts};
+use crate::formats::tag_spelling::is_tag;
+
+const WRAPPERS: [&str; 8] = ["data", "documents", "records", "examples", "rows", "items", "docs", "samples"];
+/// These as often hold one record's spans.
+const DOUBTFUL_WRAPPERS: [&str; 5] = ["predictions", "annotations", "results", "outputs", "responses"];
+
+fn is_container(value: &Value) -> bool {
+    value.is_array() || value.is_object()
+}
+
+/// The records that a list is, where an object was expected.
+pub fn of_list(items: Vec<Value>, side: Side) -> Option<Vec<Value>> {
+    let is_tagged_token = |pair: &Value| pair[0].is_string() && pair[1].as_str().is_some_and(is_tag);
+    Some(match &items[..] {
+        [Value::String(text), spans] if is_container(spans) => vec![json!({"text": text, "spans": spans})],
+        [_, ..] if items.iter().all(is_tagged_token) => vec![json!({"tokens": items})],
+        _ if !side.is_gold() => vec![json!({"spans": items})],
+        [_, ..] if items.iter().all(Value::is_string) => {
+            items.iter().map(|text| json!({"text": text})).collect()
+        }
+        [Value::Array(_), ..] => items,
+        _ => return None,
+    })
+}
+
+/// The records inside `{"data": [...]}` or `{"n1": {...}, "n2": {...}}`.
+pub fn records(object: &mut Object, options: Options) -> Option<Vec<Value>> {
+    if object.is_empty() || object.contains_key("text") || object.contains_key("spans") {
+        return None;
+    }
+    let is_a_record = object.iter().any(|(key, value)| value.is_string() && has_role(key, FieldRole::Text));
+    let has_id = object.keys().any(|key| has_role(key, FieldRole::Id));
+    let wraps = |(key, list): &(&String, &mut Value)| {
+        let first = &list[0];
+        let is_span = first.as_object().is_some_and(|span| Parts::of(span).has_offsets());
+        match folded(key).as_str() {
+            _ if !list.is_array() || (is_span && has_id) => false,
+            name if WRAPPERS.contains(&name) => has_text(first) || has_marks(first) || is_span,
+            name => DOUBTFUL_WRAPPERS.contains(&name) && !is_a_record && !is_span && has_marks(first),
+        }
+    };
+    if let Some((_, Value::Array(records))) = object.iter_mut().find(wraps) {
+        return Some(std::mem::take(records));
+    }
+    is_keyed_by_id(object, options).then(|| std::mem::take(object).into_iter().map(with_id).collect())
+}
+
+fn has_text(record: &Value) -> bool {
+    let is_text = |key: &String| has_role(key, FieldRole::Text) || has_role(key, FieldRole::Tokens);
+    record[0].is_string() || record.as_object().is_some_and(|fields| fields.keys().any(is_text))
+}
+
+fn has_marks(record: &Value) -> bool {
+    let holds_marks =
+        |(key, value): (&String, &Value)| is_container(value) && (says_marks(key) || says_output(key));
+    let is_pair = record[0].is_string() && is_container(&record[1]);
+    is_pair || record.as_object().is_some_and(|fields| fields.iter().any(holds_marks))
+}
+
+fn is_keyed_by_id(object: &Object, Options { reading, side, .. }: Options) -> bool {
+    if object.keys().any(|key| role_of(key).is_some())
+        || named_fields(reading).any(|name| field(object, name).is_some())
+    {
+        return false;
+    }
+    if let Side::Predictions(beside) = side
+        && 2 * object.keys().filter(|key| (beside.is_gold_id)(key)).count() > object.len()
+    {
+        return true;
+    }
+    let is_id = |key: &String| {
+        key.contains(|c: char| c.is_ascii_digit())
+            && !key.starts_with("column ")
+            && !says_marks(key)
+            && author(key) == Author::Unsaid
+    };
+    let are_alike =
+        object.values().all(is_container) || (object.len() > 1 && object.values().all(Value::is_string));
+    let are_records = object.len() > 1 && object.values().all(|value| value.is_object() && has_text(value));
+    are_records || (are_alike && object.keys().all(is_id))
+}
+
+fn with_id((id, value): (String, Value)) -> Value {
+    match value {
+        Value::Object(mut record) => {
+            record.entry("id").or_insert(id.into());
+            record.into()
+        }
+        Value::String(text) => json!({"id": id, "text": text}),
+        spans => json!({"id": id, "spans": spans}),
+    }
+}
+
+/// Whether a file of predictions opens with one document's bare list, rather than with a list of records.
+pub fn opens_with_a_list_of_spans(head: &str) -> bool {
+    let Some(rest) = head.trim_start().strip_prefix('[') else { return false };
+    let mut lines = head.lines().filter(|line| !line.trim().is_empty());
+    let is_whole_line = lines.next().is_some_and(|line| serde_json::from_str::<Value>(line).is_ok());
+    let has_a_list_a_line = is_whole_line && lines.next().is_some_and(|line| line.starts_with('['));
+    match serde_json::Deserializer::from_str(rest).into_iter().next() {
+        Some(Ok(Value::Object(first))) => is_span(&first) && (has_a_list_a_line || !names_a_document(&first)),
+        Some(Ok(Value::Array(first))) => {
+            let is_flat = !first.is_empty() && !first.iter().any(is_container);
+            is_flat && !first.iter().all(|item| item.as_str().is_some_and(is_tag))
+        }
+        _ => rest.trim_start().starts_with(']'),
+    }
+}
+
+fn is_span(object: &Object) -> bool {
+    let parts = Parts::of(object);
+    let (label, text) = parts.label_and_text();
+    let is_word = |value: Option<&Value>| {
+        value.is_some_and(|word| word.as_str().is_some_and(|word| !word.starts_with('[')))
+    };
+    parts.has_offsets() || (is_word(label) && is_word(text))
+}
+
+/// By an id, or by a text that is more than the span's own. A pipeline's `index` counts tokens.
+fn names_a_document(span: &Object) -> bool {
+    let offset = |part: Part| Parts::of(span).get(part).and_then(Value::as_i64);
+    let length = offset(Part::End).zip(offset(Part::Start)).map(|(end, start)| end.abs_diff(start));
+    let text = span.get("text").and_then(Value::as_str);
+    let is_longer = text.zip(length).is_some_and(|(text, length)| text.chars().count() as u64 > length + 2);
+    is_longer || span.keys().any(|key| key != "index" && (says_key(key) || has_role(key, FieldRole::Id)))
+}

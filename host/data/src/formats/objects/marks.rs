@@ -1,0 +1,268 @@
+//! Where a file keeps its gold, or its predictions.
+//!
+//! Fields are tried by who made them. For predictions, those that gold was read from are put aside
+//! before anything is chosen, where the file is known to hold both.
+
+use anyhow::{Result, bail, ensure};
+
+use super::field::{Field, Shape};
+use super::listed::{self, Source};
+use super::span_rows::{self, RowFields};
+use super::survey::Survey;
+use super::text_fields::{TextFields, is_claimed};
+use super::{token_rows, unlisted};
+use crate::formats::names::{Author, author, says_marks, says_predicted, words};
+use crate::formats::record::{ReadingNotes, UNTYPED};
+use crate::formats::roles::{FieldRole, has_role};
+use crate::formats::sink::Side;
+
+pub enum Marks {
+    None,
+    /// The first that a record fills. No record fills two.
+    Listed(Vec<Source>),
+    /// Fields of values, each with the label that it gives them.
+    Columns(Vec<(String, String)>),
+    /// Tags within this field, or within the text itself.
+    Inline(Option<String>),
+    /// The text again, with its values replaced.
+    Redacted(String),
+    SpanRows(RowFields),
+    TokenRows(token_rows::Columns),
+}
+
+impl Marks {
+    pub fn fields(&self, text: &TextFields) -> Vec<String> {
+        match self {
+            Self::None => Vec::new(),
+            Self::Listed(sources) => sources.iter().map(|source| source.field.clone()).collect(),
+            Self::Columns(columns) => columns.iter().map(|(field, _)| field.clone()).collect(),
+            Self::Inline(None) => text.names().to_vec(),
+            Self::Inline(Some(field)) | Self::Redacted(field) => vec![field.clone()],
+            Self::SpanRows(rows) => rows.span.clone(),
+            Self::TokenRows(columns) => vec![columns.tag.clone()],
+        }
+    }
+
+    pub fn title(&self) -> Option<&'static str> {
+        match self {
+            Self::None | Self::Listed(_) => None,
+            Self::Columns(_) => Some("columns of values"),
+            Self::Inline(_) => Some("inline tags"),
+            Self::Redacted(_) => Some("redacted text"),
+            Self::SpanRows(_) => Some("one span a row"),
+            Self::TokenRows(_) => Some("one token a row"),
+        }
+    }
+
+    pub fn has_tags(&self) -> bool {
+        match self {
+            Self::Listed(sources) => sources.iter().any(Source::is_tags),
+            other => matches!(other, Self::TokenRows(_)),
+        }
+    }
+
+    pub fn role(&self) -> &'static str {
+        if self.has_tags() { "tags" } else { "spans" }
+    }
+
+    /// Whether they are tied to one text, to which no other field could be added.
+    pub fn has_offsets(&self) -> bool {
+        !matches!(self, Self::None | Self::Columns(_))
+    }
+}
+
+/// What the choice rests on.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub survey: &'a Survey<'a>,
+    pub text: &'a TextFields,
+    pub tokens: Option<&'a Field>,
+}
+
+pub fn choose(
+    survey: &Survey,
+    text: &TextFields,
+    tokens: Option<&Field>,
+    notes: &mut ReadingNotes,
+) -> Result<Marks> {
+    let evidence = Evidence { survey, text, tokens };
+    let side = survey.options.side;
+    if let Some(marks) = named(evidence)? {
+        return Ok(marks);
+    }
+    let is_free = |field: &&Field| {
+        let is_tokens = tokens.is_some_and(|tokens| tokens.name == field.name && !tokens.is_scalar());
+        !text.names().contains(&field.name) && !is_tokens && !is_claimed(field, survey.options)
+    };
+    let free: Vec<&Field> = survey.fields.iter().filter(is_free).collect();
+    let flag = side.flag("spans-field");
+    if let Side::Predictions(beside) = side
+        && beside.holds_gold
+    {
+        let is_of_gold = |field: &Field| {
+            let is_near = |gold: &String| lies_within(&field.name, gold) || lies_within(gold, &field.name);
+            author(&field.name) == Author::Person || beside.gold_fields.iter().any(is_near)
+        };
+        let others: Vec<&Field> = free.iter().copied().filter(|field| !is_of_gold(field)).collect();
+        if let Some(marks) = detect(evidence, &others, notes)? {
+            return Ok(marks);
+        }
+        if let Some(field) = others.iter().find(|field| says_predicted(&field.name)) {
+            bail!(
+                "`{}` may hold the predictions, but not in a known form. Name their field with {flag}",
+                survey.shown(field)
+            );
+        }
+    }
+    if let Some(marks) = detect(evidence, &free, notes)?.or_else(|| unlisted::in_the_text(evidence, notes)) {
+        return Ok(marks);
+    }
+    unreadable(evidence, &free)
+}
+
+/// Whether the field is that one, or one within it.
+pub fn lies_within(inner: &str, outer: &str) -> bool {
+    let rest = inner
+        .get(..outer.len())
+        .filter(|start| start.eq_ignore_ascii_case(outer))
+        .map(|_| &inner[outer.len()..]);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The marks in the field that the user named, or that a catalogue does for its copy.
+fn named(evidence: Evidence) -> Result<Option<Marks>> {
+    let survey = evidence.survey;
+    let options = survey.options;
+    let is_there = |name: &&str| {
+        name.split(',').all(|part| survey.get(part.trim()).is_some()) || survey.get(name).is_some()
+    };
+    let of_role = |role: FieldRole| {
+        role.named_in(options.reading)
+            .or(role.named_in(options.hints).filter(is_there).filter(|_| options.side.is_gold()))
+    };
+    if let (None, Some(tags)) =
+        (of_role(FieldRole::Spans), of_role(FieldRole::Tags).and_then(|name| survey.get(name)))
+    {
+        let rows = token_rows::Columns::with_tags(evidence, tags).map(Marks::TokenRows);
+        return Ok(rows.or(Some(Marks::Listed(vec![Source::tags(tags)]))));
+    }
+    let Some(name) = of_role(FieldRole::Spans) else { return Ok(None) };
+    if name.eq_ignore_ascii_case("none") && survey.get(name).is_none() && options.side.is_gold() {
+        return Ok(Some(Marks::None));
+    }
+    ensure!(is_there(&name), "there is no field `{name}` for the spans. {}", survey.names());
+    let Some(field) = survey.get(name) else {
+        let fields = name.split(',').filter_map(|part| survey.get(part.trim()));
+        return Ok(Some(Marks::Columns(
+            fields.map(|field| (field.name.clone(), unlisted::label_of(field))).collect(),
+        )));
+    };
+    if field.is_scalar() && field.filled > 0 {
+        let all: Vec<&Field> = survey.fields.iter().collect();
+        let rows =
+            span_rows::RowFields::detect(evidence, &all).filter(|rows| rows.span.contains(&field.name));
+        let by_token = token_rows::Columns::with_tags(evidence, field).filter(|_| field.has(Shape::Tag));
+        let marks = by_token.map(Marks::TokenRows).or(rows.map(Marks::SpanRows));
+        return Ok(marks.or_else(|| Some(unlisted::of_named(evidence, field))));
+    }
+    if field.has(Shape::Words) && !field.has(Shape::Tags) && unlisted::label_of(field) != UNTYPED {
+        return Ok(Some(unlisted::of_named(evidence, field)));
+    }
+    Ok(Some(Marks::Listed(vec![Source::of(evidence, field)?])))
+}
+
+/// The fields by their author, the likeliest first, each with whether they belong to the other side.
+fn by_author<'f>(fields: &[&'f Field], side: Side) -> Vec<(Vec<&'f Field>, bool)> {
+    let of = |wanted: Author| fields.iter().copied().filter(|field| author(&field.name) == wanted).collect();
+    match side {
+        Side::Gold { .. } => {
+            vec![(of(Author::Person), false), (of(Author::Unsaid), false), (of(Author::Tool), true)]
+        }
+        Side::Predictions(beside) => {
+            let own_words = words(beside.name);
+            let is_own = |field: &&Field| {
+                let is_telling = !own_words.is_empty()
+                    && !says_marks(beside.name)
+                    && author(beside.name) == Author::Unsaid;
+                is_telling && words(&field.name).windows(own_words.len()).any(|row| row == own_words)
+            };
+            let own = fields.iter().copied().filter(is_own).collect();
+            vec![
+                (own, false),
+                (of(Author::Tool), false),
+                (of(Author::Unsaid), false),
+                (of(Author::Person), true),
+            ]
+        }
+    }
+}
+
+/// Lists of spans come first, then rows, and then what has to be inferred.
+fn detect(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Result<Option<Marks>> {
+    let survey = evidence.survey;
+    let side = survey.options.side;
+    let pools = by_author(fields, side);
+    let mut found = None;
+    for (pool, is_foreign) in &pools {
+        let rows = || token_rows::Columns::detect(evidence, pool).map(Marks::TokenRows);
+        found = listed::choose(evidence, pool, notes)?
+            .map(Marks::Listed)
+            .or_else(rows)
+            .map(|marks| (marks, *is_foreign));
+        if found.is_some() {
+            break;
+        }
+    }
+    if found.as_ref().is_none_or(|(_, is_foreign)| *is_foreign) {
+        let rows = RowFields::detect(evidence, fields).map(|rows| (Marks::SpanRows(rows), false));
+        let mut own_pools = pools.iter().filter(|(_, is_foreign)| !is_foreign);
+        let mut inferred = || own_pools.find_map(|(pool, _)| unlisted::choose(evidence, pool, notes));
+        found = rows.or_else(|| Some((inferred()?, false))).or(found);
+    }
+    let Some((marks, is_foreign)) = found else { return Ok(None) };
+    let read = marks.fields(evidence.text);
+    let flag = side.flag("spans-field");
+    if is_foreign {
+        let whose = if side.is_gold() {
+            "a tool's work, but it is read as gold"
+        } else {
+            "people's work, but it is read as predictions"
+        };
+        notes
+            .problem(&format!("field `{}` seems to hold {whose} (see {flag})", read[0]), &survey.place.at(0));
+    }
+    listed::warn_of_unread(evidence, fields, &read, notes);
+    Ok(Some(marks))
+}
+
+/// No field could be read. One that should have been is never passed over in silence.
+fn unreadable(evidence: Evidence, fields: &[&Field]) -> Result<Marks> {
+    let survey = evidence.survey;
+    let side = survey.options.side;
+    let flag = side.flag("spans-field");
+    let tops = || fields.iter().filter(|field| field.parent.is_none());
+    let is_broken = |field: &&&Field| {
+        field.has(Shape::Unreadable) && (says_marks(&field.name) || says_predicted(&field.name))
+    };
+    if let Some(field) = tops().find(is_broken) {
+        // Reading it gives the place and the cause.
+        return Ok(Marks::Listed(vec![Source::of(evidence, field)?]));
+    }
+    let is_for_marks = |field: &&&Field| {
+        has_role(&field.name, FieldRole::Spans)
+            || (has_role(&field.name, FieldRole::Tags) && field.name.to_lowercase() != "tag")
+    };
+    match tops().filter(is_for_marks).max_by_key(|field| field.filled) {
+        Some(field) if field.filled == 0 && !side.is_gold() => {
+            Ok(Marks::Listed(vec![Source::of(evidence, field)?]))
+        }
+        Some(field) if field.filled > 0 => bail!(
+            "`{}` holds no spans, no entity tags, and no values that stand in the text. Write each span as \
+             {{\"start\": 5, \"end\": 8, \"label\": \"PERSON\"}}, or name the right field with {flag}{}",
+            field.name,
+            if side.is_gold() { ". For text without gold, pass --spans-field none" } else { "" }
+        ),
+        _ if side.is_gold() || tops().any(|field| has_role(&field.name, FieldRole::Error)) => Ok(Marks::None),
+        _ => bail!("no field holds predictions. Name it with {flag}. {}", survey.names()),
+    }
+}

@@ -1,0 +1,171 @@
+//! A table with a row for each span, or for each value.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use leakmeter_protocol::document::Name;
+use leakmeter_protocol::text::hash64;
+use serde_json::Value;
+
+use super::field::{Field, Shape};
+use super::marks::Evidence;
+use super::survey::Survey;
+use crate::formats::names::says_key;
+use crate::formats::record::{FILE_KEY, Object, Place, RawRecord, RawSpan, ReadingNotes};
+use crate::formats::roles::{field, folded};
+use crate::formats::scalars::is_blank;
+use crate::formats::sink::Sink;
+use crate::formats::span_parts::{Part, Parts, part_of};
+use crate::formats::spans::{self, OUTSIDE};
+
+/// The columns that make up the span.
+pub struct RowFields {
+    pub span: Vec<String>,
+    /// Those that are not the span's but may be taken for it, such as the document's `text`.
+    others: Vec<String>,
+    has_offsets: bool,
+}
+
+fn of_part<'f>(fields: impl IntoIterator<Item = &'f Field>, wanted: Part) -> Option<&'f Field> {
+    let rank = |field: &Field| part_of(&field.name).filter(|(part, _)| *part == wanted).map(|(_, rank)| rank);
+    fields
+        .into_iter()
+        .filter(|field| field.parent.is_none() && field.is_scalar() && rank(field).is_some())
+        .min_by_key(|field| rank(field))
+}
+
+/// Whether the rows' `text` is that of the span, and not that of its document.
+pub fn text_is_the_value(survey: &Survey) -> bool {
+    let is_gold = survey.options.side.is_gold();
+    if survey.placed_rows > 0 {
+        let is_shown =
+            survey.rows_past_text > 0 || (!is_gold && survey.rows_as_long_as_text == survey.placed_rows);
+        return is_shown && 2 * survey.rows_as_long_as_text > survey.placed_rows;
+    }
+    let has = |part: Part| {
+        of_part(survey.top_fields().filter(|field| folded(&field.name) != "text"), part).is_some()
+    };
+    let has_id = survey.top_fields().any(|field| says_key(&field.name));
+    let is_short = survey.get("text").is_some_and(|text| text.words_per_value() <= 5.0);
+    !is_gold && has_id && is_short && has(Part::Label) && !has(Part::Text) && !has(Part::Entity)
+}
+
+impl RowFields {
+    pub fn detect(Evidence { survey, text, .. }: Evidence, fields: &[&Field]) -> Option<Self> {
+        let is_gold = survey.options.side.is_gold();
+        let mut others = text.names().to_vec();
+        others.extend(survey.get("name").map(|name| name.name.clone()));
+        let part =
+            |part: Part| of_part(fields.iter().copied().filter(|field| !others.contains(&field.name)), part);
+        let label = part(Part::Label).or(part(Part::Entity));
+        let value = part(Part::Text).or(part(Part::Label).and(part(Part::Entity))).or(part(Part::Range));
+
+        let offsets = part(Part::Start).zip(part(Part::End).or(part(Part::Length)));
+        let offsets = offsets.filter(|(start, _)| start.has(Shape::Number) || start.filled == 0);
+        let is_in_text = |value: &&Field| value.found_share().map_or(!is_gold, |found| found >= 0.5);
+        let columns = match offsets {
+            // The rows of a transcript have times, and no label.
+            Some(_) if is_gold && label.is_none() && value.filter(is_in_text).is_none() => return None,
+            Some((start, end)) => vec![Some(start), Some(end), label],
+            None => vec![Some(value.filter(is_in_text)?), Some(label?)],
+        };
+        let span = columns.into_iter().flatten().map(|field| field.name.clone()).collect();
+        Some(Self { span, others, has_offsets: offsets.is_some() })
+    }
+
+    /// `None` for a row that stands for a document without any.
+    pub fn spans(
+        &self,
+        row: &Object,
+        place: &Place,
+        notes: &mut ReadingNotes,
+    ) -> Result<Option<Vec<RawSpan>>> {
+        let is_own = |key: &String| !self.others.iter().any(|other| other.eq_ignore_ascii_case(key));
+        // "NA" may be a value, where offsets show that there is one.
+        let is_filled = |key: &String, value: &Value| {
+            !is_blank(value)
+                || (self.has_offsets
+                    && value != ""
+                    && part_of(key).is_some_and(|(part, _)| part == Part::Text))
+        };
+        let parts = Parts::of(row.iter().filter(|(key, value)| is_own(key) && is_filled(key, value)));
+        let (label, value) = parts.label_and_text();
+        let has_offsets = parts.get(Part::Start).or(parts.get(Part::End)).is_some();
+        if has_offsets || (value.is_some() && !self.has_offsets) {
+            return spans::of_parts(&parts, place, notes).map(Some);
+        }
+        if label.is_some_and(|label| label != OUTSIDE) {
+            notes.problem("rows have a label but no offsets or value, and give no span", place);
+        }
+        Ok(label.map(|_| Vec::new()))
+    }
+}
+
+/// There, a plain `id` numbers the rows.
+pub fn document_id(row: &Object) -> Option<Value> {
+    ["doc_id", "document_id"].iter().find_map(|name| Some(field(row, name)?.into_owned()))
+}
+
+/// Gathers rows into documents. Those of one document need not stand together.
+#[derive(Default)]
+pub struct Documents {
+    all: Vec<RawRecord>,
+    /// By id and by the hash of the text.
+    places: HashMap<(Option<Name>, u64), usize>,
+    last: Option<usize>,
+}
+
+impl Documents {
+    pub fn add(&mut self, mut row: RawRecord, sink: &mut Sink) -> Result<()> {
+        row.text = row.text.filter(|text| !text.is_empty());
+        let names_nothing = row.id.is_none()
+            && row.text.is_none()
+            && !row.keys.iter().any(|(name, _)| !name.starts_with('(') && says_key(name));
+        ensure!(
+            !names_nothing || self.last.is_some() || row.keys.iter().any(|(name, _)| name == FILE_KEY),
+            "{}: the span has neither an id nor a text, so its document is unknown. Add a column `id`",
+            row.place
+        );
+        // A spreadsheet shows a document once, above the rows of its further spans.
+        let above = self.last.filter(|&last| {
+            names_nothing || (row.text.is_none() && row.id.is_some() && row.id == self.all[last].id)
+        });
+        if !sink.options.side.is_gold() {
+            if let Some(above) =
+                above.map(|above| &self.all[above]).filter(|above| above.place.file == row.place.file)
+            {
+                row = RawRecord { place: row.place, spans: row.spans, ..above.clone() };
+            }
+            self.all = vec![row.clone()];
+            self.last = Some(0);
+            return sink.put(row);
+        }
+
+        let key = (row.id.clone(), hash64(row.text.as_deref().unwrap_or_default()));
+        // The same text with the same span once more is the same document once more.
+        let is_repeat = |known: &usize| row.id.is_none() && self.all[*known].spans == row.spans;
+        let known = above.or(self.places.get(&key).copied().filter(|known| !is_repeat(known)));
+        if let Some(known) = known {
+            if let Some(spans) = row.spans {
+                self.all[known].spans.get_or_insert_default().extend(spans);
+            }
+            self.last = Some(known);
+            return Ok(());
+        }
+        if self.last.is_some_and(|last| self.all[last].text == row.text && self.all[last].id != row.id) {
+            let what = "rows repeat the text above under another id, and start another document. If the ids number \
+                        rows, name the documents' with --id-field";
+            sink.notes.problem(what, &row.place);
+        }
+        row.text.get_or_insert_default();
+        self.places.insert(key, self.all.len());
+        self.last = Some(self.all.len());
+        self.all.push(row);
+        Ok(())
+    }
+
+    pub fn finish(self, sink: &mut Sink) -> Result<()> {
+        let documents = if sink.options.side.is_gold() { self.all } else { Vec::new() };
+        documents.into_iter().try_for_each(|document| sink.put(document))
+    }
+}

@@ -1,0 +1,143 @@
+//! A table with a row for each token. A column names the sentence, or a blank row ends it.
+
+use anyhow::{Context, Result, ensure};
+
+use super::field::{Field, Shape};
+use super::marks::Evidence;
+use crate::formats::record::{MOST_TOKENS, Object, Place, RawRecord};
+use crate::formats::roles::{FieldRole, field, role_of};
+use crate::formats::scalars::scalar;
+use crate::formats::sink::Sink;
+use crate::formats::tags::Decoder;
+
+const SENTENCES: [&str; 9] = [
+    "sentence#",
+    "sentenceid",
+    "sentenceidx",
+    "sentid",
+    "sentence",
+    "sentenceno",
+    "docid",
+    "documentid",
+    "id",
+];
+
+pub struct Columns {
+    token: String,
+    pub tag: String,
+    sentence: Option<String>,
+}
+
+impl Columns {
+    pub fn detect(evidence: Evidence, fields: &[&Field]) -> Option<Self> {
+        let rank = |field: &Field| {
+            role_of(&field.name).filter(|(role, _)| matches!(role, FieldRole::Tags | FieldRole::Spans))
+        };
+        let has_names = evidence.survey.options.reading.tag_names.is_some();
+        let holds_tags = |field: &&&Field| {
+            let is_numbered =
+                has_names && rank(field).is_some() && field.count(Shape::Number) == field.examined;
+            field.examined > 0 && (2 * field.count(Shape::Tag) >= field.examined || is_numbered)
+        };
+        let is_chunks = |field: &Field| field.name.to_lowercase().contains("chunk");
+        let tags =
+            fields.iter().filter(holds_tags).min_by_key(|field| (is_chunks(field), rank(field).is_none()))?;
+        Self::with_tags(evidence, tags)
+    }
+
+    /// `None` unless the tokens and the tags are one to a row.
+    pub fn with_tags(Evidence { survey, tokens, .. }: Evidence, tags: &Field) -> Option<Self> {
+        // A token may be a bracket.
+        let is_single = |field: &&Field| {
+            field.has_strings
+                && 10 * field.count(Shape::Words) <= field.examined
+                && field.words_per_value() < 2.0
+        };
+        let token = tokens.or(survey.get("text")).filter(is_single).filter(|_| !tags.has(Shape::Tags))?;
+        let names = survey.options.reading.id.as_deref().into_iter().chain(SENTENCES);
+        let names_sentences = |field: &&Field| {
+            field.repeats || field.filled < field.records || field.name.to_lowercase() != "id"
+        };
+        let sentence = names.filter_map(|name| survey.get(name)).find(names_sentences);
+        let has_offsets = survey.get("start").is_some() && !tags.has(Shape::Tag);
+        (!has_offsets && (tokens.is_some() || sentence.is_some())).then(|| Self {
+            token: token.name.clone(),
+            tag: tags.name.clone(),
+            sentence: sentence.map(|field| field.name.clone()),
+        })
+    }
+}
+
+/// The sentence that is open.
+#[derive(Default)]
+pub struct Sentence {
+    name: String,
+    place: Place,
+    last_line: u64,
+    tokens: Vec<String>,
+    tags: Vec<String>,
+    closed: u64,
+}
+
+impl Sentence {
+    /// A row that names no sentence continues the open one.
+    pub fn put(
+        &mut self,
+        row: &Object,
+        place: &Place,
+        columns: &Columns,
+        decoder: &mut Decoder,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let cell = |name: &String| {
+            field(row, name).and_then(|cell| scalar(&cell).map(String::from)).unwrap_or_default()
+        };
+        let name = columns.sentence.as_ref().map(cell);
+        let is_new = match &name {
+            Some(name) => !name.trim().is_empty() && *name != self.name,
+            None => place.line > self.last_line + 1,
+        };
+        if is_new || self.tokens.is_empty() {
+            self.close(columns, decoder, sink)?;
+            self.name = name.unwrap_or_default();
+            self.place = place.clone();
+        }
+        ensure!(
+            self.tokens.len() < MOST_TOKENS,
+            "{}: the sentence is over the limit of {MOST_TOKENS} tokens. Split it",
+            self.place
+        );
+        self.last_line = place.line;
+        self.tokens.push(cell(&columns.token));
+        self.tags.push(cell(&columns.tag));
+        Ok(())
+    }
+
+    pub fn close(&mut self, columns: &Columns, decoder: &mut Decoder, sink: &mut Sink) -> Result<()> {
+        if self.tokens.is_empty() {
+            return Ok(());
+        }
+        let mut record = RawRecord { place: self.place.clone(), ..RawRecord::default() };
+        decoder
+            .fill(&mut record, &self.tokens, &self.tags, &mut sink.notes)
+            .with_context(|| self.place.to_string())?;
+        if self.tags.iter().all(|tag| tag.trim().is_empty()) {
+            record.spans = None;
+        }
+        if let Some(column) = &columns.sentence {
+            sink.notes.fields.insert("sentence", column.clone());
+            record.keys.push((column.into(), self.name.as_str().into()));
+        }
+        self.tokens.clear();
+        self.tags.clear();
+        self.closed += 1;
+        sink.put(record)
+    }
+
+    pub fn finish(&self, columns: &Columns, sink: &mut Sink) {
+        if columns.sentence.is_none() && self.closed == 1 {
+            let what = "table of tokens has no blank row and no column that names the sentence, so it is one document";
+            sink.notes.problem(what, &self.place);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Marks that no field lists: inline tags, a redacted text, or a column of values for each type.
+
+use std::sync::LazyLock;
+
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::align::{self, REMOVED, SUBSTITUTED};
+use regex::Regex;
+
+use super::field::{Field, Shape};
+use super::marks::{Evidence, Marks};
+use crate::formats::names::{
+    Author, as_common_label, author, says_key, says_marks, says_output, says_redacted, words,
+};
+use crate::formats::record::{RawSpan, ReadingNotes, UNTYPED};
+use crate::formats::roles::{FieldRole, has_role, role_of};
+use crate::labels;
+
+const BRACKETED: &str = r"[<\[{]+([A-Za-z][A-Za-z_ -]{0,40}?)[_ -]?\d*[>\]}]+";
+/// `[PERSON]`, `<email_1>` and the like. Its group is the label.
+pub static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(BRACKETED).expect("a fixed pattern"));
+/// A placeholder, or a run of signs in the place of a value.
+pub static MASK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"{BRACKETED}|[*X█#]{{3,}}")).expect("a fixed pattern"));
+
+/// Inline tags in fewer records than one in so many are more likely a part of the text.
+const RECORDS_FOR_A_TAG: u64 = 10;
+const UNDO: &str = "If they are not gold, pass --spans-field none";
+
+pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Option<Marks> {
+    let survey = evidence.survey;
+    let is_gold = survey.options.side.is_gold();
+    let tops = || fields.iter().copied().filter(|field| field.parent.is_none() || !is_gold);
+    let is_tagged =
+        |field: &&Field| field.tagged > 0 && (!is_gold || RECORDS_FOR_A_TAG * field.tagged >= field.examined);
+    let marks = tops()
+        .find(is_tagged)
+        .map(|field| Marks::Inline(Some(field.name.clone())))
+        .or_else(|| {
+            tops().find(|field| is_column_of_values(field, is_gold)).map(|field| of_named(evidence, field))
+        })
+        .or_else(|| redacted(&tops().collect::<Vec<_>>(), is_gold))
+        .or_else(|| type_columns(&tops().collect::<Vec<_>>(), is_gold))?;
+    if is_gold {
+        let fields = marks.fields(evidence.text).join("`, `");
+        let what = format!(
+            "file has no spans, so gold was worked out from `{fields}`, as {}. {UNDO}",
+            marks.title()?
+        );
+        notes.problem(&what, &survey.place.at(0));
+    }
+    Some(marks)
+}
+
+/// Tags within the text. A tool's text that has none is its redacted output.
+pub fn in_the_text(Evidence { survey, text, .. }: Evidence, notes: &mut ReadingNotes) -> Option<Marks> {
+    let side = survey.options.side;
+    let file = survey.place.at(0);
+    if survey.tagged_texts == 0 {
+        let has_other_field = survey.top_fields().any(|field| has_role(&field.name, FieldRole::Spans));
+        let own = text.names().first().filter(|_| !side.is_gold() && !has_other_field)?;
+        return Some(Marks::Redacted(own.clone()));
+    }
+    if side.is_gold() && RECORDS_FOR_A_TAG * survey.tagged_texts < survey.records {
+        let what = "texts have what may be inline tags, but too few to be read as gold. To read them so, name \
+                    the text's field with --spans-field";
+        (0..survey.tagged_texts).for_each(|_| notes.problem(what, &file));
+        return None;
+    }
+    if side.is_gold() {
+        let what = format!("texts have inline tags, which are read as gold. {UNDO}");
+        (0..survey.tagged_texts).for_each(|_| notes.problem(&what, &file));
+    }
+    Some(Marks::Inline(None))
+}
+
+/// For a field of strings that is known to hold the marks.
+pub fn of_named(evidence: Evidence, field: &Field) -> Marks {
+    let name = field.name.clone();
+    let is_gold = evidence.survey.options.side.is_gold();
+    let is_whole_text = field.words_per_value() > 5.0 && !says_marks(&name) && label_of(field) == UNTYPED;
+    if field.tagged > 0 {
+        Marks::Inline(Some(name))
+    } else if field.is_masked_text() || says_redacted(&name) || (is_whole_text && !is_gold) {
+        Marks::Redacted(name)
+    } else {
+        Marks::Columns(vec![(name, label_of(field))])
+    }
+}
+
+/// `EMAIL` for the column `Emails`, and for `pred_email`.
+pub fn label_of(field: &Field) -> String {
+    let mut own = words(field.own_name());
+    own.retain(|word| author(word) == Author::Unsaid);
+    let own = own.join("_");
+    let is_general = own.is_empty() || says_marks(&own) || says_output(&own);
+    as_common_label(&own).or((!is_general).then_some(&own)).map_or(UNTYPED.into(), str::to_uppercase)
+}
+
+fn is_of_a_type(field: &Field) -> bool {
+    let label = label_of(field);
+    label != UNTYPED && as_common_label(&label).is_some()
+}
+
+fn holds_words(field: &Field) -> bool {
+    [Shape::Spans, Shape::Values, Shape::Keyed, Shape::Unreadable].into_iter().all(|shape| !field.has(shape))
+}
+
+/// A field such as `pii`, with values of any type.
+fn is_column_of_values(field: &Field, is_gold: bool) -> bool {
+    let is_in_text = field.found_share().map_or(!is_gold && says_marks(&field.name), |found| found >= 0.5);
+    let is_named =
+        says_marks(&field.name) || (author(&field.name) != Author::Unsaid && label_of(field) == UNTYPED);
+    let may_be_a_class = has_role(&field.name, FieldRole::Spans) && field.found_share().is_none();
+    let is_text = field.is_masked_text() || says_redacted(&field.name) || may_be_a_class;
+    field.has(Shape::Word) && holds_words(field) && is_named && is_in_text && !is_text
+}
+
+fn redacted(fields: &[&Field], is_gold: bool) -> Option<Marks> {
+    let is_output = |field: &Field| {
+        says_redacted(&field.name) || (says_output(&field.name) && field.words_per_value() > 2.0)
+    };
+    let is_redacted = |field: &&&Field| field.is_masked_text() || (!is_gold && is_output(field));
+    let texts =
+        fields.iter().filter(|field| field.has(Shape::Word) && !has_role(&field.name, FieldRole::Error));
+    let best =
+        texts.filter(is_redacted).max_by_key(|field| (says_redacted(&field.name), field.is_masked_text()))?;
+    Some(Marks::Redacted(best.name.clone()))
+}
+
+/// One column that is called after a type, and whose values stand in the text, vouches for the others.
+fn type_columns(fields: &[&Field], is_gold: bool) -> Option<Marks> {
+    let is_in_text = |field: &Field, share: f64| field.found_share().map_or(!is_gold, |found| found >= share);
+    let free = || fields.iter().copied().filter(|field| holds_words(field) && role_of(&field.name).is_none());
+    free().find(|field| is_of_a_type(field) && is_in_text(field, if is_gold { 0.9 } else { 0.5 }))?;
+    let belongs = |field: &&Field| match is_of_a_type(field) {
+        true => is_in_text(field, 0.5),
+        false if field.found_share().is_none() => field.has(Shape::Words) && !is_gold,
+        false => {
+            is_in_text(field, 0.9)
+                && field.words_per_value() <= 6.0
+                && !(says_key(&field.name) && !field.repeats && field.filled == field.records)
+        }
+    };
+    Some(Marks::Columns(free().filter(belongs).map(|field| (field.name.clone(), label_of(field))).collect()))
+}
+
+/// What a redacted text hides of its original.
+pub fn hidden_spans(original: &str, redacted: &str) -> Vec<RawSpan> {
+    let (spans, _) = align::changes(original, redacted, &PLACEHOLDER, labels::common(Protocol::V2));
+    let label = |own: &str| if [REMOVED, SUBSTITUTED].contains(&own) { UNTYPED } else { own }.to_owned();
+    spans.iter().map(|span| RawSpan::derived(span.start, span.end, &label(&span.label))).collect()
+}
