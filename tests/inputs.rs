@@ -153,6 +153,12 @@ fn predictions_go_by_what_identifies_them_and_by_order_only_with_a_warning() {
         .run(line)
         .exits(2)
         .says("cannot go by order");
+    lab.records(
+        "tool.jsonl",
+        [2, 0, 1].map(|at| json!({"custom_id": format!("request-{at}"), "spans": spans[at]})),
+    );
+    lab.run(line).exits(2).says("numbers them in another order");
+    assert_eq!(scored(&lab, "--gold gold.jsonl --pred tool.jsonl --pred-id-field custom_id"), [2, 0]);
     lab.records("tool.jsonl", ["t0", "t1", "t9"].map(|id| json!({"example_id": id, "spans": []})));
     lab.run(line).exits(2).says("tool.jsonl:3: gold has no document");
 }
@@ -160,7 +166,7 @@ fn predictions_go_by_what_identifies_them_and_by_order_only_with_a_warning() {
 #[test]
 fn a_label_that_holds_text_reaches_no_result_and_no_message() {
     let lab = Lab::new();
-    let record = json!({"id": 1, "text": "Ask Ravi Okonde now", "spans": [[4, 15, "person|Ravi Okonde"], [4, 8, "ravi"]]});
+    let record = json!({"id": 1, "text": "Ask Ravi Okonde now", "spans": [[4, 15, "person|Ravi Okonde"], [4, 8, "ravi"], [4, 15, "P:Ravi"]]});
     lab.records("gold.jsonl", [record]).write("tool.jsonl", lab.read("gold.jsonl")).entry("tool", "");
     for line in [
         "data inspect gold.jsonl",
@@ -207,6 +213,9 @@ fn gold_that_is_no_list_of_spans_is_read_and_can_be_turned_off() {
         ("a.txt", "Ask [PERSON]Ida[/PERSON] & go"),
         ("b.csv", "Original;Masked\nAsk Ida & go;Ask <person_1> & go\n"),
         ("c.csv", "text,Persons,Emails,status\nAsk Ida & go,Ida,,open\n"),
+        ("e.csv", "Text,Entity 1,Type 1,Entity 2,Type 2\nAsk Ida & go,,,Ida,PERSON\n"),
+        ("f.csv", "original,anonymized\nAsk Ida & go,Ask [**PERSON**] & go\n"),
+        ("g.csv", "text,gpt4_label,label\nAsk Ida & go,Ask,PERSON: Ida\n"),
         ("d.jsonl", r#"{"text": "Ask Ida & go", "pii": {"Ida": "PERSON"}}"#),
     ];
     for (name, contents) in files {
@@ -214,8 +223,37 @@ fn gold_that_is_no_list_of_spans_is_read_and_can_be_turned_off() {
     }
     lab.records("e.jsonl", [json!({"text": "Ask Ida", "meta": {"size": [2, 5]}})]);
     assert_eq!(lab.json("data inspect e.jsonl")["labelled"], false);
+    lab.records("e.jsonl", [json!({"text": "The printer is out", "tags": ["printer"]})]);
+    lab.run("data inspect e.jsonl").exits(2).says("pass --spans-field none");
     lab.run("data inspect c.csv").says("pass --spans-field none");
     assert_eq!(lab.json("data inspect c.csv --spans-field none")["labelled"], false);
+}
+
+#[test]
+fn the_documents_tell_a_list_of_values_from_a_redacted_text() {
+    let lab = Lab::new();
+    gold(&lab, "id");
+    let errors = |replies: [&str; 3]| {
+        lab.records("tool.jsonl", (0..3).map(|at| json!({"id": format!("t{at}"), "response": replies[at]})));
+        let counts = counts(&lab.json("score --gold gold.jsonl --pred tool.jsonl"));
+        ["missed", "plain_chars_masked", "failed_docs"].map(|name| counts[name].as_u64().unwrap())
+    };
+    assert_eq!(errors(["- Ida\n- the bill", "None", "PERSON: Ove"]), [0, 7, 0]);
+    assert_eq!(errors(["Liv wrote about the bill", TEXTS[1], ""]), [1, 0, 1]);
+    lab.records(
+        "tool.jsonl",
+        (0..3).map(|at| json!({"id": format!("t{at}"), "response": "I cannot help you"})),
+    );
+    lab.run("score --gold gold.jsonl --pred tool.jsonl").exits(2).says("neither gold's texts");
+}
+
+#[test]
+fn a_blank_row_ends_a_sentence_whatever_ends_the_lines() {
+    let lab = Lab::new();
+    for end in ["\n", "\r\n", "\r"] {
+        let rows = format!("word,tag\r\nIda,B-PER{end}left,0\n\nGo,O{end}on,O");
+        assert_eq!(shown(lab.write("a.csv", rows), "a.csv"), ["Ida left / PER=Ida", "Go on"]);
+    }
 }
 
 #[test]

@@ -124,7 +124,8 @@ fn download(manifest: &DatasetManifest, url: &Url, path: &Path, events: &Events)
         }
         Err(DownloadFault::GivenUp(cause)) => {
             bail!(
-                "the download of {name} broke off ({cause}). Run the command again, and it goes on from there. {instead}"
+                "the download of {name} broke off ({cause}). Run the command again, and it goes on from \
+                 there. {instead}"
             )
         }
         Err(DownloadFault::Disk(cause)) => bail!("cannot write {}: {cause}", path.display()),

@@ -12,6 +12,7 @@ pub const WARNING: &str = "spans have a label that holds their own text. That pa
 /// A longer label is a sentence, and a shorter value may stand in any label by chance.
 const LONGEST_LABEL: usize = 80;
 const SHORTEST_VALUE: usize = 3;
+const SEPARATORS: [char; 6] = [':', '|', '=', '(', ')', '/'];
 
 /// A label holds text if each of its spans has its own text in it. One "Hospital" under HOSPITAL proves nothing.
 #[derive(Default)]
@@ -42,10 +43,13 @@ fn without_text(label: &str, value: &str) -> Option<Name> {
         1..SHORTEST_VALUE => plain(own).split([' ', ':', '|', '=']).any(|word| word == value),
         _ => plain(own).contains(&value),
     };
-    if label.len() <= LONGEST_LABEL && (is_common_label(label) || !holds_value(label)) {
+    // `PERSON:Ida` for "Ida Sand".
+    let is_piece = |part: &str| part.trim().chars().nth(1).is_some() && value.contains(&plain(part.trim()));
+    let holds_piece = label.split(SEPARATORS).skip(1).any(is_piece);
+    if label.len() <= LONGEST_LABEL && (is_common_label(label) || !(holds_value(label) || holds_piece)) {
         return None;
     }
-    let mut parts = label.split([':', '|', '=', '(', '/']).map(str::trim);
+    let mut parts = label.split(SEPARATORS).map(str::trim);
     let is_type = |part: &&str| is_identifier(part) && !holds_value(part) && !value.contains(&plain(part));
     Some(parts.next().filter(is_type).filter(|_| label.len() <= LONGEST_LABEL).unwrap_or(UNTYPED).into())
 }

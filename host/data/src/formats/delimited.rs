@@ -5,6 +5,7 @@ use std::io::BufRead;
 use anyhow::{Context, Result, ensure};
 
 use super::files::Each;
+use super::line_counter::{LineCounter, line_ends};
 use super::record::{MOST_RECORD_BYTES, ReadingNotes};
 use super::roles::role_of;
 use super::stream::{Stream, utf8};
@@ -106,19 +107,15 @@ pub fn rows(stream: &Stream, wanted: &[&str], notes: &mut ReadingNotes, each: &m
         );
         notes.problem("file has a quote that is no quoting, so all its quotes are read as text", place);
     }
-    let mut reader = parser(delimiter).quoting(stray.is_none()).from_reader(stream.reader()?);
+    let mut reader =
+        parser(delimiter).quoting(stray.is_none()).from_reader(LineCounter::new(stream.reader()?));
     let mut table = Table::new(header);
     let mut row = csv::ByteRecord::new();
-    let first_line = stream.reader()?.split(b'\n').next();
-    let ends_in_cr_lf = first_line.is_some_and(|line| line.is_ok_and(|line| line.ends_with(b"\r")));
-    let mut last_line = 0;
     while reader.read_byte_record(&mut row).with_context(|| format!("cannot read {}", stream.place))? {
-        // The parser gives a row the line of the blank ones above it, so this counts back from its end.
-        // It ends a row at CR, and so has not yet counted the LF.
-        let next_line = reader.position().line() + u64::from(ends_in_cr_lf);
-        let inner_lines = memchr::memchr_iter(b'\n', row.as_slice()).count() as u64;
-        let place = stream.place.at(next_line.saturating_sub(inner_lines + 1).max(last_line + 1));
-        last_line = place.line + inner_lines;
+        // The parser gives a row the line of the blank ones above it, so this counts back from its last byte.
+        let last_byte = reader.position().byte().saturating_sub(1);
+        let last_line = reader.get_mut().line_of(last_byte);
+        let place = stream.place.at(last_line.saturating_sub(row.iter().map(line_ends).sum()));
         let cells = row.iter().map(|cell| utf8(cell, &place)).collect::<Result<Vec<&str>>>()?;
         if let Some(record) = table.record(&cells, &place, notes)? {
             each(record, place)?;

@@ -46,12 +46,12 @@ pub enum Author {
 
 pub fn author(name: &str) -> Author {
     const TOOL: &str = "suggestion suggestions suggested detected detections hyp hypothesis guess model system \
-                        llm tool auto automatic machine";
+                        llm tool auto automatic machine gpt claude gemini llama presidio spacy gliner";
     const PERSON: &str = "gold golden truth groundtruth true reference expected responses human manual correct \
-                          corrected actual";
+                          corrected";
     if says_predicted(name) || has_word(name, TOOL) {
         Author::Tool
-    } else if has_word(name, PERSON) || folded(name).starts_with("gold") {
+    } else if has_word(name, PERSON) || folded(name).starts_with("gold") || folded(name) == "target" {
         Author::Person
     } else {
         Author::Unsaid
@@ -72,6 +72,11 @@ pub fn says_marks(name: &str) -> bool {
     const MARKS: &str = "span spans entity entities ents ner nertags pii phi label labels tag tags annotation \
                          annotations mask masks findings identifiers values mentions detections redactions";
     has_word(name, MARKS)
+}
+
+/// Whether it as often holds the classes of a whole record, such as "billing".
+pub fn may_say_classes(name: &str) -> bool {
+    is_among(&folded(name), "label labels tag tags annotation")
 }
 
 /// Whether it speaks of what came out of something.

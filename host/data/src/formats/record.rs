@@ -131,7 +131,8 @@ pub struct RawRecord {
 #[derive(Clone, Debug)]
 pub enum Said {
     Error(String),
-    Redacted(String),
+    /// A redacted text or a list of values. Only the documents can tell which.
+    Written(String),
     /// Its spans are on so many tokens, which only gold has.
     Tags(usize),
 }

@@ -21,6 +21,7 @@ pub fn whole_number(value: &Value) -> Option<i64> {
         Value::Number(number) => number
             .as_i64()
             .or_else(|| number.as_f64().filter(|real| real.fract() == 0.0).map(|real| real as i64)),
+        Value::String(written) if written.contains(['e', 'E']) => whole_number(&number(value)?.into()),
         Value::String(written) => {
             let written = written.trim();
             let (whole, decimals) = written.split_once(['.', ',']).unwrap_or((written, ""));

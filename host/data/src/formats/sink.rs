@@ -23,6 +23,7 @@ pub struct Beside<'a> {
     pub gold_fields: &'a BTreeSet<String>,
     /// This file is known to hold gold too.
     pub holds_gold: bool,
+    pub is_golds_file: bool,
     pub is_gold_id: &'a dyn Fn(&str) -> bool,
 }
 

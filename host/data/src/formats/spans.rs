@@ -291,7 +291,7 @@ fn named_tuple(tuple: &[Value], above: Above) -> Result<Object> {
         tuple.iter().flat_map(|item| item.as_array().map_or(std::slice::from_ref(item), Vec::as_slice));
     let mut rest: Vec<&Value> = flat.take(6).collect();
     let numbers = rest.windows(2).position(|pair| pair.iter().all(|item| item.is_number()));
-    let has_written_numbers = rest.len() > 2 && rest[..2].iter().all(|item| whole_number(item).is_some());
+    let has_written_numbers = rest.len() >= 2 && rest[..2].iter().all(|item| whole_number(item).is_some());
     let range_at = numbers.or(has_written_numbers.then_some(0));
     let range: Vec<&Value> = range_at.map_or(Vec::new(), |at| rest.drain(at..at + 2).collect());
     let score = rest.pop_if(|last| last.is_number());

@@ -93,7 +93,7 @@ impl<'a> Answers<'a> {
                 let named = Failure::ALL.into_iter().find(|kind| kind.name() == error);
                 return Ok(Answer::failed(named.unwrap_or(Failure::ToolError)));
             }
-            (Some(Said::Redacted(text)), _) => {
+            (Some(Said::Written(text)), _) => {
                 check_text(own.as_deref(), gold, &mut [], &place, notes)?;
                 let protocol = self.gold.protocol;
                 let redacted = Answer { text: Some(text), ..Answer::default() };
@@ -121,8 +121,9 @@ impl<'a> Answers<'a> {
         }
         let way = self.way(&text, &mut spans, own.is_some(), &place, notes);
         let Some(found) = self.checked(&text, &spans, way) else {
-            let what = "documents have a span outside the text or unlike its own text, and fail as bad_span. Offsets \
-                        must count code points, or as --pred-offsets says; --span-text ignore trusts them over the text";
+            let what = "documents have a span outside the text or unlike its own text, and fail as bad_span. \
+                        Offsets must count code points, or as --pred-offsets says; --span-text ignore trusts \
+                        them over the text";
             notes.problem(what, &place);
             return Ok(Answer::failed(Failure::BadSpan));
         };
@@ -161,7 +162,8 @@ impl<'a> Answers<'a> {
         let is_converted =
             way.is_some_and(|way| way != Offsets::CodePoints && Some(way) != self.gold.reading.offsets);
         if is_converted || (way.or(stated).is_none() && offsets::from_graphemes(text, spans)) {
-            let what = "records have spans whose own text shows that they do not count code points; they were converted";
+            let what = "records have spans whose own text shows that they do not count code points; they \
+                        were converted";
             notes.problem(what, place);
         } else if way.or(stated).is_none()
             && self.gold.reading.offsets.is_some_and(|own| own != Offsets::CodePoints)

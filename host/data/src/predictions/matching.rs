@@ -40,6 +40,7 @@ struct Matcher<'a> {
     gold: &'a Gold<'a>,
     /// Several records may then be about one document.
     are_rows: bool,
+    is_id_named: bool,
     own: Vec<Column>,
     of_gold: Vec<(Column, Index)>,
     /// The rule that came nearest, among those that failed.
@@ -72,7 +73,15 @@ pub fn match_records(
         (column, index)
     };
     let of_gold = of_gold.into_iter().map(indexed).collect();
-    let mut matcher = Matcher { records, gold, are_rows: notes.has_span_rows, own, of_gold, nearest: None };
+    let mut matcher = Matcher {
+        records,
+        gold,
+        are_rows: notes.has_span_rows,
+        is_id_named: reading.id.is_some(),
+        own,
+        of_gold,
+        nearest: None,
+    };
     match matcher.by_identity()? {
         Some(matched) => Ok(matched),
         None => matcher.by_order(notes),
@@ -81,6 +90,22 @@ pub fn match_records(
 
 fn number(value: &str) -> Option<usize> {
     value.strip_suffix(".0").unwrap_or(value).parse().ok()
+}
+
+/// 3, for `3` or `request-3`.
+fn final_number(value: &str) -> Option<usize> {
+    number(value.trim_start_matches(|c: char| !c.is_ascii_digit()))
+}
+
+/// Whether it numbers the records, in another order than the one that they are in.
+fn is_shuffled(column: &Column) -> bool {
+    let numbers: Option<Vec<usize>> =
+        column.values.iter().map(|value| final_number(value.as_ref()?)).collect();
+    numbers.is_some_and(|mut numbers| {
+        let was_sorted = numbers.is_sorted();
+        numbers.sort_unstable();
+        !was_sorted && numbers[0] <= 1 && numbers.windows(2).all(|pair| pair[0] + 1 == pair[1])
+    })
 }
 
 fn counts_up(column: &Column) -> bool {
@@ -167,6 +192,7 @@ impl Matcher<'_> {
         let documents = self.gold.documents.len();
         let is_position = |column: &&Column| {
             says_position(&column.name)
+                || self.is_id_named
                 || (!self.gold.clues.has_ids && (column.is_id || says_key(&column.name)))
         };
         let has_many_files = |column: &Column| {
@@ -174,6 +200,7 @@ impl Matcher<'_> {
                 && column.name != FILE_KEY
                 && column.values.iter().any(|file| *file != column.values[0])
         };
+        let number = if self.is_id_named { final_number } else { number };
         let mut attempts = Vec::new();
         for column in self.own.iter().filter(is_position).filter(|_| !self.own.iter().any(has_many_files)) {
             let numbers: Vec<Option<usize>> =
@@ -261,7 +288,8 @@ impl Matcher<'_> {
         }
         ensure!(
             !self.are_rows,
-            "{place}: the spans have no id that gold has, so their documents are unknown. Name its field with --pred-id-field"
+            "{place}: the spans have no id that gold has, so their documents are unknown. Name \
+             its field with --pred-id-field"
         );
         let documents = self.gold.documents.len();
         ensure!(
@@ -271,6 +299,12 @@ impl Matcher<'_> {
             count(self.records.len()),
             count(documents)
         );
+        if let Some(Column { name, .. }) = self.own.iter().find(|column| is_shuffled(column)) {
+            bail!(
+                "{file}: the records have no id that gold has, and `{name}` numbers them in another order. If it \
+                 gives each document's position, pass --pred-id-field with it; if not, remove it"
+            );
+        }
         // Where records have their text, that is checked against gold's.
         if self.records.iter().any(|record| record.text.is_none()) && documents > 1 {
             let what = "records have no id that gold has, so they are matched by order. If a field names their \

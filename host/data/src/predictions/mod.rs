@@ -3,6 +3,7 @@
 mod answer;
 mod keys;
 mod matching;
+mod written;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -46,7 +47,7 @@ pub fn read(name: &str, path: &Path, reading: &Reading, gold: &Gold) -> Result<P
         ..Reading::default()
     };
     let hints = Reading { encoding: None, format: None, ..of_gold.clone() };
-    let file = File { name, path, reading: &reading.or(&inherited), hints: &hints, gold };
+    let file = File { name, path, is_golds_file, reading: &reading.or(&inherited), hints: &hints, gold };
     let mut found = match file.read_native() {
         Some(native) => native,
         None => file.read(is_golds_file)?,
@@ -62,7 +63,8 @@ pub fn read(name: &str, path: &Path, reading: &Reading, gold: &Gold) -> Result<P
         found = file.read(true)?;
     }
     if is_gold(&found) {
-        let what = "file gives exactly the gold spans. If it also holds a tool's, name their field with --pred-spans-field";
+        let what = "file gives exactly the gold spans. If it also holds a tool's, name their field with \
+                    --pred-spans-field";
         found.notes.problem(what, &file.place());
     }
     Ok(found)
@@ -71,6 +73,7 @@ pub fn read(name: &str, path: &Path, reading: &Reading, gold: &Gold) -> Result<P
 struct File<'a> {
     name: &'a str,
     path: &'a Path,
+    is_golds_file: bool,
     reading: &'a Reading,
     hints: &'a Reading,
     gold: &'a Gold<'a>,
@@ -91,7 +94,13 @@ impl File<'_> {
     ) -> Result<(T, ReadingNotes)> {
         let ids = std::cell::LazyCell::new(|| keys::gold_ids(self.gold));
         let is_gold_id = &|id: &str| ids.find(id).is_some();
-        let beside = Beside { name: self.name, gold_fields: self.gold.fields, holds_gold, is_gold_id };
+        let beside = Beside {
+            name: self.name,
+            gold_fields: self.gold.fields,
+            holds_gold,
+            is_golds_file: self.is_golds_file,
+            is_gold_id,
+        };
         let options = Options { reading: self.reading, hints: self.hints, side: Side::Predictions(&beside) };
         let mut sink = Sink { options, notes: ReadingNotes::default(), each };
         Ok((read(&mut sink)?, sink.notes))
@@ -143,14 +152,15 @@ impl File<'_> {
             "{file}:1: the file holds no predictions. Write one line for each document"
         );
         let matched = matching::match_records(&records, self.gold, self.reading, &mut notes)?;
-        let is_unchanged = |(record, &at): (&RawRecord, &usize)| matches!(record.said.as_deref(), Some(Said::Redacted(text)) if *text == self.gold.documents[at].text);
+        let is_unchanged = |(record, &at): (&RawRecord, &usize)| matches!(record.said.as_deref(), Some(Said::Written(text)) if *text == self.gold.documents[at].text);
         ensure!(
-            !notes.marks_fields.iter().all(|field| field == "text")
+            !notes.marks_fields.iter().all(|field| field.eq_ignore_ascii_case("text"))
                 || !records.iter().zip(&matched.documents).all(is_unchanged),
             "{file}: the file holds gold's texts unchanged, and no spans. Name the field of the predictions with \
              --pred-spans-field"
         );
 
+        written::settle(&mut records, &matched.documents, self.gold, &mut notes)?;
         let mut answers = Answers::new(self.gold, self.reading);
         for (record, at) in records.into_iter().zip(matched.documents) {
             answers.add(at, record, &mut notes)?;

@@ -5,6 +5,7 @@ mod chat;
 mod clouds;
 mod dataturks;
 mod label_studio;
+mod numbered_columns;
 mod token_lists;
 mod wrappers;
 
@@ -63,6 +64,7 @@ impl<'a> Lifter<'a> {
         chat::lift(&mut record, self.options, notes).with_context(|| place.to_string())?;
         argilla::lift(&mut record, notes);
         token_lists::lift(&mut record);
+        numbered_columns::lift(&mut record);
         Ok(vec![record])
     }
 

@@ -1,10 +1,21 @@
 //! Several values, tokens or tags in one cell or list.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
-use crate::formats::record::{Basis, RawSpan};
+use crate::formats::record::{Basis, RawSpan, UNTYPED};
 use crate::formats::scalars::{is_blank, scalar, unpacked};
 use crate::formats::spans::bare_value;
+
+static BULLET: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\s*([-*•]|\d{1,2}\))\s+").expect("a fixed pattern"));
+
+/// The values in what a language model wrote.
+pub fn listed_values(written: &str) -> Vec<RawSpan> {
+    values(&written.into(), UNTYPED)
+}
 
 /// The values in a cell. Commas may be part of a value, so only the text can tell about those.
 pub fn values(cell: &Value, label: &str) -> Vec<RawSpan> {
@@ -14,7 +25,7 @@ pub fn values(cell: &Value, label: &str) -> Vec<RawSpan> {
         other => {
             let whole = scalar(other).unwrap_or_default();
             let separator = ["||", "\n", ";", "|"].into_iter().find(|separator| whole.contains(separator));
-            whole.split(separator.unwrap_or("\n")).map(str::to_owned).collect()
+            whole.split(separator.unwrap_or("\n")).map(|item| BULLET.replace(item, "").into()).collect()
         }
     };
     let filled = written.into_iter().filter(|value| !is_blank(&value.as_str().into()));

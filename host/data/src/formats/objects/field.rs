@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::token_units::UnitEvidence;
 use super::unlisted::MASK;
 use super::{cells, inline};
-use crate::formats::names::{looks_like_label, says_marks};
+use crate::formats::names::{looks_like_label, may_say_classes, says_marks};
 use crate::formats::record::{Place, RawSpan, ReadingNotes, UNTYPED};
 use crate::formats::scalars::{is_blank, looks_packed, scalar, unpacked, whole_number};
 use crate::formats::spans;
@@ -66,9 +66,10 @@ pub struct Field {
     pub empty: u64,
     pub examined: u64,
     shapes: [u64; Shape::Word as usize + 1],
-    /// Its values without offsets, and those with a label that looks like one.
+    /// Its values without offsets, those with a label that looks like one, and those with any.
     values: u64,
     typed: u64,
+    labelled: u64,
     /// Those whose record has a text, and those that stand in it.
     sought: u64,
     found: u64,
@@ -118,6 +119,15 @@ impl Field {
     pub fn is_masked_text(&self) -> bool {
         let is_mostly_so = 2 * (self.redacted + self.copies) > self.examined;
         self.masked > 0 && (is_mostly_so || (self.sought == 0 && !says_marks(&self.name)))
+    }
+
+    /// Bare words under a name such as `tags`.
+    pub fn may_hold_classes(&self) -> bool {
+        self.labelled == 0 && may_say_classes(self.own_name())
+    }
+
+    pub fn has_copies(&self) -> bool {
+        4 * self.copies > self.examined
     }
 
     pub fn has_typed_values(&self) -> bool {
@@ -228,6 +238,7 @@ impl Field {
     fn seek(&mut self, values: &[RawSpan], context: &Context) {
         for value in values.iter().take(MOST_SOUGHT) {
             self.values += 1;
+            self.labelled += u64::from(value.label != UNTYPED);
             self.typed += u64::from(value.label != UNTYPED && looks_like_label(&value.label));
             if let Some(text) =
                 value.text.as_ref().filter(|_| context.text.is_some() || context.tokens.is_some())

@@ -20,10 +20,11 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static TYPE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)\b(?:type|label)\s*=\s*["']([^"']+)["']"#));
-/// `[Ida](PER)`, `[Ida|PER]` or `[PER: Ida]`.
+/// `[Ida](PER)`, Rasa's `[Ida]{"entity": "PER"}`, `[Ida|PER]` or `[PER: Ida]`.
 static BRACKETED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\[(?<linked>[^\[\]\n]+)\]\((?<link>[A-Za-z][\w-]*)\)|",
+        r#"\[(?<annotated>[^\[\]\n]+)\]\{[^{}]*"entity":\s*"(?<entity>[\w-]+)"[^{}]*\}|"#,
         r"\[(?<barred>[^\[\]|\n]+)\|(?<bar>[\w-]+)\]|",
         r"\[(?<colon>[A-Z][A-Z_]+): ?(?<named>[^\[\]\n]+)\]"
     ))
@@ -106,6 +107,7 @@ fn label<'a>(name: &'a str, attributes: &'a str) -> Option<&'a str> {
 fn bracketed<'a>(found: &Captures<'a>) -> Option<Marked<'a>> {
     let pair = |value: &str, label: &str| Some((found.name(value)?, found.name(label)?.as_str()));
     let (value, label) = pair("linked", "link")
+        .or(pair("annotated", "entity"))
         .or(pair("barred", "bar").filter(|(_, label)| looks_like_label(label)))
         .or(pair("named", "colon").filter(|(_, label)| is_common_label(label)))?;
     let whole = found.get_match();

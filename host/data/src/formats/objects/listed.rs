@@ -71,7 +71,7 @@ fn claim(evidence: Evidence, field: &Field) -> Option<Claim> {
         || says_output(field.own_name())
         || author(field.own_name()) != Author::Unsaid;
     let has_no_text = evidence.text.names().is_empty() && evidence.tokens.is_some();
-    let has_values = field.has(Shape::Values) || field.has(Shape::Keyed);
+    let has_values = (field.has(Shape::Values) || field.has(Shape::Keyed)) && !field.may_hold_classes();
     let is_list_of_tags = evidence.tokens.is_some() || field.has_strings || !options.side.is_gold();
 
     let claim = if field.has(Shape::Tags) {
@@ -105,7 +105,9 @@ fn holds_values(field: &Field, is_named: bool, side: Side) -> bool {
     let is_in_text = |share: f64| field.found_share().map_or(!side.is_gold(), |found| found >= share);
     if is_named {
         let is_listed = [Shape::Values, Shape::Keyed, Shape::Words].into_iter().any(|shape| field.has(shape));
-        return is_listed && (is_in_text(0.5) || (says_predicted(&field.name) && !side.is_gold()));
+        return is_listed
+            && !field.may_hold_classes()
+            && (is_in_text(0.5) || (says_predicted(&field.name) && !side.is_gold()));
     }
     let is_checked = field.has(Shape::Values) || (field.has(Shape::Keyed) && field.found_share().is_some());
     is_checked && field.has_typed_values() && is_in_text(0.9)

@@ -107,9 +107,10 @@ pub fn choose(
         if let Some(marks) = detect(evidence, &others, notes)? {
             return Ok(marks);
         }
-        if let Some(field) = others.iter().find(|field| says_predicted(&field.name)) {
+        let is_all_empty = |field: &Field| field.empty > 0 && field.examined == 0 && beside.is_golds_file;
+        if let Some(field) = others.iter().find(|field| says_predicted(&field.name) || is_all_empty(field)) {
             bail!(
-                "`{}` may hold the predictions, but not in a known form. Name their field with {flag}",
+                "`{}` may hold the predictions, but has none that can be read. Name their field with {flag}",
                 survey.shown(field)
             );
         }
@@ -214,10 +215,13 @@ fn detect(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Re
         }
     }
     if found.as_ref().is_none_or(|(_, is_foreign)| *is_foreign) {
-        let rows = RowFields::detect(evidence, fields).map(|rows| (Marks::SpanRows(rows), false));
-        let mut own_pools = pools.iter().filter(|(_, is_foreign)| !is_foreign);
-        let mut inferred = || own_pools.find_map(|(pool, _)| unlisted::choose(evidence, pool, notes));
-        found = rows.or_else(|| Some((inferred()?, false))).or(found);
+        let mut own = RowFields::detect(evidence, fields).map(Marks::SpanRows);
+        for (pool, _) in pools.iter().filter(|(_, is_foreign)| !is_foreign) {
+            if own.is_none() {
+                own = unlisted::choose(evidence, pool, notes)?;
+            }
+        }
+        found = own.map(|marks| (marks, false)).or(found);
     }
     let Some((marks, is_foreign)) = found else { return Ok(None) };
     let read = marks.fields(evidence.text);
@@ -250,7 +254,8 @@ fn unreadable(evidence: Evidence, fields: &[&Field]) -> Result<Marks> {
     }
     let is_for_marks = |field: &&&Field| {
         has_role(&field.name, FieldRole::Spans)
-            || (has_role(&field.name, FieldRole::Tags) && field.name.to_lowercase() != "tag")
+            || (has_role(&field.name, FieldRole::Tags)
+                && (evidence.tokens.is_some() || !field.name.eq_ignore_ascii_case("tag")))
     };
     match tops().filter(is_for_marks).max_by_key(|field| field.filled) {
         Some(field) if field.filled == 0 && !side.is_gold() => {

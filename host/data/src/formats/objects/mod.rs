@@ -18,6 +18,7 @@ mod token_units;
 mod unlisted;
 
 use anyhow::Result;
+pub use cells::listed_values;
 use layout::Layout;
 use reader::RecordReader;
 use survey::Survey;

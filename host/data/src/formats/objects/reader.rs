@@ -191,15 +191,13 @@ impl<'a> RecordReader<'a> {
                 }
             }
             Marks::Redacted(name) => {
-                let redacted = filled(name).and_then(|text| scalar(&text).map(String::from));
+                let written = |cell: Cow<Value>| scalar(&cell).map(String::from);
                 if is_gold {
-                    record.spans = record
-                        .text
-                        .as_ref()
-                        .zip(redacted)
-                        .map(|(text, redacted)| unlisted::hidden_spans(text, &redacted));
+                    let pair = record.text.as_ref().zip(filled(name).and_then(written));
+                    record.spans = pair.map(|(text, redacted)| unlisted::hidden_spans(text, &redacted));
                 } else {
-                    record.said = redacted.map(|redacted| Box::new(Said::Redacted(redacted)));
+                    record.said =
+                        field(object, name).and_then(written).map(|own| Box::new(Said::Written(own)));
                 }
             }
         }
@@ -214,7 +212,8 @@ impl<'a> RecordReader<'a> {
             };
             if let Some((name, _)) = object.iter().find(holds_spans) {
                 bail!(
-                    "`{name}` is filled here, but in none of the first {MOST_RECORDS} records. Move labelled records to the top"
+                    "`{name}` is filled here, but in none of the first {MOST_RECORDS} records. Move labelled \
+                     records to the top"
                 );
             }
         }
@@ -279,7 +278,8 @@ impl<'a> RecordReader<'a> {
             Some(_) => Ok(()),
             None if side.is_gold() => {
                 bail!(
-                    "there are tags but no tokens, and the text has another number of words. Name the tokens' field with --tokens-field"
+                    "there are tags but no tokens, and the text has another number of words. Name \
+                     the tokens' field with --tokens-field"
                 )
             }
             None => {

@@ -1,5 +1,6 @@
 //! A table with a row for each span, or for each value.
 
+use crate::formats::tags::join_tagged_spans;
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
@@ -92,7 +93,9 @@ impl RowFields {
         let (label, value) = parts.label_and_text();
         let has_offsets = parts.get(Part::Start).or(parts.get(Part::End)).is_some();
         if has_offsets || (value.is_some() && !self.has_offsets) {
-            return spans::of_parts(&parts, place, notes).map(Some);
+            let mut spans = spans::of_parts(&parts, place, notes)?;
+            join_tagged_spans(&mut spans);
+            return Ok(Some(spans));
         }
         if label.is_some_and(|label| label != OUTSIDE) {
             notes.problem("rows have a label but no offsets or value, and give no span", place);

@@ -68,7 +68,9 @@ impl TextFields {
             }
             return Ok(Self::Joined(names));
         }
-        let is_free = |field: &&Field| Some(field.name.as_str()) != not && !is_claimed(field, survey.options);
+        let is_free = |field: &&Field| {
+            not.is_none_or(|not| !field.name.eq_ignore_ascii_case(not)) && !is_claimed(field, survey.options)
+        };
         let mut known: Vec<&Field> =
             survey.top_fields().filter(is_free).filter(|field| rank(&field.name).is_some()).collect();
         known.sort_by_key(|field| rank(&field.name));

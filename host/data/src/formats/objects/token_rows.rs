@@ -37,7 +37,8 @@ impl Columns {
         let holds_tags = |field: &&&Field| {
             let is_numbered =
                 has_names && rank(field).is_some() && field.count(Shape::Number) == field.examined;
-            field.examined > 0 && (2 * field.count(Shape::Tag) >= field.examined || is_numbered)
+            let is_tagged = rank(field).is_some() || 2 * field.count(Shape::Tag) >= field.examined;
+            (field.has(Shape::Tag) && is_tagged) || (field.examined > 0 && is_numbered)
         };
         let is_chunks = |field: &Field| field.name.to_lowercase().contains("chunk");
         let tags =
@@ -46,7 +47,7 @@ impl Columns {
     }
 
     /// `None` unless the tokens and the tags are one to a row.
-    pub fn with_tags(Evidence { survey, tokens, .. }: Evidence, tags: &Field) -> Option<Self> {
+    pub fn with_tags(Evidence { survey, tokens, text }: Evidence, tags: &Field) -> Option<Self> {
         // A token may be a bracket.
         let is_single = |field: &&Field| {
             field.has_strings
@@ -59,7 +60,9 @@ impl Columns {
             field.repeats || field.filled < field.records || field.name.to_lowercase() != "id"
         };
         let sentence = names.filter_map(|name| survey.get(name)).find(names_sentences);
-        let has_offsets = survey.get("start").is_some() && !tags.has(Shape::Tag);
+        // Rows with offsets into a text, their own or gold's, are spans.
+        let has_text = !survey.options.side.is_gold() || (tokens.is_some() && !text.names().is_empty());
+        let has_offsets = survey.get("start").is_some() && (has_text || !tags.has(Shape::Tag));
         (!has_offsets && (tokens.is_some() || sentence.is_some())).then(|| Self {
             token: token.name.clone(),
             tag: tags.name.clone(),

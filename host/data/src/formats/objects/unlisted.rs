@@ -1,5 +1,7 @@
 //! Marks that no field lists: inline tags, a redacted text, or a column of values for each type.
 
+use crate::formats::sink::Side;
+use anyhow::{Result, bail};
 use std::sync::LazyLock;
 
 use leakmeter_protocol::Protocol;
@@ -15,40 +17,58 @@ use crate::formats::record::{RawSpan, ReadingNotes, UNTYPED};
 use crate::formats::roles::{FieldRole, has_role, role_of};
 use crate::labels;
 
-const BRACKETED: &str = r"[<\[{]+([A-Za-z][A-Za-z_ -]{0,40}?)[_ -]?\d*[>\]}]+";
-/// `[PERSON]`, `<email_1>` and the like. Its group is the label.
-pub static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(BRACKETED).expect("a fixed pattern"));
+const PLACEHOLDERS: &str =
+    r"[<\[{]+\**([A-Za-z][A-Za-z_ -]{0,40}?)[_ -]?\d*\**[>\]}]+|\b([A-Z][A-Z_]{2,40})_\d{1,3}\b";
+/// `[PERSON]`, `<email_1>`, `[**Name**]`, `PERSON_1` and the like. Its group is the label.
+pub static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(PLACEHOLDERS).expect("a fixed pattern"));
 /// A placeholder, or a run of signs in the place of a value.
 pub static MASK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"{BRACKETED}|[*X█#]{{3,}}")).expect("a fixed pattern"));
+    LazyLock::new(|| Regex::new(&format!(r"{PLACEHOLDERS}|[*X█#]{{3,}}")).expect("a fixed pattern"));
 
 /// Inline tags in fewer records than one in so many are more likely a part of the text.
 const RECORDS_FOR_A_TAG: u64 = 10;
 const UNDO: &str = "If they are not gold, pass --spans-field none";
 
-pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Option<Marks> {
+pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Result<Option<Marks>> {
     let survey = evidence.survey;
     let is_gold = survey.options.side.is_gold();
-    let tops = || fields.iter().copied().filter(|field| field.parent.is_none() || !is_gold);
-    let is_tagged =
-        |field: &&Field| field.tagged > 0 && (!is_gold || RECORDS_FOR_A_TAG * field.tagged >= field.examined);
-    let marks = tops()
-        .find(is_tagged)
-        .map(|field| Marks::Inline(Some(field.name.clone())))
-        .or_else(|| {
-            tops().find(|field| is_column_of_values(field, is_gold)).map(|field| of_named(evidence, field))
-        })
-        .or_else(|| redacted(&tops().collect::<Vec<_>>(), is_gold))
-        .or_else(|| type_columns(&tops().collect::<Vec<_>>(), is_gold))?;
-    if is_gold {
+    let fields: Vec<&Field> =
+        fields.iter().copied().filter(|field| field.parent.is_none() || !is_gold).collect();
+    let is_tagged = |field: &&&Field| {
+        field.tagged > 0 && (!is_gold || RECORDS_FOR_A_TAG * field.tagged >= field.examined)
+    };
+    let marks = match fields.iter().find(is_tagged) {
+        Some(field) => Some(Marks::Inline(Some(field.name.clone()))),
+        None => column_of_values(evidence, &fields)?,
+    };
+    let marks = marks.or_else(|| redacted(&fields, is_gold)).or_else(|| type_columns(&fields, is_gold));
+    if let Some(marks) = marks.as_ref().filter(|_| is_gold) {
         let fields = marks.fields(evidence.text).join("`, `");
-        let what = format!(
-            "file has no spans, so gold was worked out from `{fields}`, as {}. {UNDO}",
-            marks.title()?
-        );
+        let how = marks.title().unwrap_or_default();
+        let what = format!("file has no spans, so gold was worked out from `{fields}`, as {how}. {UNDO}");
         notes.problem(&what, &survey.place.at(0));
     }
-    Some(marks)
+    Ok(marks)
+}
+
+/// Of several, one with a known name comes first.
+fn column_of_values(evidence: Evidence, fields: &[&Field]) -> Result<Option<Marks>> {
+    let survey = evidence.survey;
+    let side = survey.options.side;
+    let mut columns: Vec<&Field> =
+        fields.iter().copied().filter(|field| is_column_of_values(field, side)).collect();
+    if columns.iter().any(|field| has_role(&field.name, FieldRole::Spans)) {
+        columns.retain(|field| has_role(&field.name, FieldRole::Spans));
+    }
+    if let [one, other, ..] = columns[..] {
+        let [one, other] = [one, other].map(|field| survey.shown(field));
+        bail!(
+            "both `{one}` and `{other}` hold values. Name the right one, or several with commas, with {}",
+            side.flag("spans-field")
+        );
+    }
+    Ok(columns.first().map(|field| of_named(evidence, field)))
 }
 
 /// Tags within the text. A tool's text that has none is its redacted output.
@@ -92,7 +112,8 @@ pub fn label_of(field: &Field) -> String {
     let mut own = words(field.own_name());
     own.retain(|word| author(word) == Author::Unsaid);
     let own = own.join("_");
-    let is_general = own.is_empty() || says_marks(&own) || says_output(&own);
+    let is_general =
+        author(field.own_name()) != Author::Unsaid || own.is_empty() || says_marks(&own) || says_output(&own);
     as_common_label(&own).or((!is_general).then_some(&own)).map_or(UNTYPED.into(), str::to_uppercase)
 }
 
@@ -106,12 +127,14 @@ fn holds_words(field: &Field) -> bool {
 }
 
 /// A field such as `pii`, with values of any type.
-fn is_column_of_values(field: &Field, is_gold: bool) -> bool {
-    let is_in_text = field.found_share().map_or(!is_gold && says_marks(&field.name), |found| found >= 0.5);
-    let is_named =
-        says_marks(&field.name) || (author(&field.name) != Author::Unsaid && label_of(field) == UNTYPED);
-    let may_be_a_class = has_role(&field.name, FieldRole::Spans) && field.found_share().is_none();
-    let is_text = field.is_masked_text() || says_redacted(&field.name) || may_be_a_class;
+fn is_column_of_values(field: &Field, side: Side) -> bool {
+    let is_in_text = match field.found_share() {
+        Some(found) => found >= 0.5,
+        None => !side.is_gold() && says_marks(&field.name) && !field.may_hold_classes(),
+    };
+    let is_vouched_for = author(&field.name) != Author::Unsaid || side.holds_both();
+    let is_named = (says_marks(&field.name) || is_vouched_for) && !is_of_a_type(field);
+    let is_text = field.is_masked_text() || says_redacted(&field.name) || field.has_copies();
     field.has(Shape::Word) && holds_words(field) && is_named && is_in_text && !is_text
 }
 
