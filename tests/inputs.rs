@@ -225,6 +225,9 @@ fn gold_that_is_no_list_of_spans_is_read_and_can_be_turned_off() {
     assert_eq!(lab.json("data inspect e.jsonl")["labelled"], false);
     lab.records("e.jsonl", [json!({"text": "The printer is out", "tags": ["printer"]})]);
     lab.run("data inspect e.jsonl").exits(2).says("pass --spans-field none");
+    lab.write("h.csv", "text,Names\nAsk Ida now,Ida; Ove\n")
+        .run("data inspect h.csv")
+        .says("too few to be read as gold");
     lab.run("data inspect c.csv").says("pass --spans-field none");
     assert_eq!(lab.json("data inspect c.csv --spans-field none")["labelled"], false);
 }
@@ -254,6 +257,22 @@ fn a_blank_row_ends_a_sentence_whatever_ends_the_lines() {
         let rows = format!("word,tag\r\nIda,B-PER{end}left,0\n\nGo,O{end}on,O");
         assert_eq!(shown(lab.write("a.csv", rows), "a.csv"), ["Ida left / PER=Ida", "Go on"]);
     }
+}
+
+#[test]
+fn argillas_responses_are_gold_and_its_suggestions_are_predictions() {
+    let lab = Lab::new();
+    let span = |start: u32| json!([{"start": start, "end": start + 3, "label": "PERSON"}]);
+    let record = |id: &str, responses: Value| {
+        let suggestions = json!({"who": {"value": span(0), "score": null, "agent": "model"}});
+        json!({"id": id, "fields": {"text": "Ida Ove"}, "responses": responses, "suggestions": suggestions})
+    };
+    let answers =
+        json!({"who": [{"value": span(4), "user_id": "u"}], "stars": [{"value": 3, "user_id": "u"}]});
+    lab.write("a.json", json!([record("a", answers), record("b", json!({}))]).to_string());
+    assert_eq!(shown(&lab, "a.json --blank-labels unlabelled"), ["Ida Ove / PERSON=Ove"]);
+    let found = counts(&lab.json("score --gold a.json --pred tool=a.json --blank-labels unlabelled"));
+    assert_eq!([&found["missed"], &found["plain_chars_masked"]], [1, 3]);
 }
 
 #[test]

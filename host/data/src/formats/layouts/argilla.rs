@@ -18,8 +18,14 @@ pub fn lift(record: &mut Object, notes: &mut ReadingNotes) {
     notes.format.insert("Argilla");
     let texts: Vec<&Value> = fields.values().filter(|value| value.is_string()).collect();
     let text = fields.get("text").or(texts.first().copied().filter(|_| texts.len() == 1)).cloned();
-    record.extend(text.map(|text| ("fields.text".into(), text)));
+    if let Some(text) = text {
+        record.entry("text").or_insert(text);
+    }
 
+    let suggestions = record.get_mut("suggestions").and_then(Value::as_object_mut);
+    for suggestion in suggestions.into_iter().flat_map(Object::values_mut).filter(|own| own.is_object()) {
+        *suggestion = suggestion["value"].take();
+    }
     let responses = &mut record["responses"];
     if let Value::Object(questions) = responses {
         questions

@@ -118,6 +118,7 @@ pub fn choose(
     if let Some(marks) = detect(evidence, &free, notes)?.or_else(|| unlisted::in_the_text(evidence, notes)) {
         return Ok(marks);
     }
+    unlisted::warn_of_doubtful_columns(evidence, &free, notes);
     unreadable(evidence, &free)
 }
 

@@ -167,6 +167,25 @@ fn type_columns(fields: &[&Field], is_gold: bool) -> Option<Marks> {
     Some(Marks::Columns(free().filter(belongs).map(|field| (field.name.clone(), label_of(field))).collect()))
 }
 
+/// A column that is called after a type, but has too few of its values in the text to be taken for gold.
+pub fn warn_of_doubtful_columns(
+    Evidence { survey, .. }: Evidence,
+    fields: &[&Field],
+    notes: &mut ReadingNotes,
+) {
+    let is_doubtful = |field: &&&Field| {
+        field.parent.is_none() && is_of_a_type(field) && field.found_share().is_some_and(|found| found >= 0.3)
+    };
+    for field in fields.iter().filter(is_doubtful).filter(|_| survey.options.side.is_gold()) {
+        let what = format!(
+            "field `{}` has some values that stand in the text, but too few to be read as gold. To read it so, \
+             name it with --spans-field",
+            field.name
+        );
+        notes.problem(&what, &survey.place.at(0));
+    }
+}
+
 /// What a redacted text hides of its original.
 pub fn hidden_spans(original: &str, redacted: &str) -> Vec<RawSpan> {
     let (spans, _) = align::changes(original, redacted, &PLACEHOLDER, labels::common(Protocol::V2));
