@@ -35,7 +35,7 @@ fn the_default_run_compares_four_tools_on_generated_text() {
     Lab::equipped()
         .run("run")
         .exits(0)
-        .says("presidio leaks least")
+        .says("presidio wins. It misses the fewest values")
         .says("commonregex")
         .says("model-written")
         .says("used 300 of 1,000, test part");
@@ -56,7 +56,7 @@ fn nine_real_tools_pass_their_checks_and_are_compared_confined_on_public_data() 
     ));
     assert_no_failures(&scored, 9);
     let from_presidio_json = lab.json(&format!(
-        "run {} --data {} --part all --n all",
+        "run {} --data {} --part all --n all --protocol 1",
         flags(&DETECTORS[..3]),
         public("data/presidio-synth/synth_dataset_v2.json")
     ));
@@ -193,7 +193,10 @@ fn the_onnx_runner_agrees_with_the_transformers_pipeline_and_reads_to_the_end_on
             .zip(peer.lines())
             .map(|(text, found)| json!({"text": parsed(text)["text"], "spans": parsed(found)["spans"]})),
     );
-    let scored = lab.json("run --entry bert-base-ner --data peer.jsonl --part all --n all --labels raw");
+    let scored = lab.json(
+        "run --entry bert-base-ner --data peer.jsonl --part all --n all --labels raw --set \
+         bert-base-ner.ignore_labels=[]",
+    );
     let counts = &scored["datasets"]["peer"]["entries"]["bert-base-ner"]["counts"];
     let [documents, wanted, given, same] =
         ["docs", "gold", "typed_pred", "strict_hits"].map(|count| counts[count].as_u64().unwrap());
