@@ -113,7 +113,9 @@ fn gold_never_stands_in_for_a_prediction_whatever_its_field_is_called() {
             }
         }
     }
-    lab.records("both.jsonl", [json!({"text": TEXTS[0], "spans": [[0, 3, "PERSON"]], "a": [], "b": [[0, 3, "PERSON"]], "c": [[0, 2, "X"]]})]);
+    let ida = json!([[0, 3, "PERSON"]]);
+    let three_tools = json!({"text": TEXTS[0], "spans": ida, "a": [], "b": ida, "c": [[0, 2, "X"]]});
+    lab.records("both.jsonl", [three_tools]);
     lab.run("score --gold both.jsonl --pred tool=both.jsonl")
         .exits(2)
         .says("both `b` and `c`")
@@ -145,6 +147,8 @@ fn predictions_go_by_what_identifies_them_and_by_order_only_with_a_warning() {
         }
     }
     let line = "score --gold gold.jsonl --pred tool.jsonl";
+    lab.records("tool.jsonl", [1, 2].map(|id| json!({"id": id, "spans": []})));
+    lab.run(line).exits(0).says("its documents count from 0");
     lab.records("tool.jsonl", spans.clone().map(|spans| json!({"spans": spans})))
         .run(line)
         .exits(0)
@@ -166,7 +170,8 @@ fn predictions_go_by_what_identifies_them_and_by_order_only_with_a_warning() {
 #[test]
 fn a_label_that_holds_text_reaches_no_result_and_no_message() {
     let lab = Lab::new();
-    let record = json!({"id": 1, "text": "Ask Ravi Okonde now", "spans": [[4, 15, "person|Ravi Okonde"], [4, 8, "ravi"], [4, 15, "P:Ravi"]]});
+    let spans = json!([[4, 15, "person|Ravi Okonde"], [4, 8, "ravi"], [4, 15, "P:Ravi"]]);
+    let record = json!({"id": 1, "text": "Ask Ravi Okonde now", "spans": spans});
     lab.records("gold.jsonl", [record]).write("tool.jsonl", lab.read("gold.jsonl")).entry("tool", "");
     for line in [
         "data inspect gold.jsonl",
@@ -243,6 +248,9 @@ fn the_documents_tell_a_list_of_values_from_a_redacted_text() {
     };
     assert_eq!(errors(["- Ida\n- the bill", "None", "PERSON: Ove"]), [0, 7, 0]);
     assert_eq!(errors(["Liv wrote about the bill", TEXTS[1], ""]), [1, 0, 1]);
+    assert_eq!(errors(["Liv wrote about the bill", TEXTS[1], "N/A"]), [1, 0, 1]);
+    lab.records("same.jsonl", TEXTS.map(|text| json!({"text": text})));
+    lab.run("score --gold gold.jsonl --pred same.jsonl").exits(2).says("texts unchanged");
     lab.records(
         "tool.jsonl",
         (0..3).map(|at| json!({"id": format!("t{at}"), "response": "I cannot help you"})),

@@ -139,7 +139,11 @@ fn a_bundle_of_several_annotators_names_none_and_its_verdict_cannot_be_forged() 
     let lab = Lab::new();
     let annotated = |at| {
         let note = note(at, "");
-        let mention = |span: &Value| json!({"start": span["start"], "end": span["end"], "label": span["label"], "identifier_type": "QUASI"});
+        let mention = |span: &Value| {
+            let mut mention = span.clone();
+            mention["identifier_type"] = "QUASI".into();
+            mention
+        };
         let all = Vec::from_iter(note["spans"].as_array().unwrap().iter().map(mention));
         let annotations =
             json!({"Solveig": {"entity_mentions": all}, "Torvald": {"entity_mentions": all[1..]}});
@@ -147,7 +151,8 @@ fn a_bundle_of_several_annotators_names_none_and_its_verdict_cannot_be_forged() 
     };
     study(&lab).records("notes.jsonl", (0..60).map(annotated));
     for policy in ["scores-and-ids", "scores-only"] {
-        lab.write("study.toml", format!("protocol = 2\nentries = [\"./tool\", \"./other\"]\n[[data]]\npath = \"notes.jsonl\"\npolicy = \"{policy}\"\n"));
+        let data = format!("[[data]]\npath = \"notes.jsonl\"\npolicy = \"{policy}\"\n");
+        lab.write("study.toml", format!("protocol = 2\nentries = [\"./tool\", \"./other\"]\n{data}"));
         lab.run("run study.toml").exits(0).says("control: other annotators");
         lab.run("publish --out bundle").exits(0);
         lab.run("verify bundle --data notes.jsonl").exits(0);

@@ -126,7 +126,8 @@ fn protocol_1_places_the_placeholders_of_a_long_list_too() {
 
 #[test]
 fn a_perfect_redactor_of_japanese_overmasks_nothing() {
-    let marked = "|山田太郎|さんは|東京都港区|に住んでおり、|株式会社サクラ|で働いています。連絡先は|090-1234-5678|です。";
+    let marked = "|山田太郎|さんは|東京都港区|に住んでおり、\
+                  |株式会社サクラ|で働いています。連絡先は|090-1234-5678|です。";
     for (kind, mask) in MASKS.into_iter().enumerate() {
         assert_eq!(errors(&marked.repeat(20), mask), [0, 0], "mask {kind}");
     }

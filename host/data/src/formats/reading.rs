@@ -98,7 +98,8 @@ pub struct Reading {
     /// What stands between tokens [default: a space, or nothing in Thai, Chinese and Japanese]
     #[arg(long)]
     pub joiner: Option<String>,
-    /// code-points, utf16, bytes, inclusive, utf16-inclusive, bytes-inclusive, folded-line-ends, after-bom, tokens or tokens-inclusive [default: detected]
+    /// code-points, utf16, bytes, inclusive, utf16-inclusive, bytes-inclusive, folded-line-ends,
+    /// after-bom, tokens or tokens-inclusive [default: detected]
     #[arg(long, value_parser = word::<Offsets>)]
     pub offsets: Option<Offsets>,
     /// When a span's text differs from its offsets: check, ignore (trust the offsets) or drop [default: check]

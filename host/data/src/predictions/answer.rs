@@ -75,6 +75,11 @@ impl<'a> Answers<'a> {
                 notes.problem("documents of gold have no record here, and fail as missing", file);
             }
         }
+        if !self.gold.clues.has_ids && self.is_given.first() == Some(&false) {
+            let what = "file has nothing for gold's first document. Gold has no ids, so its documents count \
+                        from 0. If the file counts from 1, give gold those ids";
+            notes.problem(what, file);
+        }
         self.evidence.doubt(notes);
         let replacements = label_text::of_answers(self.gold.documents, &self.all, |_| false);
         if !replacements.is_empty() {

@@ -14,7 +14,7 @@ use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Answer, Document};
 
 use crate::clues::Clues;
-use crate::formats::{self, Beside, Options, Place, RawRecord, Reading, ReadingNotes, Said, Side, Sink};
+use crate::formats::{self, Beside, Options, Place, RawRecord, Reading, ReadingNotes, Side, Sink};
 
 /// The documents that predictions are about, and how they were read.
 pub struct Gold<'a> {
@@ -152,14 +152,6 @@ impl File<'_> {
             "{file}:1: the file holds no predictions. Write one line for each document"
         );
         let matched = matching::match_records(&records, self.gold, self.reading, &mut notes)?;
-        let is_unchanged = |(record, &at): (&RawRecord, &usize)| matches!(record.said.as_deref(), Some(Said::Written(text)) if *text == self.gold.documents[at].text);
-        ensure!(
-            !notes.marks_fields.iter().all(|field| field.eq_ignore_ascii_case("text"))
-                || !records.iter().zip(&matched.documents).all(is_unchanged),
-            "{file}: the file holds gold's texts unchanged, and no spans. Name the field of the predictions with \
-             --pred-spans-field"
-        );
-
         written::settle(&mut records, &matched.documents, self.gold, &mut notes)?;
         let mut answers = Answers::new(self.gold, self.reading);
         for (record, at) in records.into_iter().zip(matched.documents) {

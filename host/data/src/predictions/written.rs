@@ -9,9 +9,6 @@ use super::Gold;
 use crate::formats::names::says_redacted;
 use crate::formats::{PLACEHOLDER, RawRecord, ReadingNotes, Said, listed_values};
 
-/// So many records are looked into.
-const MOST_WEIGHED: usize = 500;
-
 /// Words, and the characters of scripts without spaces.
 fn pieces(text: &str) -> impl Iterator<Item = String> {
     words(text).flat_map(|word| word.split_inclusive(is_unspaced)).map(str::to_lowercase)
@@ -37,7 +34,7 @@ fn written(record: &RawRecord) -> Option<&str> {
     }
 }
 
-/// Turns lists of values into spans. An empty redaction is no answer, or it would hide everything.
+/// Turns lists of values into spans. A blank redaction, such as `N/A`, is no answer, or it would hide everything.
 pub fn settle(
     records: &mut [RawRecord],
     documents: &[usize],
@@ -46,10 +43,16 @@ pub fn settle(
 ) -> Result<()> {
     let pairs = records.iter().zip(documents);
     let pairs = pairs.filter_map(|(record, &at)| Some((written(record)?, gold.documents[at].text.as_str())));
-    let weighed: Vec<_> =
-        pairs.filter(|(own, _)| !listed_values(own).is_empty()).take(MOST_WEIGHED).collect();
+    let weighed: Vec<_> = pairs.filter(|(own, _)| !listed_values(own).is_empty()).collect();
     let count =
         |test: fn(&str, &str) -> bool| weighed.iter().filter(|(own, document)| test(own, document)).count();
+    let is_own_text = notes.marks_fields.iter().all(|field| field.eq_ignore_ascii_case("text"));
+    ensure!(
+        !is_own_text || weighed.is_empty() || count(|own, document| own != document) > 0,
+        "{}: the file holds gold's texts unchanged, and no spans. Name the field of the predictions with \
+         --pred-spans-field",
+        records[0].place.at(0)
+    );
     let is_named = notes.marks_fields.iter().any(|field| says_redacted(field));
     let is_redacted = is_named || weighed.is_empty() || 2 * count(is_redaction) > weighed.len();
     ensure!(
@@ -67,7 +70,7 @@ pub fn settle(
         if !is_redacted {
             record.spans = Some(listed_values(own));
             record.said = None;
-        } else if own.trim().is_empty() {
+        } else if listed_values(own).is_empty() {
             record.said = None;
         }
     }
