@@ -86,6 +86,9 @@ impl DatasetSource {
 
     /// One dataset for each part of the selection.
     pub fn load(&self, selection: &Selection, mapping: &Mapping, events: &Events) -> Result<Vec<Dataset>> {
+        let sized = |&(part, asked): &(Part, Option<usize>)| (part, self.spec.sample_size(asked));
+        let parts: Vec<_> = selection.parts.iter().map(sized).collect();
+        let selection = &Selection { parts: &parts, ..*selection };
         let mut corpus = self.read(selection, events)?;
         let typing = self.typing(&corpus, mapping);
         typing.warn_of_unknown_types(&self.name, mapping, events);

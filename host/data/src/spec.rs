@@ -1,6 +1,7 @@
 //! A dataset as a study or `--data` names it.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -38,6 +39,19 @@ pub struct Spec {
     /// A file of what is known about each record's people, which rewrites must not give away.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<PathBuf>,
+    /// The most documents of each language from this dataset, if that is fewer than the study's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub n: Option<NonZeroUsize>,
+    /// The hash that its test sample must have, as a run's account gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_hash: Option<String>,
+}
+
+impl Spec {
+    /// The size of this dataset's sample, where the study asks for `asked`. `None` is all.
+    pub(crate) fn sample_size(&self, asked: Option<usize>) -> Option<usize> {
+        asked.into_iter().chain(self.n.map(NonZeroUsize::get)).min()
+    }
 }
 
 impl std::str::FromStr for Spec {

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
+pub mod benchmark;
 mod check;
 mod choices;
 mod experiment;

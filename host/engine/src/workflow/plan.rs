@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use leakmeter_data::generate::Recipe;
 use leakmeter_data::{Dataset, DatasetSource, GENERATED, Spec};
 use leakmeter_files::toml_file::TomlFile;
@@ -82,6 +82,11 @@ impl Plan {
         &self.study.experiment
     }
 
+    /// Whether it pins its test documents, as a benchmark does.
+    pub fn is_pinned(&self) -> bool {
+        self.experiment().data.iter().all(|spec| spec.sample_hash.is_some())
+    }
+
     fn find_data(&mut self, mistakes: &mut TomlFile) {
         for (at, spec) in self.study.experiment.data.iter().enumerate() {
             let key = ["data", &at.to_string(), if spec.path.is_some() { "path" } else { "name" }];
@@ -130,11 +135,12 @@ impl Plan {
     ) -> Result<[Vec<Dataset>; N]> {
         let experiment = self.experiment();
         let mut samples = [const { Vec::<Dataset>::new() }; N];
-        for source in &self.sources {
+        for (source, spec) in self.sources.iter().zip(&experiment.data) {
             let _reading = self.events.progress(format_args!("reading {}", source.name), 1);
             let selection = experiment.selection(&source.name, &parts);
             let loaded = source.load(&selection, &experiment.mapping(), &self.events)?;
             for (sample, dataset) in samples.iter_mut().zip(loaded) {
+                ensure_pinned_sample(spec, &dataset)?;
                 sample.push(dataset);
             }
         }
@@ -184,6 +190,22 @@ impl Plan {
     pub(super) fn tolerates_left_out(&self, entries: usize) -> bool {
         entries == 0 || self.default_entries
     }
+}
+
+/// A benchmark pins its test documents, so that runs on two machines can be joined.
+fn ensure_pinned_sample(spec: &Spec, Dataset { name, facts, .. }: &Dataset) -> Result<()> {
+    let Some(pinned) = spec.sample_hash.as_ref().filter(|_| facts.part == Part::Test) else { return Ok(()) };
+    let remedy = match &spec.path {
+        Some(path) => format!("Check that {} is the whole of it, unchanged", path.display()),
+        None => "To run on them all the same, take `sample_hash` out of a copy of the study".into(),
+    };
+    ensure!(
+        facts.sample_hash == *pinned,
+        "the test documents of {name}, or their gold, are not those that the study pins: their hash is {}, \
+         not {pinned}. {remedy}",
+        facts.sample_hash
+    );
+    Ok(())
 }
 
 fn default_entry_names(experiment: &Experiment, home: &Home) -> Vec<String> {
