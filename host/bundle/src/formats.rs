@@ -18,6 +18,9 @@ pub struct BundleManifest {
     /// The version of the pages' wording and layout.
     pub layout: u32,
     pub tracks: Vec<Track>,
+    /// In the publisher's own words. Nothing checks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub publisher: Option<String>,
     /// SHA-256 by path.
     pub files: BTreeMap<String, String>,
 }

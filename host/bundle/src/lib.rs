@@ -1,4 +1,4 @@
-//! Bundles: folders that anyone can read and check. It publishes, verifies and compares them.
+//! Bundles: folders that anyone can read and check. It publishes, verifies, compares and joins them.
 //!
 //! ```text
 //! bundle.json            the hash of every other file
@@ -20,6 +20,7 @@ mod folder;
 mod formats;
 mod paired;
 pub mod publish;
+pub mod rank;
 mod rescore;
 mod screen;
 mod sides;
@@ -62,7 +63,7 @@ pub fn schemas(entry: Schema) -> Schemas {
 fn pages(runs: &[ScoredRun], speed: Option<&Speed>) -> Result<Tree> {
     let title = &runs.first().context("a bundle needs a scored run")?.account.title;
     let panes = leakmeter_report::panes(runs, speed);
-    let mut tree = markdown::pages(title, &panes);
+    let mut tree = markdown::pages(runs, speed, &panes);
     tree.insert("report.html".into(), html::report(title, &panes)?.into_bytes());
     for run in runs {
         tree.insert(format!("{}/scores.csv", run.account.track.name()), spreadsheet::csv(&run.scores)?);

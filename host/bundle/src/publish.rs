@@ -27,6 +27,8 @@ pub struct Publication<'a> {
     pub out: &'a Path,
     /// Why a changed entry looked at its test documents again.
     pub reason: Option<&'a str>,
+    /// The name that a leaderboard gives beside the bundle's rows.
+    pub publisher: Option<&'a str>,
     pub schemas: Schemas,
     /// Its path must not reach the bundle.
     pub home: &'a Home,
@@ -64,6 +66,7 @@ pub fn publish(mut runs: StudyRuns, publication: &Publication, archive: &dyn Arc
         protocol: study.experiment.protocol.number(),
         layout: leakmeter_report::LAYOUT,
         tracks: tracks.iter().map(|run| run.account.track).collect(),
+        publisher: publication.publisher.map(Into::into),
         files: tree.iter().map(|(path, bytes)| (path.clone(), sha256_hex(bytes))).collect(),
     };
     tree.insert(MANIFEST.into(), files::json(&manifest)?);
@@ -144,7 +147,16 @@ fn portable_study(run: &Run) -> Study {
     for judge in &mut experiment.judge {
         judge.model.take_if(|model| model.starts_with('/'));
     }
-    experiment.data.iter_mut().for_each(move_into_data_folder);
+    for spec in &mut experiment.data {
+        // A rerun downloads a pinned dataset of the catalogue, and the pin shows whether that is the same.
+        let is_copy = |name: &String| {
+            run.account.datasets.get(name).is_some_and(|facts| facts.public.as_ref() == Some(name))
+        };
+        if spec.sample_hash.is_some() && spec.name.as_ref().is_some_and(is_copy) {
+            spec.path = None;
+        }
+        move_into_data_folder(spec);
+    }
     Study { experiment, local: LocalOptions { locks: Some("locks".into()), ..LocalOptions::default() } }
 }
 

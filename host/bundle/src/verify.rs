@@ -1,7 +1,6 @@
 //! Checks a bundle's hashes, and recomputes all that its counts allow. It needs no home and no tool.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -17,7 +16,7 @@ use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::totals::tally_of_totals;
 use leakmeter_protocol::verdict::Verdict;
 use leakmeter_protocol::{Protocol, summary};
-use leakmeter_report::{DRAWN_LAYOUTS, first_layout};
+use leakmeter_report::{LAYOUT, first_layout};
 use leakmeter_runs::account::Account;
 use leakmeter_runs::attack::Attack;
 use leakmeter_runs::speed::Speed;
@@ -51,16 +50,6 @@ pub struct Verification {
 
 /// A bundle that cannot be read has failed the check. Only a folder that is none is an error.
 pub fn verify(folder: &Path, data: &[Spec], events: &Events) -> Result<Verification> {
-    verify_drawing(DRAWN_LAYOUTS, folder, data, events)
-}
-
-/// As a release would that can draw these layouts.
-pub fn verify_drawing(
-    layouts: RangeInclusive<u32>,
-    folder: &Path,
-    data: &[Spec],
-    events: &Events,
-) -> Result<Verification> {
     if !folder.join(MANIFEST).exists() && !folder.join("COMPARISON.md").exists() {
         return Err(folder::not_a_bundle(folder));
     }
@@ -68,7 +57,7 @@ pub fn verify_drawing(
         DatasetSource::find(spec, Protocol::V1)?;
     }
     let mut verification = Verification::default();
-    if let Err(error) = verification.check(layouts, folder, data, events) {
+    if let Err(error) = verification.check(folder, data, events) {
         verification.faults.push(format!("{error:#}"));
     }
     Ok(verification)
@@ -91,17 +80,11 @@ impl Verification {
         }
     }
 
-    fn check(
-        &mut self,
-        layouts: RangeInclusive<u32>,
-        folder: &Path,
-        given: &[Spec],
-        events: &Events,
-    ) -> Result<()> {
+    fn check(&mut self, folder: &Path, given: &[Spec], events: &Events) -> Result<()> {
         let manifest = folder::read_manifest(folder)?;
         self.protocol = manifest.protocol.try_into().ok();
         self.check_hashes(folder, &manifest)?;
-        self.check_manifest(folder, &manifest, *layouts.end())?;
+        self.check_manifest(folder, &manifest)?;
         if !self.faults.is_empty() {
             return Ok(());
         }
@@ -148,7 +131,7 @@ impl Verification {
         self.tracks = tracks;
         self.speed =
             manifest.files.contains_key(SPEED).then(|| files::read_json(&folder.join(SPEED))).transpose()?;
-        if !layouts.contains(&manifest.layout) {
+        if manifest.layout != LAYOUT {
             self.not_checked
                 .push("that the pages say what the scores do, since an older release laid them out".into());
         } else if self.faults.is_empty() {
@@ -184,11 +167,11 @@ impl Verification {
         Ok(())
     }
 
-    fn check_manifest(&mut self, folder: &Path, manifest: &BundleManifest, newest_layout: u32) -> Result<()> {
+    fn check_manifest(&mut self, folder: &Path, manifest: &BundleManifest) -> Result<()> {
         let layout = manifest.layout;
-        if layout > newest_layout {
+        if layout > LAYOUT {
             self.faults.push(format!(
-                "{MANIFEST} claims layout {layout}, and this leakmeter knows only up to {newest_layout}. If a later \
+                "{MANIFEST} claims layout {layout}, and this leakmeter knows only up to {LAYOUT}. If a later \
                  release made it, upgrade leakmeter"
             ));
         }

@@ -6,7 +6,7 @@ use leakmeter_engine::entry::EntryManifest;
 
 use crate::{
     Status, adapter, attack, cache, console, data, diff, doctor, errors, export, hidden, init, judge, label,
-    ledger, merge, progress, publish, recommend, report, run, score, similarity, speed, tune, verify,
+    ledger, merge, progress, publish, rank, recommend, report, run, score, similarity, speed, tune, verify,
 };
 
 /// Compares PII tools fairly. Start with `leakmeter run`.
@@ -59,6 +59,8 @@ enum Command {
     Publish(publish::Args),
     /// Check a bundle
     Verify(verify::Args),
+    /// Join bundles of one benchmark into one table, and write a leaderboard
+    Rank(rank::Args),
     /// Compare two runs or bundles
     Diff(diff::Args),
     /// Measure how alike texts and their rewrites are
@@ -105,6 +107,7 @@ impl Cli {
             Command::Export(args) => export::run(args, json),
             Command::Publish(args) => publish::run(args, json),
             Command::Verify(args) => verify::run(args, json, events),
+            Command::Rank(args) => rank::run(args, json, events),
             Command::Diff(args) => diff::run(args, json, events),
             Command::Similarity(args) => similarity::run(args, json, events),
             Command::Judge(args) => judge::run(args, json, events),

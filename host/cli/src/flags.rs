@@ -1,6 +1,6 @@
 //! The flags that make a study, or change the one in a file.
 
-use crate::protocol;
+use crate::{console, protocol};
 
 use std::path::PathBuf;
 
@@ -9,13 +9,15 @@ use leakmeter_data::Spec;
 use leakmeter_data::formats::Reading;
 use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_files::toml_file::{TomlFile, word};
-use leakmeter_messages::Events;
+use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
 use leakmeter_protocol::tracks::Track;
-use leakmeter_study::{Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study};
+use leakmeter_study::{
+    Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study, benchmark,
+};
 
 fn pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text
@@ -95,6 +97,9 @@ pub struct Flags {
     /// A study file, as `leakmeter init` writes. Flags override its keys
     #[arg(value_name = "STUDY.toml")]
     pub file: Option<PathBuf>,
+    /// A shipped study with fixed documents, such as core-1, in place of a file. Only your entries run
+    #[arg(long, value_name = "NAME", conflicts_with = "file")]
+    pub benchmark: Option<String>,
     /// A tool to compare; repeat it. A+B is their union. NEW=OLD gives one a second name, for other settings [default: the default entries]
     #[arg(long = "entry", value_name = "[NEW=]NAME|DIR|A+B")]
     entries: Vec<String>,
@@ -208,12 +213,15 @@ impl Flags {
 
     /// The study, with the mistakes found in its file so far.
     pub fn study(&self) -> Result<(Study, TomlFile)> {
-        let (mut study, mistakes) = match &self.file {
-            Some(file) => Study::read(file)?,
-            None => (Study::default(), TomlFile::none()),
+        let (mut study, mistakes) = match (&self.file, &self.benchmark) {
+            (Some(file), _) => Study::read(file)?,
+            (None, Some(name)) => benchmark::read(name)?,
+            (None, None) => (Study::default(), TomlFile::none()),
         };
+        let original = study.experiment.clone();
         self.change_experiment(&mut study.experiment);
         self.change_data(&mut study.experiment.data);
+        self.part_from(&original, &mut study.experiment);
         if let Some(facts) = &self.facts {
             let [only] = study.experiment.data.as_mut_slice() else {
                 anyhow::bail!(
@@ -227,6 +235,23 @@ impl Flags {
         study.local.model.extend(self.model.iter().map(|(entry, path)| (entry.clone(), path.into())));
         study.anchor(&std::env::current_dir()?);
         Ok((study, mistakes))
+    }
+
+    /// Flags that draw other documents undo the pins. A benchmark that they change loses its name.
+    fn part_from(&self, original: &Experiment, experiment: &mut Experiment) {
+        let mut changed = experiment.other_sampling_than(original);
+        if !changed.is_empty() {
+            experiment.data.iter_mut().for_each(|spec| spec.sample_hash = None);
+        }
+        changed.extend(experiment.other_scoring_than(original));
+        if let Some(benchmark) = self.benchmark.as_ref().filter(|_| !changed.is_empty()) {
+            let changed = wording::and(changed);
+            let name = original.name.as_ref().unwrap_or(benchmark);
+            console::warn(format_args!(
+                "the flags change the {changed} of {name}, so `rank` will not join this run to others of it"
+            ));
+            experiment.name = Some(format!("{name}, with other {changed}"));
+        }
     }
 
     fn change_experiment(&self, experiment: &mut Experiment) {

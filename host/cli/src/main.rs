@@ -27,6 +27,7 @@ mod merge;
 mod progress;
 mod protocol;
 mod publish;
+mod rank;
 mod recommend;
 mod report;
 mod run;

@@ -20,12 +20,16 @@ pub struct Args {
     /// Why a changed entry looked at its test documents again
     #[arg(long)]
     reason: Option<String>,
+    /// Who you are, for the leaderboards that `rank` makes of this bundle
+    #[arg(long, value_name = "NAME")]
+    publisher: Option<String>,
 }
 
-pub fn run(Args { runs, out, reason }: Args, json: bool) -> Result<Status> {
+pub fn run(Args { runs, out, reason, publisher }: Args, json: bool) -> Result<Status> {
     let home = Home::locate()?;
     let schemas = leakmeter_bundle::schemas(EntryManifest::schema());
-    let publication = Publication { out: &out, reason: reason.as_deref(), schemas, home: &home };
+    let publisher = publisher.as_deref().map(str::trim).filter(|name| !name.is_empty());
+    let publication = Publication { out: &out, reason: reason.as_deref(), publisher, schemas, home: &home };
     let runs = StudyRuns::open(&runs, &home)?;
     runs.scored.iter().take(1).for_each(|run| protocol::advise(run.account.protocol));
     publish(runs, &publication, &HomeArchive)?;

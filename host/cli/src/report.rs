@@ -7,6 +7,7 @@ use leakmeter_engine::store::Store;
 use leakmeter_files::{self as files, Home};
 use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::tracks::Track;
+use leakmeter_report::model::Place;
 use leakmeter_report::{Pane, attack, html, panes};
 use leakmeter_runs::speed::Speed;
 use leakmeter_runs::{ChrfScores, ScoredRun, StudyRuns};
@@ -67,7 +68,8 @@ fn of_runs(references: &[PathBuf]) -> Result<Subject> {
     let home = Home::locate()?;
     let runs = StudyRuns::open(references, &home)?;
     if let Some(first) = runs.attacks.first().filter(|_| runs.attacks.len() == references.len()) {
-        let sections = runs.attacks.iter().map(|own| attack::section(&own.attack, None)).collect();
+        let sections =
+            runs.attacks.iter().map(|own| attack::section(&own.attack, None).at(Place::Next)).collect();
         let panes = vec![Pane { name: Track::Default.name().into(), sections }];
         return Ok(Subject {
             title: "leakmeter attack".into(),

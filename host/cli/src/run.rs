@@ -66,6 +66,13 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
         return Ok(Status::Failed);
     }
     show(&comparison.run, &comparison.scores, json)?;
+    if plan.is_pinned() && comparison.run.account.exploratory.is_empty() {
+        let folder = quoted(comparison.run.folder.display());
+        console::note(format_args!(
+            "To join others' results: leakmeter publish {folder} --out mine --publisher NAME, then leakmeter rank \
+             THEIRS mine"
+        ));
+    }
     if plan.demonstration {
         console::note("      leakmeter run --data YOUR_FILE");
     }

@@ -1,5 +1,7 @@
 // What both modes share: elements, the server, and actions that each have a key and a button.
 
+import { directionOf } from "../../report/assets/direction.js";
+
 /**
  * @typedef {{keys: string[], title: string, run: () => unknown, once?: boolean, atOnce?: boolean}} Action
  *   The first key is the one that is shown. With `once`, holding the key down does not repeat it.
@@ -7,7 +9,6 @@
  * @typedef {{actions: Action[], show: () => unknown}} Mode
  */
 
-const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/gu;
 /** @type {Record<string, string>} */
 const KEY_SIGNS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
 
@@ -22,11 +23,9 @@ export function element(tag, ...children) {
   return made;
 }
 
-/** By most of its letters, so that "Re:" before an Arabic text does not turn it round.
- * @param {HTMLElement} place @param {string} text @param {string} lang */
+/** @param {HTMLElement} place @param {string} text @param {string} lang */
 export function setLanguage(place, text, lang) {
-  const letters = text.match(/\p{L}/gu)?.length ?? 0;
-  place.dir = 2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > letters ? "rtl" : "ltr";
+  place.dir = directionOf(text);
   place.lang = lang;
 }
 

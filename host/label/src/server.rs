@@ -25,7 +25,8 @@ const MOST_BODY_BYTES: usize = 16 << 20;
 /// For the last reply to leave before the program ends.
 const FAREWELL: Duration = Duration::from_millis(200);
 /// Each is a module that imports from those before it. The page gets them as one script.
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 6] = [
+    leakmeter_report::html::DIRECTION,
     include_str!("../assets/page.js"),
     include_str!("../assets/questions.js"),
     include_str!("../assets/text.js"),
@@ -84,7 +85,7 @@ impl Server {
         let page = leakmeter_report::html::page(
             include_str!("../assets/label.html"),
             include_str!("../assets/label.css"),
-            &Vec::from_iter(SCRIPTS.concat().lines().filter(|line| !line.starts_with("import "))).join("\n"),
+            &SCRIPTS,
             minijinja::context! { nonce },
         )?;
         let (actions, received) = mpsc::channel();

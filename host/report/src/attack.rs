@@ -1,55 +1,17 @@
 //! What the linking attack found, and the frontier of that against utility.
 
-use std::collections::BTreeMap;
-
 use leakmeter_messages::wording::{and, count};
 use leakmeter_protocol::linking::scores::UNCHANGED;
-use leakmeter_protocol::measures::{MeasureId, MeasureKey, MeasureUnit};
-use leakmeter_protocol::scores::{DatasetScores, Pair};
-use leakmeter_protocol::tally::family;
-use leakmeter_protocol::tasks::rewrite::KEPT;
+use leakmeter_protocol::measures::MeasureUnit;
+use leakmeter_protocol::scores::Pair;
 use leakmeter_runs::attack::{Attack, BackgroundKind, Linked};
 
-use crate::charts::{self, AxisScale, Series};
 use crate::model::{Block, Cell, Section, shown, table};
+use crate::verdict::trade_off::TradeOff;
 use crate::{Results, pairs, tables};
 
-const LOWER_BOUND: &str = "This is a lower bound on the risk: an attacker with a language model, or with more \
+pub(crate) const LOWER_BOUND: &str = "This is a lower bound on the risk: an attacker with a language model, or with more \
                            background, links more.";
-
-/// How much of the original each entry keeps, by the best measure that the run has.
-struct Kept<'a> {
-    measure: MeasureKey,
-    title: String,
-    data: &'a DatasetScores,
-}
-
-impl<'a> Kept<'a> {
-    fn of(results: Results<'a>, dataset: &str) -> Option<Self> {
-        let data = results.scores.datasets.get(dataset)?;
-        let sheet = results.sheet(data);
-        let measure = KEPT.iter().find_map(|&id| sheet.first(id))?.clone();
-        Some(Self { title: results.title(&measure), measure, data })
-    }
-
-    /// What is kept, and the linked rate.
-    fn point(&self, name: &str, linked: &Linked) -> Option<(f64, f64)> {
-        self.data.entries.get(name)?.full.value(&self.measure).zip(linked.linked_rate.value)
-    }
-
-    /// The entries than which no other is as good on both, and better on one.
-    fn frontier<'b>(&self, attack: &'b Attack) -> Vec<&'b String> {
-        let points = Vec::from_iter(
-            attack.entries.iter().filter_map(|(name, own)| Some((name, self.point(name, own)?))),
-        );
-        let is_beaten = |own: (f64, f64)| {
-            points.iter().any(|&(_, other)| other != own && other.0 >= own.0 && other.1 <= own.1)
-        };
-        let mut unbeaten = Vec::from_iter(points.iter().filter(|(_, own)| !is_beaten(*own)));
-        unbeaten.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
-        unbeaten.into_iter().map(|&(name, _)| name).collect()
-    }
-}
 
 fn rate(value: Option<f64>) -> String {
     shown(MeasureUnit::Percent, value)
@@ -66,15 +28,17 @@ fn ordered(attack: &Attack) -> Vec<(&String, &Linked)> {
 }
 
 pub fn section(attack: &Attack, results: Option<Results>) -> Section {
-    Section::new(format!("Who can still be found in {}", attack.dataset), blocks(attack, results)).leading()
+    Section::new(format!("Who can still be found in {}", attack.dataset), blocks(attack, results))
 }
 
 /// `results` are those of the run that was attacked, if there was one.
 pub fn blocks(attack: &Attack, results: Option<Results>) -> Vec<Block> {
-    let kept = results.and_then(|results| Kept::of(results, &attack.dataset));
+    let kept = results.and_then(|results| {
+        TradeOff::of(results, results.scores.datasets.get(&attack.dataset)?, Some(attack))
+    });
     let between_entries = Vec::from_iter(attack.pairs.iter().filter(|pair| pair.b != UNCHANGED));
     let mut blocks = vec![Block::List(findings(attack, kept.as_ref()))];
-    blocks.extend(kept.as_ref().map(|kept| frontier_chart(attack, kept)));
+    blocks.extend(kept.as_ref().map(|kept| kept.chart(&attack.dataset)));
     blocks.extend([rates(attack, kept.as_ref()), pair_table(&between_entries), Block::Note(method(attack))]);
     blocks
 }
@@ -83,7 +47,7 @@ fn is_tested_in_vain(pair: &Pair) -> bool {
     pair.p_holm.is_some() && pair.winner.is_none()
 }
 
-fn findings(attack: &Attack, kept: Option<&Kept>) -> Vec<String> {
+fn findings(attack: &Attack, kept: Option<&TradeOff>) -> Vec<String> {
     let mut sentences = Vec::new();
     if !attack.beats_chance() {
         sentences.push(
@@ -139,8 +103,8 @@ fn findings(attack: &Attack, kept: Option<&Kept>) -> Vec<String> {
     if let Some(kept) = kept.filter(|_| attack.entries.len() > 1) {
         sentences.push(format!(
             "On the frontier, from the most {} to the least: {}.",
-            kept.title,
-            and(kept.frontier(attack))
+            kept.kept.title,
+            and(kept.frontier().iter().map(|offer| offer.name))
         ));
     }
     if attack.records_without_background > 0 {
@@ -159,43 +123,21 @@ fn findings(attack: &Attack, kept: Option<&Kept>) -> Vec<String> {
     sentences
 }
 
-fn frontier_chart(attack: &Attack, kept: &Kept) -> Block {
-    let mut curves: BTreeMap<&str, Vec<(f64, f64)>> = BTreeMap::new();
-    for (name, own) in ordered(attack) {
-        curves.entry(family(name, &own.sweep)).or_default().extend(kept.point(name, own));
-    }
-    let mut series: Vec<Series> = curves.into_iter().map(|(name, points)| (name.into(), points)).collect();
-    series.push((
-        "unchanged text".into(),
-        Vec::from_iter(attack.unchanged.linked_rate.value.map(|linked| (1.0, linked))),
-    ));
-    let reading = if kept.measure.id == MeasureId::UtilityScore {
-        "Lower right is better"
-    } else {
-        "No judge gave a utility, so likeness stands in for it"
-    };
-    charts::plot(
-        &format!("{}: records linked to their person, against what is kept. {reading}.", attack.dataset),
-        (&kept.title, AxisScale::Plain),
-        ("linked", AxisScale::Percent),
-        &series,
-        None,
-    )
-}
-
-fn rates(attack: &Attack, kept: Option<&Kept>) -> Block {
+fn rates(attack: &Attack, kept: Option<&TradeOff>) -> Block {
     let percent = |value| Cell::measure(MeasureUnit::Percent, value);
-    let row = |name: &str, own: &Linked| {
+    let row = |name: &str, title: Cell, own: &Linked| {
         let gap = attack.pairs.iter().find(|pair| pair.is_between(name, UNCHANGED));
         let mut cells = vec![
-            name.into(),
+            title,
             Cell::estimate(MeasureUnit::Percent, own.linked_rate),
             gap.map_or(Cell::default(), pairs::difference),
         ];
         cells.extend(attack.attackers.iter().map(|attacker| percent(own.by_attacker.get(attacker).copied())));
         cells.push(percent(own.words_left));
-        let of_run =
-            kept.and_then(|kept| Some(Cell::measure(kept.measure.unit(), Some(kept.point(name, own)?.0))));
+        let of_run = kept.and_then(|trade| {
+            let offer = trade.offers.iter().find(|offer| offer.name == name)?;
+            Some(Cell::measure(trade.kept.unit, offer.kept.value))
+        });
         let notes = [
             gap.filter(|gap| is_tested_in_vain(gap)).map(|_| "not shown to help".to_owned()),
             (own.failed > 0).then(|| format!("failed on {}, which count as unchanged", count(own.failed))),
@@ -206,13 +148,17 @@ fn rates(attack: &Attack, kept: Option<&Kept>) -> Block {
         ]);
         cells
     };
-    let mut rows = Vec::from_iter(ordered(attack).into_iter().map(|(name, own)| row(name, own)));
-    rows.push(row(&tables::control_title("unchanged"), &attack.unchanged));
-    rows.push(vec![tables::control_title("chance").into(), percent(Some(attack.chance))]);
+    let mut rows = Vec::from_iter(ordered(attack).into_iter().map(|(name, own)| row(name, name.into(), own)));
+    rows.push(row("", tables::control("unchanged"), &attack.unchanged));
+    rows.push(vec![tables::control("chance"), percent(Some(attack.chance))]);
 
     let mut head = ["entry", "linked", "against unchanged"].map(String::from).to_vec();
     head.extend(attack.attackers.iter().map(|attacker| format!("by {attacker}")));
-    head.extend(["words left".into(), kept.map_or(String::new(), |kept| kept.title.clone()), "notes".into()]);
+    head.extend([
+        "words left".into(),
+        kept.map_or(String::new(), |trade| trade.kept.title.clone()),
+        "notes".into(),
+    ]);
     table("Records linked to their person", head, rows)
 }
 

@@ -1,20 +1,22 @@
-//! The sections of a report on detectors.
+//! The sections of a report on detectors that stand behind its contents list.
 
-use leakmeter_messages::wording::list;
+use leakmeter_messages::wording::{count, list};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureId, MeasureUnit};
-use leakmeter_protocol::ranking::why_unranked;
-use leakmeter_protocol::scores::{CurvePoint, DatasetScores, Estimate, RowScores};
+use leakmeter_protocol::scores::{CurvePoint, DatasetScores, Position, RowScores};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::speed::Speed;
 use leakmeter_runs::{ChrfScores, ScoredRun};
 
-use crate::charts::{self, AxisScale, Series};
+use crate::answer::contest::Contest;
+use crate::charts::{self, AxisScale, Interval, Point};
+use crate::missed::Missed;
 use crate::model::{Block, Cell, Section, shown, table};
-use crate::tables::{self, flagged, grid};
-use crate::{Results, TaskSections, answer, notes};
+use crate::results::languages;
+use crate::tables::{self, flagged};
+use crate::{Results, TaskSections, costs, notes, provenance};
 
 pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let Some(pages) = Detectors::of(run) else { return TaskSections::default() };
@@ -22,24 +24,18 @@ pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
 
     let mut leading: Vec<Section> = View::ALL.map(|view| pages.headline_section(view)).into();
     if let Some(speed) = speed {
-        let chart = |name: &str, data: &DatasetScores| vec![pages.against_speed(name, data, speed)];
-        leading.push(
-            results.each_dataset(pages.worded("Leak against speed", "Misses against speed"), chart).leading(),
-        );
+        let title = pages.worded("Leak against speed", "Misses against speed");
+        leading.push(pages.each_contest(title, View::Full, |contest| vec![against_speed(contest, speed)]));
     }
 
-    let heat_maps = |view: View| {
-        results
-            .each_dataset("By type and by language", |name, data| pages.heat_maps(name, data, view))
-            .of(view)
-    };
-    let mut details: Vec<Section> = View::ALL.map(heat_maps).into();
+    let mut details: Vec<Section> =
+        View::ALL.map(|view| pages.each_contest("By language", view, by_language).of(view)).into();
     details.extend([
-        results.each_dataset("Recall by position", recall_by_position),
+        pages.each_contest("Recall by position", View::Full, recall_by_position),
         results.each_dataset(pages.worded("Masking recall", "TAB's measures"), |name, data| {
             vec![pages.masking(name, data)]
         }),
-        results.each_dataset("Threshold curves", |name, data| pages.thresholds(name, data)),
+        pages.each_contest("Threshold curves", View::Full, |contest| pages.thresholds(contest)),
         results.each_dataset("All measures, and chrF", |name, data| {
             vec![pages.all_measures(name, data, &run.chrf)]
         }),
@@ -68,7 +64,7 @@ pub fn tracks(untuned: &ScoredRun, tuned: &ScoredRun) -> Option<Section> {
         };
         vec![table(name, &head, tables::ordered(data).into_iter().filter_map(row))]
     });
-    Some(section.leading())
+    Some(section)
 }
 
 /// Results, with the two measures that the protocol ranks detectors by.
@@ -90,114 +86,81 @@ impl<'a> Detectors<'a> {
         if self.results.protocol == Protocol::V1 { first } else { later }
     }
 
+    /// The same blocks for each dataset that has values in the view, as one section.
+    fn each_contest(&self, title: &str, view: View, blocks: impl Fn(&Contest) -> Vec<Block>) -> Section {
+        Section::new(title, Contest::all(self.results, view).iter().flat_map(blocks))
+    }
+
     fn headline_section(&self, view: View) -> Section {
-        let blocks = |name: &str, data: &DatasetScores| {
+        let blocks = |contest @ &Contest { name, data, .. }: &Contest| {
+            let mut measures = self.results.leading_measures(data);
+            // A phone has room for two.
+            measures.sort_by_key(|key| key.id != self.headline && key.id != self.cost);
             let caption = format!("{name}: {}", types_of(data, view));
             vec![
                 Block::Heading(name.into()),
-                self.intervals(name, data, view),
-                self.against_cost(name, data, view),
-                tables::headline(self.results, &caption, data, view, &self.results.leading_measures(data)),
+                tables::headline(self.results, &caption, data, view, &measures),
+                self.intervals(contest),
             ]
         };
-        let mut section = self.results.each_dataset(
-            self.worded("Leak rate and over-masking", "Missed values and over-masking"),
-            blocks,
-        );
-        if !self.results.scores.datasets.is_empty() {
+        let title = self.worded("Leak rate and over-masking", "Missed values and over-masking");
+        let mut section = self.each_contest(title, view, blocks);
+        if !section.blocks.is_empty() {
             let protocol = self.results.protocol;
-            section.blocks.extend(
-                [notes::detection_measures(protocol).into(), notes::interval_key(protocol)].map(Block::Note),
-            );
+            let key = format!("{} {}", notes::detection_measures(protocol), notes::interval_key(protocol));
+            section.blocks.insert(0, Block::Note(key));
         }
-        section.of(view).leading()
+        section.of(view)
     }
 
-    fn intervals(&self, name: &str, data: &DatasetScores, view: View) -> Block {
-        let mut rows = Vec::new();
-        for (entry, row) in tables::ordered(data) {
-            let is_compared = match self.results.protocol {
-                Protocol::V1 => why_unranked(&row.standing).is_none(),
-                Protocol::V2 => row.unranked.is_none(),
-            };
-            rows.push((entry.clone(), estimate(row, view, self.headline), is_compared));
-        }
+    fn intervals(&self, contest: &Contest) -> Block {
+        let interval = |name: String, row: &RowScores| Interval {
+            name,
+            estimate: contest.estimate(row, self.headline),
+            is_compared: row.rank.is_some(),
+            tooltip: contest.figures(row),
+        };
+        let entries = tables::ordered(contest.data).into_iter();
+        let mut rows = Vec::from_iter(entries.map(|(name, row)| interval(name.clone(), row)));
         let yardsticks: &[Control] = match self.results.protocol {
             Protocol::V1 => &[Control::MaskGold],
             Protocol::V2 => &[Control::MaskCapitals, Control::OtherAnnotators],
         };
         for name in yardsticks.iter().map(|control| control.name()) {
-            if let Some(row) = data.controls.get(name) {
-                rows.push((tables::control_title(name), estimate(row, view, self.headline), false));
-            }
+            rows.extend(contest.data.controls.get(name).map(|row| interval(tables::control(name).text, row)));
         }
         let measure = self.headline.title();
-        let caption = format!("{name}: {measure} with 95% intervals. Hollow dots are not compared.");
+        let caption = format!(
+            "{}: {measure} with 95% intervals. Hollow dots have no rank. {}",
+            contest.name,
+            contest.basis()
+        );
         charts::intervals(&caption, &format!("{measure} (lower is better)"), &rows)
     }
 
-    fn against_cost(&self, name: &str, data: &DatasetScores, view: View) -> Block {
-        let point = |row: &RowScores| {
-            estimate(row, view, self.cost).value.zip(estimate(row, view, self.headline).value)
-        };
-        charts::plot(
-            &format!(
-                "{name}: {} against {}. Lower left is better.",
-                self.worded("leak", self.headline.title()),
-                self.cost.title()
-            ),
-            (self.cost.title(), AxisScale::SmallPercent),
-            (self.headline.title(), AxisScale::Percent),
-            &series(data, |_, row| Vec::from_iter(point(row))),
-            Some(("budget", self.results.scores.settings.overmask_budget)),
-        )
-    }
-
-    fn against_speed(&self, name: &str, data: &DatasetScores, speed: &Speed) -> Block {
-        let pace =
-            |entry: &str| Some(speed.entries.get(entry)?.figures.get("documents_per_s_best_batch")?.median);
-        let measure = self.headline.title();
-        charts::plot(
-            &format!("{name}: {measure} against speed on the study's timed sample. Lower right is better."),
-            ("documents a second", AxisScale::Logarithmic),
-            (measure, AxisScale::Percent),
-            &series(data, |entry, row| Vec::from_iter(pace(entry).zip(row.full.value(self.headline)))),
-            None,
-        )
-    }
-
-    fn heat_maps(&self, name: &str, data: &DatasetScores, view: View) -> Vec<Block> {
-        let mut types: Vec<&String> =
-            data.entries.values().take(1).flat_map(|row| row.by_type.keys()).collect();
-        if view == View::Shared {
-            types.retain(|&kind| data.types.get(&view).is_some_and(|shared| shared.contains(kind)));
-        }
-        let cell = |row: &RowScores, &kind: &&String| {
-            let lacks_it = row.standing.supported_types.as_ref().is_some_and(|own| !own.contains(kind));
-            let counts = if view == View::Supported && lacks_it { None } else { row.by_type.get(kind) };
-            Cell::heated(self.headline.unit(), counts.and_then(|block| block.value(self.headline.name())))
-        };
-        vec![
-            grid(&format!("{name}: {} by type", self.headline.title()), data, &types, cell),
-            tables::by_language(name, data, view, &self.headline.into()),
-        ]
-    }
-
-    fn thresholds(&self, name: &str, data: &DatasetScores) -> Vec<Block> {
+    fn thresholds(&self, contest: &Contest) -> Vec<Block> {
         let curve = |measure: MeasureId, scale| {
-            let point = |point: &CurvePoint| Some((point.threshold, point.block.value(measure.name())?));
+            let point = |CurvePoint { threshold, block }: &CurvePoint| {
+                let y = block.value(measure.name())?;
+                let tooltip = format!(
+                    "from {threshold}, it misses {} and over-masks {}",
+                    Missed::of(&block.counts).described(),
+                    shown(self.cost.unit(), block.value(self.cost.name()))
+                );
+                Some(Point { x: *threshold, y, tooltip })
+            };
             charts::plot(
-                &format!("{name}: {} by threshold", measure.title()),
-                ("threshold", AxisScale::Plain),
+                &format!("{}: {} by threshold. {}", contest.name, measure.title(), contest.basis()),
+                ("threshold: the least confidence that masks", AxisScale::Plain),
                 (measure.title(), scale),
-                &series(data, |_, row| row.curve.iter().filter_map(point).collect()),
+                &contest.series(|_, row| row.curve.iter().filter_map(point).collect()),
                 None,
             )
         };
         vec![
             curve(self.headline, AxisScale::Percent),
             curve(self.cost, AxisScale::SmallPercent),
-            self.operating_points(name, data),
+            self.operating_points(contest.name, contest.data),
         ]
     }
 
@@ -258,19 +221,9 @@ impl<'a> Detectors<'a> {
     }
 }
 
-/// Without a value where the row lacks the view.
-fn estimate(row: &RowScores, view: View, measure: MeasureId) -> Estimate {
-    row.view(view).map_or(Estimate::default(), |pooled| pooled.estimate(measure.name()))
-}
-
-/// One series for each entry, in name order, so that an entry keeps its marker from chart to chart.
-fn series(data: &DatasetScores, points: impl Fn(&str, &RowScores) -> Vec<(f64, f64)>) -> Vec<Series> {
-    data.entries.iter().map(|(name, row)| (flagged(name, row).line(), points(name, row))).collect()
-}
-
 fn types_of(data: &DatasetScores, view: View) -> String {
     match view {
-        View::Full => answer::coverage(data),
+        View::Full => provenance::coverage(data),
         View::Shared => {
             let shared = data.types.get(&view).filter(|types| !types.is_empty());
             format!("types that every entry supports: {}", shared.map_or("none".into(), list))
@@ -279,21 +232,53 @@ fn types_of(data: &DatasetScores, view: View) -> String {
     }
 }
 
-fn recall_by_position(name: &str, data: &DatasetScores) -> Vec<Block> {
-    let recalls = |_: &str, row: &RowScores| match row.by_position.as_slice() {
-        [_only] => Vec::new(),
-        buckets => {
-            buckets.iter().filter_map(|bucket| Some((bucket.from.into(), bucket.partial_recall?))).collect()
-        }
+fn against_speed(contest: &Contest, speed: &Speed) -> Block {
+    let point = |entry: &str, row: &RowScores| {
+        let x = speed.entries.get(entry)?.figures.get("documents_per_s_best_batch")?.median;
+        let tooltip = format!("{} documents a second; {}", costs::rough(x), contest.figures(row));
+        Some(Point { x, y: row.full.value(contest.headline)?, tooltip })
     };
+    charts::plot(
+        &format!(
+            "{}: lower right is better. Speed is that on the study's timed sample. {}",
+            contest.name,
+            contest.basis()
+        ),
+        ("documents a second", AxisScale::Logarithmic),
+        (contest.headline.title(), AxisScale::Percent),
+        &contest.series(|entry, row| Vec::from_iter(point(entry, row))),
+        None,
+    )
+}
+
+fn by_language(&Contest { name, data, view, headline, .. }: &Contest) -> Vec<Block> {
+    Vec::from_iter(
+        (languages(data).len() > 1).then(|| tables::by_language(name, data, view, &headline.into())),
+    )
+}
+
+fn recall_by_position(contest @ &Contest { name, data, .. }: &Contest) -> Vec<Block> {
+    let point = |&Position { from, gold, partial_gold_hits, partial_recall }: &Position| {
+        let tooltip = format!(
+            "from {}, it touches {} of {} values",
+            count(from),
+            count(partial_gold_hits),
+            count(gold)
+        );
+        Some(Point { x: from.into(), y: partial_recall?, tooltip })
+    };
+    let buckets = data.entries.values().next().map_or(&[][..], |row| &row.by_position);
+    let [first, .., last] = buckets else { return Vec::new() };
     let chart = charts::plot(
         &format!(
-            "{name}: partial recall by where the gold span starts. A fall shows a tool that stops \
-             reading early."
+            "{name}: the share of values that a tool touches, by where they start. A fall shows a tool that stops \
+             reading early. The first points rest on {} values each, and the last on only {}.",
+            count(first.gold),
+            count(last.gold)
         ),
-        ("code points into the document", AxisScale::Plain),
+        ("characters into the document", AxisScale::Plain),
         (MeasureId::PartialRecall.title(), AxisScale::Percent),
-        &series(data, recalls),
+        &contest.series(|_, row| row.by_position.iter().filter_map(point).collect()),
         None,
     );
     vec![chart, tables::positions(&format!("{name}: partial recall by position"), data, 12)]

@@ -1,21 +1,17 @@
 //! The local page of leaks, false alarms and rewrites in their text. It never enters a bundle.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use leakmeter_protocol::Protocol;
-
 use leakmeter_protocol::tasks::Task;
-use leakmeter_protocol::tasks::detect::cleanup::Typed;
-use leakmeter_protocol::tasks::detect::counts::Gold;
-use leakmeter_protocol::tasks::detect::leaks::Leak;
-use leakmeter_protocol::tasks::detect::{Detection, Scorer};
 use leakmeter_runs::account::Account;
 use leakmeter_runs::attack::{Attack, ShownRecord};
 use leakmeter_runs::{AlignedAnswers, RunContents, StoredAnswers};
 use serde_json::{Value, json};
 
-use crate::shown_rewrites;
+use crate::shown_spans::{self, DatasetTotals};
+use crate::{html, shown_rewrites};
 
 /// A browser stays quick up to about here. The documents with the most to look at come first.
 pub const MOST_DOCUMENTS: usize = 2000;
@@ -27,72 +23,6 @@ pub(crate) struct Shown {
     pub fields: Value,
 }
 
-/// A span with one more field.
-fn span(detection: &Detection, span: &Typed, field: &str, value: impl Into<Value>) -> Value {
-    let kind = detection.types.name(span.kind);
-    json!({"start": span.start, "end": span.end, "type": kind, field: value.into()})
-}
-
-/// The gold in the full view that the headline counts. Protocol 1's counts a value that is repeated too.
-fn leaks(protocol: Protocol, detection: &Detection, gold: &Gold, scorer: &Scorer) -> Vec<Value> {
-    let mut leaks = Vec::new();
-    for (at, (span, fate)) in gold.spans.iter().zip(&scorer.matching.fates).enumerate() {
-        let is_missed = scorer.is_missed(at);
-        let is_repeated = protocol == Protocol::V1 && fate.leak != Leak::None;
-        if detection.in_full_view(span.kind) && (is_missed || is_repeated) {
-            leaks.push(json!({"gold": at, "kind": if is_missed { "exposed" } else { "repeat" }}));
-        }
-    }
-    leaks
-}
-
-/// Where most entries agree on a false alarm, gold may lack a span.
-fn likely_missing(detection: &Detection, mut alarms: Vec<(Typed, &String)>) -> Vec<Value> {
-    alarms.sort();
-    let mut reach = 0;
-    let overlapping = alarms.chunk_by(|(last, _), (next, _)| {
-        reach = reach.max(last.end);
-        next.start < reach
-    });
-    let mut missing = Vec::new();
-    for agreed in overlapping {
-        let names: BTreeSet<_> = agreed.iter().map(|(_, entry)| entry).collect();
-        if names.len() > 1 && 2 * names.len() > detection.entries.len() {
-            let (middle, _) = &agreed[agreed.len() / 2];
-            missing.push(span(detection, middle, "entries", json!(names)));
-        }
-    }
-    missing
-}
-
-/// Against the first annotator's gold.
-fn detected(protocol: Protocol, detection: &Detection, at: usize, labelled: bool) -> Shown {
-    let annotated = detection.first_annotated(&detection.documents[at]);
-    let gold = &annotated.gold;
-    let mut scorer = Scorer::new(protocol);
-    let mut errors = 0;
-    let mut answers = Vec::new();
-    let mut all_alarms = Vec::new();
-    for (place, entry) in detection.entries.iter().enumerate() {
-        let found = detection.predictions(place, at, &gold.text);
-        let failure = found.as_ref().err().copied();
-        scorer.set(&annotated, found, true);
-        let matching = &scorer.matching;
-        let alarms: Vec<Typed> = matching.false_alarms().copied().collect();
-        let leaks = leaks(protocol, detection, gold, &scorer);
-        errors += leaks.len() + alarms.len() + usize::from(failure.is_some());
-        let predicted =
-            |one| span(detection, one, "false_alarm", labelled && alarms.binary_search(one).is_ok());
-        let spans: Vec<Value> = matching.predictions.iter().map(predicted).collect();
-        answers.push(json!({"failure": failure, "spans": spans, "leaks": leaks, "rewrite": null}));
-        all_alarms.extend(alarms.into_iter().map(|alarm| (alarm, &entry.name)));
-    }
-    let likely_missing = if labelled { likely_missing(detection, all_alarms) } else { Vec::new() };
-    let marked = |one: &Typed| span(detection, one, "scored", detection.in_full_view(one.kind));
-    let gold: Vec<Value> = gold.spans.iter().map(marked).collect();
-    Shown { errors, fields: json!({"gold": gold, "likely_missing": likely_missing, "answers": answers}) }
-}
-
 /// Whether [`page`] can show a run of this task.
 pub fn shows(task: Task) -> bool {
     match task {
@@ -101,7 +31,12 @@ pub fn shows(task: Task) -> bool {
     }
 }
 
-fn documents_of(account: &Account, contents: &RunContents, stored: &StoredAnswers) -> Result<Vec<Shown>> {
+fn documents_of(
+    account: &Account,
+    contents: &RunContents,
+    stored: &StoredAnswers,
+    totals: &mut DatasetTotals,
+) -> Result<Vec<Shown>> {
     let labelled = account.dataset(&stored.dataset)?.labelled;
     let places = 0..stored.documents.len();
     let mut documents: Vec<Shown> = match contents.rewrites.get(&stored.dataset) {
@@ -109,7 +44,9 @@ fn documents_of(account: &Account, contents: &RunContents, stored: &StoredAnswer
         None => {
             let aligned = AlignedAnswers::of_run(account, stored)?;
             let detection = aligned.detection();
-            places.map(|at| detected(account.protocol, &detection, at, labelled)).collect()
+            places
+                .map(|at| shown_spans::of_detectors(account.protocol, &detection, at, labelled, totals))
+                .collect()
         }
     };
     for (Shown { fields, .. }, document) in documents.iter_mut().zip(&stored.documents) {
@@ -131,8 +68,15 @@ pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
         );
     }
     let mut documents = Vec::new();
+    let mut datasets = BTreeMap::new();
     for stored in &contents.datasets {
-        documents.extend(documents_of(account, contents, stored)?);
+        let mut totals = DatasetTotals::new();
+        documents.extend(documents_of(account, contents, stored, &mut totals)?);
+        let facts = account.dataset(&stored.dataset)?;
+        datasets.insert(
+            &stored.dataset,
+            json!({"scored_types": &facts.view & &facts.annotated, "totals": totals}),
+        );
     }
     documents.sort_by_key(|shown| std::cmp::Reverse(shown.errors));
     let total = documents.len();
@@ -142,10 +86,11 @@ pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
     let data = json!({
         "title": account.title,
         "task": task,
-    "protocol": account.protocol,
+        "protocol": account.protocol,
+        "datasets": datasets,
         "entries": Vec::from_iter(account.entries.keys()),
         "total": total,
-    "caveats": Vec::from_iter(labelled.map(|(name, facts)| format!("{name}: {}", facts.labelling.caveat()))),
+        "caveats": Vec::from_iter(labelled.map(|(name, facts)| format!("{name}: {}", facts.labelling.caveat()))),
         "documents": documents,
     });
     render(data)
@@ -158,6 +103,7 @@ pub fn page_of_attack(attack: &Attack, records: &[ShownRecord]) -> Result<String
         "title": format!("Who can still be found in {}", attack.dataset),
         "task": "attack",
         "protocol": Protocol::LATEST,
+        "datasets": {},
         "entries": Vec::from_iter(attack.entries.keys()),
         "total": attack.records,
         "caveats": ["A record is linked if an attacker ranks its person first. That is a lower bound on the risk."],
@@ -166,10 +112,20 @@ pub fn page_of_attack(attack: &Attack, records: &[ShownRecord]) -> Result<String
 }
 
 fn render(data: Value) -> Result<String> {
-    super::html::page(
+    let scripts = [
+        html::THEME,
+        html::ADDRESS,
+        html::DIRECTION,
+        include_str!("../assets/errors/run.js"),
+        include_str!("../assets/errors/filters.js"),
+        include_str!("../assets/errors/marks.js"),
+        include_str!("../assets/errors/cards.js"),
+        include_str!("../assets/errors/page.js"),
+    ];
+    html::page(
         include_str!("../assets/errors.html"),
         include_str!("../assets/errors.css"),
-        include_str!("../assets/errors.js"),
+        &scripts,
         minijinja::context! { data },
     )
 }

@@ -7,12 +7,26 @@ use plotters::style::RGBColor;
 use super::Pane;
 use super::charts::{GRID, INK, MUTED, SERIES};
 
-/// With the theme that all pages share.
-pub fn page(template: &str, style: &str, script: &str, values: Value) -> Result<String> {
+/// The script that says which way a text runs, for any page that shows documents.
+pub const DIRECTION: &str = include_str!("../assets/direction.js");
+pub(crate) const THEME: &str = include_str!("../assets/theme.js");
+pub(crate) const ADDRESS: &str = include_str!("../assets/address.js");
+
+/// With the theme that all pages share. The `scripts` are modules, each after those that it imports.
+pub fn page(template: &str, style: &str, scripts: &[&str], values: Value) -> Result<String> {
+    let lines = scripts.iter().flat_map(|script| script.lines());
+    let script = Vec::from_iter(lines.filter(|line| !line.starts_with("import "))).join("\n");
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);
+    environment.add_filter("anchor", anchor);
     let style = format!("{}{style}", include_str!("../assets/theme.css"));
     Ok(environment.render_named_str("page.html", template, context! { style, script, ..values })?)
+}
+
+/// A title's words, as they stand in an address.
+fn anchor(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    leakmeter_messages::wording::joined(words, "-").to_lowercase()
 }
 
 /// The charts are drawn for white paper. On the page, each of their colours follows the theme.
@@ -35,7 +49,7 @@ pub fn report(title: &str, panes: &[Pane]) -> Result<String> {
     page(
         include_str!("../assets/report.html"),
         &style,
-        include_str!("../assets/report.js"),
+        &[THEME, ADDRESS, include_str!("../assets/report.js")],
         context! { title, panes, views },
     )
 }

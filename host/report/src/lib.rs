@@ -5,6 +5,7 @@
 
 mod answer;
 pub mod attack;
+mod cautions;
 mod charts;
 mod cleaners;
 mod costs;
@@ -14,40 +15,40 @@ pub mod html;
 mod identifiers;
 pub mod judges;
 pub mod markdown;
+mod missed;
 pub mod model;
 mod notes;
 mod pairs;
 mod per_document;
+mod provenance;
 pub mod recommendation;
 pub mod record;
 mod remarks;
 mod results;
 mod rewriters;
 mod shown_rewrites;
+mod shown_spans;
 pub mod speed;
 pub mod spreadsheet;
 mod tables;
 pub mod terminal;
 mod verdict;
+mod write_up;
 
-use std::ops::RangeInclusive;
-
+pub use answer::Publishers;
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::Track;
+use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::speed::Speed;
-use model::{Block, Section};
+use model::{Block, Place, Section};
 pub use notes::{interval_key, protocol_sentence};
 pub use results::Results;
 
-/// The version of the pages that is written.
+/// The version of the pages. Raise it with any change to what a released bundle's pages would say.
 pub const LAYOUT: u32 = 2;
-
-/// The layouts whose pages this release draws byte for byte. With any change to what an existing
-/// bundle's pages would say, raise [`LAYOUT`] and start this range there.
-pub const DRAWN_LAYOUTS: RangeInclusive<u32> = 1..=LAYOUT;
 
 /// The layout that a protocol's first bundles had.
 pub fn first_layout(protocol: Protocol) -> u32 {
@@ -67,7 +68,7 @@ pub struct Pane {
 /// What a report has for one task alone.
 #[derive(Default)]
 struct TaskSections {
-    /// These follow the answer.
+    /// These open the contents list.
     leading: Vec<Section>,
     /// These follow the pairs and averages.
     details: Vec<Section>,
@@ -77,6 +78,29 @@ struct TaskSections {
 pub fn panes(runs: &[ScoredRun], speed: Option<&Speed>) -> Vec<Pane> {
     runs.iter().map(|run| pane(run, runs, speed)).collect()
 }
+
+/// One track of a leaderboard. Its rows ran on several machines, so it leaves out what describes one run.
+pub fn leaderboard(run: &ScoredRun, publishers: &Publishers, sources: Vec<Block>) -> Pane {
+    let results = Results::from(run);
+    let mut sections = answer::sections(run, Some(publishers));
+    for section in sections.iter_mut().filter(|section| section.place == Place::FirstScreen) {
+        section.blocks.insert(1, Block::Note(SELF_REPORTED.into()));
+    }
+    sections.push(Section::new("Who published each row", sources).at(Place::Next));
+    let TaskSections { leading, details } = detectors::sections(run, None);
+    sections.push(verdict::section(results));
+    sections.extend(leading);
+    sections.extend(pairs::sections(results));
+    sections.push(record::contamination(run));
+    sections.extend(details);
+    sections.extend([failures(results), record::entries(&run.account), record::licences(&run.account)]);
+    // Counts by document cannot give the types that the joined entries share.
+    sections.retain(|section| section.view != Some(View::Shared) && !section.blocks.is_empty());
+    Pane { name: run.account.track.name().into(), sections }
+}
+
+const SELF_REPORTED: &str = "Rows are self-reported until someone reruns them: a bundle shows that its scores \
+                                 follow from its counts, but not that the tool gave them.";
 
 fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
     let results = Results::from(run);
@@ -89,12 +113,13 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
     };
     let on_track = |track: Track| all.iter().find(|other| other.account.track == track);
 
-    let mut sections = vec![answer::section(run)];
-    sections.extend(run.attacks.iter().map(|own| attack::section(own, Some(results))));
-    sections.extend(leading);
+    let mut sections = answer::sections(run, None);
     for (name, findings) in &run.scores.unlabelled {
-        sections.push(Section::new(format!("Finds in {name}"), tables::findings(findings)).leading());
+        sections.push(Section::new(format!("Finds in {name}"), tables::findings(findings)).at(Place::Next));
     }
+    sections.extend(run.attacks.iter().map(|own| attack::section(own, Some(results)).at(Place::Next)));
+    sections.push(verdict::section(results));
+    sections.extend(leading);
     sections.extend(pairs::sections(results));
     sections.push(record::contamination(run));
     sections.extend(details);

@@ -1,12 +1,13 @@
 //! The write-up and the tables as Markdown, with the charts as SVG files beside them.
 
-use std::fmt::Write;
-
 use leakmeter_files::Tree;
+use leakmeter_messages::wording::joined;
 use leakmeter_protocol::views::View;
+use leakmeter_runs::ScoredRun;
+use leakmeter_runs::speed::Speed;
 
-use super::Pane;
-use super::model::{Block, Section};
+use crate::model::{Block, Cell, Place, Role, Section, Table};
+use crate::{Pane, write_up};
 
 /// Nothing in a name can become markup, a link or a table's edge.
 fn escaped(text: &str) -> String {
@@ -35,80 +36,79 @@ fn row(cells: impl IntoIterator<Item = String>) -> String {
     cells.into_iter().fold("|".to_owned(), |row, cell| format!("{row} {cell} |"))
 }
 
-fn write(page: &mut String, section: &Section, tree: &mut Tree, wanted: impl Fn(&Block) -> bool, name: &str) {
-    let view = section
-        .view
-        .filter(|&view| view != View::Full)
-        .map(|view| format!(", {} view", view.name()))
-        .unwrap_or_default();
-    let _ = write!(page, "\n### {}{view}\n", escaped(&section.title));
-    for (at, block) in section.blocks.iter().enumerate().filter(|(_, block)| wanted(block)) {
+fn cell(cell: &Cell) -> String {
+    let text = escaped(&cell.line());
+    if cell.role == Role::Leading { format!("**{text}**") } else { text }
+}
+
+fn table(Table { caption, head, rows }: &Table) -> String {
+    let mut lines = vec![row(head.iter().map(|name| escaped(name))), row(head.iter().map(|_| "---".into()))];
+    lines.extend(rows.iter().map(|cells| row(cells.iter().map(cell))));
+    format!("{}\n\n{}", escaped(caption), lines.join("\n"))
+}
+
+/// The blocks, each after an empty line. Each chart goes into `tree`, under a name that starts with `stem`.
+fn written<'a>(blocks: impl Iterator<Item = &'a Block>, stem: &str, tree: &mut Tree) -> String {
+    let mut page = String::new();
+    for (at, block) in blocks.enumerate() {
         let text = match block {
             Block::Heading(text) => format!("#### {}", escaped(text)),
             Block::Text(text) | Block::Note(text) => escaped(text),
-            Block::List(items) => {
-                Vec::from_iter(items.iter().map(|item| format!("- {}", escaped(item)))).join("\n")
-            }
+            Block::Answer(sentences) => escaped(&sentences.join(" ")),
+            Block::List(items) => joined(items.iter().map(|item| format!("- {}", escaped(item))), "\n"),
             Block::Chart(chart) => {
-                let path = format!("charts/{name}-{at}.svg");
+                let path = format!("charts/{stem}-{at}.svg");
                 tree.insert(path.clone(), chart.svg.clone().into_bytes());
                 format!("![{0}]({path})\n\n{0}", escaped(&chart.caption))
             }
-            Block::Table(table) => {
-                let head = [
-                    row(table.head.iter().map(|name| escaped(name))),
-                    row(table.head.iter().map(|_| "---".into())),
-                ];
-                let body = table.rows.iter().map(|cells| row(cells.iter().map(|cell| escaped(&cell.line()))));
-                format!(
-                    "{}\n\n{}",
-                    escaped(&table.caption),
-                    Vec::from_iter(head.into_iter().chain(body)).join("\n")
-                )
-            }
+            Block::Table(own) => table(own),
+            Block::Row(_) | Block::ByDataset(_) => continue,
         };
-        let _ = write!(page, "\n{text}\n");
+        page += &format!("\n{text}\n");
     }
+    page
 }
 
-/// `COMPARISON.md`, `TABLES.md` and `charts/`.
-pub fn pages(title: &str, panes: &[Pane]) -> Tree {
+/// The first words of its title, for a file's name.
+fn stem(section: &Section) -> String {
+    let words = section.title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    joined(words.take(3), "-").to_lowercase()
+}
+
+/// `COMPARISON.md`, `TABLES.md` and `charts/`. `panes` are those of `runs`.
+pub fn pages(runs: &[ScoredRun], speed: Option<&Speed>, panes: &[Pane]) -> Tree {
     let mut tree = Tree::new();
+    let Some(first) = runs.first() else { return tree };
+    let title = escaped(&first.account.title);
+
     let mut comparison = format!(
-        "# {}\n\nEvery table is in [TABLES.md](TABLES.md), and `report.html` has both pages with switches. \
-         To check this bundle, run `leakmeter verify` on its folder.\n",
-        escaped(title)
+        "# {title}\n\nRun on {}, under protocol {}. [TABLES.md](TABLES.md) and `report.html` have every figure, and \
+         `leakmeter verify` checks this folder.\n",
+        escaped(&first.account.date),
+        first.account.protocol.number()
     );
-    let mut tables = format!("# {}: tables\n", escaped(title));
+    for section in write_up::sections(first, runs, speed) {
+        comparison += &format!("\n## {}\n", escaped(&section.title));
+        comparison += &written(section.blocks.iter().flat_map(Block::parts), &stem(&section), &mut tree);
+    }
+
+    let mut tables = format!("# {title}: tables\n");
     for pane in panes {
-        let heading = format!("\n## The {} track\n", pane.name);
-        comparison += &heading;
-        tables += &heading;
-        for section in &pane.sections {
-            let words: Vec<_> = section
-                .title
-                .split(|c: char| !c.is_ascii_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .take(3)
-                .collect();
-            let name = format!("{}-{}", pane.name, words.join("-").to_lowercase());
-            let is_full = section.view.is_none_or(|view| view == View::Full);
-            if section.leading && is_full {
-                write(&mut comparison, section, &mut tree, |_| true, &name);
-            }
-            let wanted = |block: &Block| !matches!(block, Block::Chart(_)) || (is_full && !section.leading);
-            if section
-                .blocks
-                .iter()
-                .any(|block| matches!(block, Block::Table(_) | Block::Chart(_)) && wanted(block))
-            {
-                write(&mut tables, section, &mut tree, wanted, &name);
+        tables += &format!("\n## The {} track\n", pane.name);
+        for (number, section) in pane.sections.iter().enumerate() {
+            let other_view = section.view.filter(|&view| view != View::Full);
+            let view = other_view.map_or(String::new(), |view| format!(", {} view", view.name()));
+            // The other charts are in the report, and would be a hundred files here.
+            let has_charts = other_view.is_none() && section.place != Place::BehindContents;
+            let parts = section.blocks.iter().flat_map(Block::parts);
+            let wanted = parts.filter(|block| has_charts || !matches!(block, Block::Chart(_)));
+            let text = written(wanted, &format!("{}-{number}-{}", pane.name, stem(section)), &mut tree);
+            if !text.is_empty() {
+                tables += &format!("\n### {}{view}\n{text}", escaped(&section.title));
             }
         }
     }
-    tree.extend([
-        ("COMPARISON.md".into(), comparison.into_bytes()),
-        ("TABLES.md".into(), tables.into_bytes()),
-    ]);
+    tree.insert("COMPARISON.md".into(), comparison.into_bytes());
+    tree.insert("TABLES.md".into(), tables.into_bytes());
     tree
 }

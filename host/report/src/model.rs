@@ -11,9 +11,17 @@ pub struct Section {
     pub title: String,
     /// Shown only in this view.
     pub view: Option<View>,
-    /// Its text and charts belong in the write-up, and not only among the tables.
-    pub leading: bool,
+    pub place: Place,
     pub blocks: Vec<Block>,
+}
+
+/// Where a section stands on the page.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    FirstScreen,
+    Next,
+    BehindContents,
 }
 
 impl Section {
@@ -21,13 +29,13 @@ impl Section {
         Self {
             title: title.into(),
             view: None,
-            leading: false,
+            place: Place::BehindContents,
             blocks: blocks.into_iter().filter(|block| !block.is_empty()).collect(),
         }
     }
 
-    pub fn leading(self) -> Self {
-        Self { leading: true, ..self }
+    pub fn at(self, place: Place) -> Self {
+        Self { place, ..self }
     }
 
     pub fn of(self, view: View) -> Self {
@@ -45,13 +53,44 @@ pub enum Block {
     List(Vec<String>),
     Table(Table),
     Chart(Chart),
+    /// The few sentences that a reader came for.
+    Answer(Vec<String>),
+    /// Side by side, where there is room.
+    Row(Vec<Block>),
+    /// One for each dataset. A page shows one at a time, and opens with the first.
+    ByDataset(Vec<(String, Block)>),
 }
 
 impl Block {
+    /// A block that every form leaves out.
+    pub fn nothing() -> Self {
+        Self::Text(String::new())
+    }
+
+    pub fn row(blocks: impl IntoIterator<Item = Self>) -> Self {
+        Self::Row(blocks.into_iter().filter(|block| !block.is_empty()).collect())
+    }
+
+    pub fn by_dataset<'a>(blocks: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        let filled = blocks.into_iter().filter(|(_, block)| !block.is_empty());
+        Self::ByDataset(filled.map(|(name, block)| (name.into(), block)).collect())
+    }
+
+    /// The plain blocks in it, for a form that shows one thing after another.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Row(blocks) => blocks.iter().flat_map(Self::parts).collect(),
+            Self::ByDataset(blocks) => blocks.iter().flat_map(|(_, block)| block.parts()).collect(),
+            plain => vec![plain],
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Heading(text) | Self::Text(text) | Self::Note(text) => text.is_empty(),
-            Self::List(items) => items.is_empty(),
+            Self::List(items) | Self::Answer(items) => items.is_empty(),
+            Self::Row(blocks) => blocks.is_empty(),
+            Self::ByDataset(blocks) => blocks.is_empty(),
             Self::Table(table) => table.rows.is_empty(),
             Self::Chart(chart) => chart.svg.is_empty(),
         }
@@ -99,6 +138,20 @@ pub struct Cell {
     pub value: Option<f64>,
     /// From 0 to 1, for a heat map.
     pub heat: Option<f64>,
+    pub role: Role,
+    /// What a page shows when the pointer is over it.
+    pub tooltip: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Plain,
+    /// The best of its column.
+    Leading,
+    /// The name of a control. Its row stays below the entries, however the table is sorted.
+    Control,
 }
 
 impl<T: Into<String>> From<T> for Cell {

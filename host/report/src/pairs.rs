@@ -9,17 +9,25 @@ use leakmeter_protocol::scores::{Average, Pair, Tables};
 use leakmeter_protocol::views::View;
 
 use crate::model::{Block, Cell, Section, bare, table, title_of, unit_of};
-use crate::tables::{control_title, rank};
+use crate::tables::{control, rank, scored_types};
 use crate::{Results, verdict};
 
-/// How strongly a win is shaded.
-const HEAT_OF_A_WIN: f64 = 0.45;
+/// How strongly a loss is shaded.
+const HEAT_OF_A_LOSS: f64 = 0.45;
+
+const TERMS: &str = "Each pair is tested on the same documents. A Holm p is the chance of so large a gap by luck, \
+                     corrected for the number of pairs. A dataset is clean for an entry that says what it was \
+                     trained on, and does not name that dataset.";
 
 /// One section for each view.
 pub fn sections(results: Results) -> Vec<Section> {
     let of_view = |view: View| {
         let kinds = results.scores.tables.iter().filter(|means| means.view == view);
-        Section::new("Pairs and averages", kinds.flat_map(|means| blocks(results, means))).of(view)
+        let mut blocks = Vec::from_iter(kinds.flat_map(|means| blocks(results, means)));
+        if !blocks.is_empty() {
+            blocks.insert(0, Block::Note(TERMS.into()));
+        }
+        Section::new("Pairs and averages", blocks).of(view)
     };
     View::ALL.map(of_view).into()
 }
@@ -28,6 +36,11 @@ fn blocks(results: Results, means: &Tables) -> Vec<Block> {
     let pairs: Vec<&Pair> = means.pairwise.iter().map(|on| &on.pair).collect();
     let no_controls = BTreeMap::new();
     let mut blocks = vec![Block::Heading(format!("Means over {}", means.kind.title()))];
+    let mut datasets = results.scores.datasets.values().filter(|data| data.kind == means.kind);
+    if means.view == View::Shared && datasets.all(|data| scored_types(data, View::Shared).is_empty()) {
+        blocks.push(Block::Text("This data has no value of a type that every entry looks for.".into()));
+        return blocks;
+    }
     blocks.extend(matrix(&verdict::headline_pairs(pairs.iter().copied())));
 
     if let Some(row) = means.same_set.values().next() {
@@ -66,8 +79,8 @@ pub fn averages(
     measures.retain(|key| entries.values().take(1).any(|row| row.metrics.contains_key(key.id.name())));
     // Entries that are ranked share one basis, which the caption gives.
     let is_ranking = entries.values().any(|row| row.rank.is_some());
-    let row = |(name, average): (String, &Average)| {
-        let mut cells = vec![name.into()];
+    let row = |(name, average): (Cell, &Average)| {
+        let mut cells = vec![name];
         for measure in &measures {
             let estimate = average.metrics.get(measure.id.name()).copied();
             cells.push(Cell::estimate(measure.unit(), estimate.unwrap_or_default()));
@@ -82,9 +95,9 @@ pub fn averages(
         cells
     };
 
-    let mut rows: Vec<_> = entries.iter().map(|(name, average)| (name.clone(), average)).collect();
+    let mut rows: Vec<_> = entries.iter().map(|(name, average)| (Cell::from(name), average)).collect();
     rows.sort_by_key(|(_, average)| average.rank.map_or(usize::MAX, |rank| rank.place));
-    rows.extend(controls.iter().map(|(name, average)| (control_title(name), average)));
+    rows.extend(controls.iter().map(|(name, average)| (control(name), average)));
     let mut head = vec!["entry".to_owned()];
     head.extend(measures.iter().map(|measure| results.title(measure)));
     head.extend(["rank", "on", "notes"].map(String::from));
@@ -121,11 +134,17 @@ fn matrix_cell(pairs: &[&Pair], row: &str, column: &str) -> Cell {
     let Some(pair) = pairs.iter().find(is_theirs) else { return "·".into() };
     let difference = pair.difference.map(|a_less_b| if pair.a == row { a_less_b } else { -a_less_b });
     let (outcome, heat) = match &pair.winner {
-        Some(winner) if winner == row => ("wins", Some(HEAT_OF_A_WIN)),
-        Some(_) => ("loses", None),
+        Some(winner) if winner == row => ("wins", None),
+        Some(_) => ("loses", Some(HEAT_OF_A_LOSS)),
         None => ("", None),
     };
-    let cell = Cell { text: signed(pair, difference), detail: outcome.into(), value: difference, heat };
+    let cell = Cell {
+        text: signed(pair, difference),
+        detail: outcome.into(),
+        value: difference,
+        heat,
+        ..Cell::default()
+    };
     cell.parenthesised_if(pair.withheld.is_some())
 }
 

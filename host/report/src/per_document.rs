@@ -21,7 +21,7 @@ pub fn headline(
         blocks
     });
     section.blocks.push(Block::Note(notes::interval_key(results.protocol)));
-    section.leading()
+    section
 }
 
 /// The first measure by language, where there are several, then the task's own `further` tables.

@@ -14,7 +14,7 @@ use leakmeter_runs::recommendation::{
 
 use crate::costs::{memory, rough};
 use crate::model::{Block, Cell, percent, table};
-use crate::{answer, record};
+use crate::{cautions, provenance, record};
 
 const TYPES_NAMED: usize = 5;
 const FEW_DOCUMENTS: usize = 30;
@@ -26,7 +26,7 @@ pub fn blocks(Recommendation { choice, search }: &Recommendation, account: &Acco
         let mut sentences = vec![leaks(name, on_test), types(on_test)];
         sentences.extend(additions(on_test));
         sentences.push(cost(on_test.cost));
-        sentences.extend(facts.map(answer::provenance));
+        sentences.extend(facts.map(provenance::origin));
         sentences.retain(|sentence| !sentence.is_empty());
         blocks.push(Block::List(sentences));
     }
@@ -321,6 +321,6 @@ fn reasons(choice: &Confirmed, search: &Searched, account: &Account) -> Vec<Stri
         );
     }
     sentences.extend(search.left_out.iter().map(|(name, why)| format!("{name} is left out: it {why}.")));
-    sentences.extend(answer::cautions(account));
+    sentences.extend(cautions::cautions(account));
     sentences
 }

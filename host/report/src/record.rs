@@ -9,8 +9,8 @@ use leakmeter_protocol::tracks::{Config, Tuning};
 use leakmeter_runs::account::{Account, EntryFacts};
 use leakmeter_runs::{Combined, ScoredRun};
 
-use super::answer;
 use super::model::{Block, Cell, Section, shown, table, title_of, unit_of};
+use super::provenance;
 
 pub(crate) fn settings(config: &Config) -> String {
     list(config.iter().map(|(key, value)| format!("{key} = {value}")))
@@ -58,7 +58,7 @@ pub fn contamination(scored: &ScoredRun) -> Section {
     Section::new(
         "Contamination",
         [table(
-            "Whether an entry may have seen a dataset",
+            "Whether an entry may have seen a dataset while it was made. One that has is excluded there",
             head,
             scored.account.entries.iter().filter(|_| !datasets.is_empty()).map(row),
         )],
@@ -154,7 +154,7 @@ pub fn sections(account: &Account) -> Vec<Section> {
     ]
 }
 
-fn licences(account: &Account) -> Section {
+pub fn licences(account: &Account) -> Section {
     let licence = |licence: &Option<String>, non_commercial: bool| Cell {
         detail: if non_commercial { "NON-COMMERCIAL" } else { "" }.into(),
         ..licence.as_deref().unwrap_or("not stated").into()
@@ -174,14 +174,24 @@ fn licences(account: &Account) -> Section {
     Section::new("Licences", [tools, table("Datasets", ["dataset", "licence", "credit"], credits)])
 }
 
+fn configurations(account: &Account) -> Block {
+    let head = ["entry", "runs as", "version", "model", "settings", "limits", "warnings", "fingerprint"];
+    let entries = account.entries_and_members().into_iter().map(|(name, facts)| configuration(name, facts));
+    table("Entries", head, entries)
+}
+
+pub fn entries(account: &Account) -> Section {
+    Section::new("Versions and settings", [configurations(account)])
+}
+
 fn what_ran(account: &Account) -> Section {
     let datasets = account.datasets.iter().map(|(name, facts)| {
         let hash = shortened(&facts.sample_hash);
         vec![
             name.into(),
             facts.kind.title().into(),
-            answer::used(facts).into(),
-            answer::provenance(facts).into(),
+            provenance::used(facts).into(),
+            provenance::origin(facts).into(),
             or_blank(&facts.caveat),
             or_blank(&facts.revision),
             hash.into(),
@@ -214,11 +224,9 @@ fn what_ran(account: &Account) -> Section {
         machine.memory_gb,
         machine.kernel
     );
-    let head = ["entry", "runs as", "version", "model", "settings", "limits", "warnings", "fingerprint"];
-    let entries = account.entries_and_members().into_iter().map(|(name, facts)| configuration(name, facts));
     let blocks = [
         Block::Text(summary),
-        table("Entries", head, entries),
+        configurations(account),
         table(
             "Datasets",
             ["dataset", "kind", "documents", "origin", "caveat", "revision", "sample hash"],

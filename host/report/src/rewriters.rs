@@ -2,22 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use leakmeter_protocol::measures::{Better, MeasureId, MeasureKey};
-use leakmeter_protocol::scores::{DatasetScores, RowScores};
-use leakmeter_protocol::tally::family;
-use leakmeter_protocol::tasks::rewrite::{BEFORE_REPAIR, GIVEN_AWAY, KEPT};
+use leakmeter_messages::wording::count;
+use leakmeter_protocol::measures::{MeasureId, MeasureKey};
+use leakmeter_protocol::scores::{DatasetScores, Estimate};
+use leakmeter_protocol::tasks::rewrite::BEFORE_REPAIR;
 use leakmeter_protocol::views::View;
 
-use crate::charts::{self, AxisScale, Series};
-use crate::model::{Block, Section};
+use crate::charts::{self, AxisScale, Point, Series, Standing};
+use crate::model::{Block, Cell, Section};
 use crate::per_document::{breakdowns, distributions, headline, nothing_more};
+use crate::verdict::trade_off::{Offer, Side, TradeOff};
 use crate::{Results, TaskSections, judges, tables};
 
 pub fn sections(results: Results) -> TaskSections {
     let judging = results.account.and_then(|account| account.judging.as_ref());
     TaskSections {
         leading: vec![headline(results, "Privacy against utility", |name, data| {
-            trade_off(results, name, data)
+            along_sweeps(results, name, data)
         })],
         details: vec![
             breakdowns(results, nothing_more),
@@ -32,47 +33,34 @@ pub fn sections(results: Results) -> TaskSections {
     }
 }
 
-/// One series for each entry, except that a sweep's points make one curve.
-fn curves(data: &DatasetScores, point: impl Fn(&RowScores) -> Option<(f64, f64)>) -> Vec<Series> {
-    let mut series: BTreeMap<&str, Vec<(f64, f64)>> = BTreeMap::new();
-    for (name, row) in tables::ordered(data) {
-        series.entry(family(name, &row.standing.sweep)).or_default().extend(point(row));
-    }
-    series.into_iter().map(|(name, points)| (name.into(), points)).collect()
-}
-
-/// What is given away against what is kept and, for a sweep, each of those along it.
-fn trade_off(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
-    let sheet = results.sheet(data);
-    let first_of = |measures: &[MeasureId]| measures.iter().find_map(|&id| sheet.first(id));
-    let has_a_better_way = |measure: MeasureId| results.protocol.better(measure) != Better::Neither;
-    let of_leakage: Vec<MeasureId> = GIVEN_AWAY.into_iter().filter(|&id| has_a_better_way(id)).collect();
-    let Some((given_away, kept)) = first_of(&of_leakage).zip(first_of(&KEPT)) else { return Vec::new() };
-    let reading = if has_a_better_way(kept.id) {
-        "Lower right is better"
-    } else {
-        "Lower is better, and further right is more like the original"
+/// What is given away and what is kept, along each sweep.
+fn along_sweeps(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
+    let Some(trade) = TradeOff::of(results, data, None) else { return Vec::new() };
+    let Some(sweep) = data.entries.values().find_map(|row| row.standing.sweep.as_ref()) else {
+        return Vec::new();
     };
-    let mut charts = vec![charts::plot(
-        &format!("{name}: what is given away against what is kept. {reading}."),
-        (&results.title(kept), AxisScale::Plain),
-        (&results.title(given_away), AxisScale::Plain),
-        &curves(data, |row| row.full.value(kept).zip(row.full.value(given_away))),
-        None,
-    )];
-    if let Some(sweep) = data.entries.values().find_map(|row| row.standing.sweep.as_ref()) {
-        for measure in [given_away, kept] {
-            let title = results.title(measure);
-            charts.push(charts::plot(
-                &format!("{name}: {title} by {}", sweep.key),
-                (&sweep.key, AxisScale::Logarithmic),
-                (&title, AxisScale::Plain),
-                &curves(data, |row| Some((row.standing.sweep.as_ref()?.value, row.full.value(measure)?))),
-                None,
-            ));
+    let records = count(data.documents);
+    let chart = |side: &Side, estimate: fn(&Offer) -> Estimate| {
+        let mut curves: BTreeMap<&str, Vec<Point>> = BTreeMap::new();
+        for offer in &trade.offers {
+            let Some((at, y)) = offer.row.standing.sweep.as_ref().zip(estimate(offer).value) else {
+                continue;
+            };
+            let figure = Cell::estimate(side.unit, estimate(offer)).line();
+            let tooltip = format!("{} {}, {} {figure}, on {records} records", at.key, at.value, side.title);
+            curves.entry(&at.family).or_default().push(Point { x: at.value, y, tooltip });
         }
-    }
-    charts
+        let series =
+            |(name, points): (&str, _)| Series { name: name.into(), standing: Standing::Compared, points };
+        charts::plot(
+            &format!("{name}: {} by {}. Each point rests on {records} records.", side.title, sweep.key),
+            (&sweep.key, AxisScale::Logarithmic),
+            (&side.title, AxisScale::Plain),
+            &Vec::from_iter(curves.into_iter().map(series)),
+            None,
+        )
+    };
+    vec![chart(&trade.given_away, |offer| offer.given_away), chart(&trade.kept, |offer| offer.kept)]
 }
 
 /// The measures of repair get a table of their own, with the entries that can repair.

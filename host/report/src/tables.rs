@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::Results;
-use crate::model::{Block, Cell, table};
+use crate::missed::Missed;
+use crate::model::{Block, Cell, Role, table};
 use crate::remarks::is_unranked_for_budget;
 use crate::remarks::remarks;
 use crate::results::languages;
@@ -16,7 +17,6 @@ use leakmeter_protocol::scores::{DatasetScores, Rank, RowScores};
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tasks::detect::agreement::Findings;
-use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::tasks::detect::masking::{ENTITY_RECALLS, MENTION_RECALLS};
 use leakmeter_protocol::tasks::detect::tab;
 use leakmeter_protocol::views::View;
@@ -37,8 +37,9 @@ pub fn ordered(data: &DatasetScores) -> Vec<(&String, &RowScores)> {
     rows
 }
 
-pub fn control_title(name: &str) -> String {
-    format!("control: {}", name.replace('_', " "))
+/// The first cell of a control's row.
+pub fn control(name: &str) -> Cell {
+    Cell { role: Role::Control, ..format!("control: {}", name.replace('_', " ")).into() }
 }
 
 pub fn rank(rank: Option<Rank>) -> Cell {
@@ -60,7 +61,7 @@ pub fn flagged(name: &str, row: &RowScores) -> Cell {
     Cell { detail: list(flags.into_iter().flatten()), ..name.into() }
 }
 
-fn is_excluded(row: &RowScores) -> bool {
+pub fn is_excluded(row: &RowScores) -> bool {
     row.standing.contamination == Contamination::Excluded
 }
 
@@ -72,9 +73,9 @@ pub fn headline(
     view: View,
     measures: &[MeasureKey],
 ) -> Block {
-    let cells = |title: String, row: &RowScores, remarks: String| {
+    let cells = |title: Cell, row: &RowScores, remarks: String| {
         let pooled = row.view(view)?;
-        let mut cells = vec![title.into()];
+        let mut cells = vec![title];
         for measure in measures {
             let cell = Cell::estimate(measure.unit(), pooled.estimate(&measure.to_string()));
             cells.push(cell.parenthesised_if(is_excluded(row)));
@@ -84,11 +85,11 @@ pub fn headline(
     };
     let mut rows = Vec::new();
     for (name, row) in ordered(data) {
-        rows.extend(cells(name.clone(), row, remarks(results, name, row, measures)));
+        rows.extend(cells(name.into(), row, remarks(results, name, row, measures)));
     }
     for name in Control::all().map(Control::name) {
         if let Some(row) = data.controls.get(name) {
-            rows.extend(cells(control_title(name), row, String::new()));
+            rows.extend(cells(control(name), row, String::new()));
         }
     }
     let mut head = vec!["entry".to_owned()];
@@ -166,14 +167,19 @@ pub fn failures(caption: &str, data: &DatasetScores, headline: &MeasureKey) -> B
     table(caption, head, rows)
 }
 
+/// The view's types that have values, each with how many. The commonest come first.
+pub fn scored_types(data: &DatasetScores, view: View) -> Vec<(&String, u64)> {
+    let scored = data.types.get(if view == View::Shared { &View::Shared } else { &View::Full });
+    let blocks = data.entries.values().take(1).flat_map(|row| &row.by_type);
+    let mut types = Vec::from_iter(blocks.map(|(kind, block)| (kind, Missed::of(&block.counts).values)));
+    types.retain(|&(kind, values)| values > 0 && scored.is_some_and(|scored| scored.contains(kind)));
+    types.sort_by_key(|&(_, values)| std::cmp::Reverse(values));
+    types
+}
+
 /// The share of each type's values that is missed. Types without values are left out.
 pub fn misses_by_type(caption: &str, data: &DatasetScores) -> Block {
-    let blocks = data.entries.values().take(1).flat_map(|row| &row.by_type);
-    let scored = |kind: &String| data.types.get(&View::Full).is_some_and(|types| types.contains(kind));
-    let mut types: Vec<(&String, u64)> =
-        blocks.filter_map(|(kind, block)| Some((kind, *block.counts.get(Count::Values.name())?))).collect();
-    types.retain(|&(kind, values)| values > 0 && scored(kind));
-    types.sort_by_key(|&(_, values)| std::cmp::Reverse(values));
+    let types = scored_types(data, View::Full);
     let entries = ordered(data);
     let measure = MeasureId::MissRate;
     let row = |(kind, values): (&String, u64)| {

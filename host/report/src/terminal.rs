@@ -8,8 +8,11 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::Account;
 
-use crate::model::{Block, Cell, Table};
-use crate::{Results, answer, costs, identifiers, judges, notes, pairs, tables, verdict};
+use crate::model::{Block, Cell, Role, Table};
+use crate::{
+    Publishers, Results, SELF_REPORTED, answer, cautions, costs, identifiers, judges, notes, pairs,
+    provenance, tables, verdict,
+};
 
 const PROSE_WIDTH: usize = 100;
 
@@ -53,13 +56,16 @@ fn drawn(Table { caption, head, rows }: &Table) -> String {
 
 /// The blocks as text, with a blank line between them. Charts are left out.
 pub fn render(blocks: impl IntoIterator<Item = Block>) -> String {
-    let text = |block: Block| match block {
-        Block::Heading(text) | Block::Text(text) | Block::Note(text) => Some(wrapped(&text, "")),
-        Block::List(items) => Some(joined(items.iter().map(|item| wrapped(item, "  ")), "\n")),
-        Block::Table(table) => Some(drawn(&table)),
-        Block::Chart(_) => None,
+    let text = |block: &Block| match block {
+        Block::Heading(text) | Block::Text(text) | Block::Note(text) => Some(wrapped(text, "")),
+        Block::List(items) | Block::Answer(items) => {
+            Some(joined(items.iter().map(|item| wrapped(item, "  ")), "\n"))
+        }
+        Block::Table(table) => Some(drawn(table)),
+        Block::Chart(_) | Block::Row(_) | Block::ByDataset(_) => None,
     };
-    joined(blocks.into_iter().filter(|block| !block.is_empty()).filter_map(text), "\n\n")
+    let blocks = Vec::from_iter(blocks);
+    joined(blocks.iter().flat_map(Block::parts).filter(|block| !block.is_empty()).filter_map(text), "\n\n")
 }
 
 /// A terminal has room for the intervals of each entry's first few measures, and no more.
@@ -70,7 +76,7 @@ fn narrowed(protocol: Protocol, mut block: Block) -> Block {
     };
     let Block::Table(Table { head, rows, .. }) = &mut block else { return block };
     for row in rows {
-        let is_control = row[0].text.starts_with(&tables::control_title(""));
+        let is_control = row[0].role == Role::Control;
         let with_intervals = if is_control { 0 } else { first_few };
         for (cell, title) in row.iter_mut().zip(&*head).skip(1 + with_intervals) {
             if title != "rank" {
@@ -90,7 +96,7 @@ pub fn summary(results: Results) -> Vec<Block> {
     }
     for (name, findings) in &scores.unlabelled {
         let documents = count(findings.documents);
-        blocks.push(Block::Heading(format!("{name}: {documents} documents.{}", provenance(results, name))));
+        blocks.push(Block::Heading(format!("{name}: {documents} documents.{}", origin(results, name))));
         blocks.extend(tables::findings(findings));
     }
     if let Some(account) = account {
@@ -112,16 +118,27 @@ pub fn summary(results: Results) -> Vec<Block> {
     }
     blocks.push(Block::Note(key));
     blocks.push(Block::List(match account {
-        Some(account) => answer::cautions(account),
+        Some(account) => cautions::cautions(account),
         None => vec!["Whether these tools had seen this data is unknown.".into()],
     }));
+    // One dataset's verdict is the whole answer. Several need summing up.
+    if results.protocol != Protocol::V1 && results.task().gives_spans() && scores.datasets.len() > 1 {
+        blocks.extend(answer::of_detectors(results, None));
+    }
+    blocks
+}
+
+/// What `rank` prints.
+pub fn leaderboard(results: Results, publishers: &Publishers) -> Vec<Block> {
+    let mut blocks = answer::of_detectors(results, Some(publishers));
+    blocks.push(Block::Note(SELF_REPORTED.into()));
     blocks
 }
 
 /// A sentence to follow a heading, where the run says where its data is from.
-fn provenance(results: Results, dataset: &str) -> String {
+fn origin(results: Results, dataset: &str) -> String {
     let facts = results.account.and_then(|account| account.datasets.get(dataset));
-    facts.map_or(String::new(), |facts| format!(" {}", answer::provenance(facts)))
+    facts.map_or(String::new(), |facts| format!(" {}", provenance::origin(facts)))
 }
 
 fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
@@ -129,8 +146,8 @@ fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
         "{name}: {} documents in {} groups{}.{}",
         count(data.documents),
         count(data.groups),
-        answer::coverage_clause(results, data),
-        provenance(results, name)
+        provenance::coverage_clause(results, data),
+        origin(results, name)
     );
     let mut blocks = vec![
         Block::Heading(heading),
@@ -178,5 +195,8 @@ fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
 
 /// How many of each dataset's documents a run used.
 pub fn usage(account: &Account) -> String {
-    joined(account.datasets.iter().map(|(name, facts)| format!("{name}: used {}", answer::used(facts))), "\n")
+    joined(
+        account.datasets.iter().map(|(name, facts)| format!("{name}: used {}", provenance::used(facts))),
+        "\n",
+    )
 }

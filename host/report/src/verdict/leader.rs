@@ -7,8 +7,8 @@ use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::{Estimate, Pair, Rank};
 use leakmeter_protocol::tasks::{Ranking, Task};
 
-use crate::Results;
-use crate::model::{percent, shown};
+use crate::model::shown;
+use crate::{Results, notes};
 
 pub struct Ranked<'a> {
     name: &'a str,
@@ -52,7 +52,7 @@ pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> 
     let lead = Lead { names, best, doubt };
     match results.task() {
         Task::Detect if ranking.guard.is_some() => vec![of_misses(&lead, ranking)],
-        Task::Detect => of_detectors(&lead, &ranked, ranking, results.scores.settings.overmask_budget),
+        Task::Detect => of_detectors(&lead, &ranked, ranking, &notes::budget(results)),
         Task::Language => vec![of_identifiers(&lead, ranking)],
         Task::Rewrite | Task::Clean | Task::Embed => Vec::new(),
     }
@@ -81,7 +81,7 @@ fn of_detectors(
     Lead { names, best, doubt }: &Lead,
     all: &[Ranked],
     ranking: Ranking,
-    budget: f64,
+    budget: &str,
 ) -> Vec<String> {
     let is_alone = names.len() == 1;
     let leak_least = format!("{} {} least", and(names), if is_alone { "leaks" } else { "leak" });
@@ -90,7 +90,7 @@ fn of_detectors(
         Some(measure) if is_alone => format!(", at {} {}", best.shown(measure), measure.title()),
         _ => String::new(),
     };
-    let budget = format!("the over-masking budget of {}%", percent(budget).trim_end_matches(".0"));
+    let budget = format!("the over-masking budget of {budget}");
     if !best.rank.within_budget {
         return vec![format!("No entry keeps within {budget}. {leak_least}: {rate}{cost}.{doubt}")];
     }

@@ -10,8 +10,8 @@ use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::verdict::{Choice, Lead, Verdict, is_undeclared};
 
 use super::{gaps, headline_pairs};
-use crate::model::{percent, shown};
-use crate::{Results, tables};
+use crate::model::shown;
+use crate::{Results, notes, tables};
 
 /// Above this many, the other choices are counted rather than named.
 const MOST_CHOICES: usize = 3;
@@ -27,7 +27,7 @@ pub fn sentences(results: Results, data: &DatasetScores, verdict: &Verdict) -> V
     if ranked.len() > 1 {
         let guarded = gaps::guarded(&pairs, |name| ranked.contains(&name));
         sentences.extend(gaps::sentences(&pairs, &ranked, &guarded));
-        sentences.extend(wording.other_leads());
+        sentences.extend(other_leads(data));
         sentences.extend(wording.lack_of_names());
     }
     sentences.extend(wording.against_no_skill(results));
@@ -141,34 +141,6 @@ impl Wording<'_> {
         [best].into_iter().chain(self.trade_off(declared)).chain([better]).collect()
     }
 
-    fn other_leads(&self) -> Vec<String> {
-        let mut by_leaders: BTreeMap<&Vec<String>, (Vec<&String>, Vec<usize>)> = BTreeMap::new();
-        for other in &self.verdict.other_leads {
-            let (types, annotators) = by_leaders.entry(&other.entries).or_default();
-            match &other.choice {
-                Choice::WithoutType(kind) => types.push(kind),
-                Choice::Annotator(number) => annotators.push(*number),
-            }
-        }
-        let all = self.data.entries.values().map(|row| row.by_annotator.len()).max().unwrap_or(0);
-        let mut sentences = Vec::new();
-        for (leaders, (types, annotators)) in by_leaders {
-            let leaders = and(leaders);
-            if !types.is_empty() {
-                let types = leakmeter_messages::wording::or(types);
-                sentences.push(format!("With {types} left out, {leaders} would lead instead."));
-            }
-            let whose = match annotators.as_slice() {
-                [] => continue,
-                [only] => format!("annotator {only}"),
-                few if few.len() <= MOST_CHOICES => format!("any one of the annotators {}", list(few)),
-                many => format!("any one of {} of the {all} annotators", many.len()),
-            };
-            sentences.push(format!("By the gold of {whose} alone, {leaders} would lead instead."));
-        }
-        sentences
-    }
-
     /// A win over weaker tools does not make a tool fit to use.
     fn names_left(&self) -> Option<String> {
         let winner = self.verdict.winner.as_ref()?;
@@ -221,6 +193,35 @@ impl Wording<'_> {
     }
 }
 
+/// The other ways of scoring under which another entry would lead.
+pub fn other_leads(data: &DatasetScores) -> Vec<String> {
+    let mut by_leaders: BTreeMap<&Vec<String>, (Vec<&String>, Vec<usize>)> = BTreeMap::new();
+    for other in data.verdict.iter().flat_map(|verdict| &verdict.other_leads) {
+        let (types, annotators) = by_leaders.entry(&other.entries).or_default();
+        match &other.choice {
+            Choice::WithoutType(kind) => types.push(kind),
+            Choice::Annotator(number) => annotators.push(*number),
+        }
+    }
+    let all = data.entries.values().map(|row| row.by_annotator.len()).max().unwrap_or(0);
+    let mut sentences = Vec::new();
+    for (leaders, (types, annotators)) in by_leaders {
+        let leaders = and(leaders);
+        if !types.is_empty() {
+            let types = leakmeter_messages::wording::or(types);
+            sentences.push(format!("With {types} left out, {leaders} would lead instead."));
+        }
+        let whose = match annotators.as_slice() {
+            [] => continue,
+            [only] => format!("annotator {only}"),
+            few if few.len() <= MOST_CHOICES => format!("any one of the annotators {}", list(few)),
+            many => format!("any one of {} of the {all} annotators", many.len()),
+        };
+        sentences.push(format!("By the gold of {whose} alone, {leaders} would lead instead."));
+    }
+    sentences
+}
+
 /// One sentence for each reason why entries have no rank.
 fn unranked(results: Results, data: &DatasetScores) -> Vec<String> {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -229,14 +230,10 @@ fn unranked(results: Results, data: &DatasetScores) -> Vec<String> {
             by_reason.entry(reason).or_default().push(name);
         }
     }
-    let budget = percent(results.scores.settings.overmask_budget);
+    let budget = notes::budget(results);
     let sentence = |(reason, names): (&str, Vec<&str>)| {
         let which = if names.len() > 1 { "each of which" } else { "which" };
-        let limit = if reason == OVER_BUDGET {
-            format!(" of {}%", budget.trim_end_matches(".0"))
-        } else {
-            String::new()
-        };
+        let limit = if reason == OVER_BUDGET { format!(" of {budget}") } else { String::new() };
         format!("Not ranked: {}, {which} {reason}{limit}.", and(names))
     };
     by_reason.into_iter().map(sentence).collect()

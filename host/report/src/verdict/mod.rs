@@ -5,20 +5,25 @@ mod leader;
 mod misses;
 #[cfg(test)]
 mod tests;
+pub mod trade_off;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use leader::Ranked;
 use leakmeter_messages::wording::{and, list};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::ranking::{self, why_unranked};
 use leakmeter_protocol::scores::{Average, Basis, DatasetScores, Pair, Tables};
 use leakmeter_protocol::tally::family;
+use leakmeter_protocol::tasks::Task;
+pub use misses::other_leads;
+use trade_off::TradeOff;
 
-use crate::Results;
-use crate::model::{percent, shown};
+use crate::model::{Block, Section, percent, shown};
+use crate::{Results, provenance};
 
 /// A longer list of languages is not spelt out.
 const LONGEST_REASON: usize = 80;
@@ -45,12 +50,39 @@ pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
     let pairs = headline_pairs(&data.pairs);
 
     let mut sentences = leader::sentences(results, ranked.collect(), &pairs);
+    if results.task() == Task::Rewrite && results.protocol != Protocol::V1 {
+        sentences.extend(TradeOff::of(results, data, None).iter().flat_map(TradeOff::sentences));
+    }
     sentences.extend(gaps::sentences(&pairs, &best_first, &[]));
     sentences.extend(gaps::against_baseline(results, &pairs));
     sentences.extend(ceiling(data));
     sentences.extend(set_apart(data));
     sentences.extend(incomplete(data));
     sentences
+}
+
+/// Each dataset's verdict in full, and then that of each kind's averages.
+pub fn section(results: Results) -> Section {
+    let mut blocks = Vec::new();
+    for (name, facts) in results.account.iter().flat_map(|account| &account.datasets) {
+        let Some(data) = results.scores.datasets.get(name) else { continue };
+        let documents = provenance::used(facts) + &provenance::coverage_clause(results, data);
+        blocks.extend([
+            Block::Heading(format!("On {name}")),
+            Block::List(of_dataset(results, data)),
+            Block::Note(format!("{} Documents: {documents}.", provenance::origin(facts))),
+        ]);
+    }
+    for means in results.telling_means() {
+        blocks.push(Block::Heading(format!("Over all {}", means.kind.title())));
+        blocks.push(Block::List(of_means(results, means)));
+    }
+    let title = if results.task().gives_spans() {
+        "The verdict in full, on all types"
+    } else {
+        "The verdict in full"
+    };
+    Section::new(title, blocks)
 }
 
 /// Of one kind's averages.

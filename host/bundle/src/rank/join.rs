@@ -1,0 +1,136 @@
+//! Puts the rows of several bundles into one tally for each dataset.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use leakmeter_files as files;
+use leakmeter_protocol::tally::{Row, Tally};
+use leakmeter_protocol::tracks::Track;
+use leakmeter_protocol::views::View;
+use leakmeter_runs::account::EntryFacts;
+use leakmeter_runs::{ChrfScores, ScoredRun};
+
+use super::{Board, RowSource, Source, Submission};
+
+/// One bundle's results for one entry.
+struct Entered<'a> {
+    source: RowSource,
+    facts: &'a EntryFacts,
+    /// One for each dataset, with the documents in the table's order.
+    rows: Vec<Row>,
+    /// Of all that its rows say.
+    digest: String,
+}
+
+pub(super) fn board(sources: &[Source], track: Track) -> Result<Board> {
+    let runs = Vec::from_iter(sources.iter().filter_map(|source| Some((source, source.on(track)?))));
+    let &(first_source, first) = runs.first().context("no bundle has this track")?;
+    let mut tallies: Vec<Tally> = first.tallies.iter().map(without_entries).collect();
+    let mut entered: Vec<Entered> = Vec::new();
+    for &(source, run) in &runs {
+        let aligned = run.tallies.iter().zip(&tallies).map(|(own, table)| aligned(own, table));
+        let aligned: Vec<Tally> = aligned.collect::<Result<_>>().with_context(|| {
+            format!("{} cannot join {}", source.folder.display(), first_source.folder.display())
+        })?;
+        for (name, facts) in &run.scored.account.entries {
+            let rows = Vec::from_iter(aligned.iter().map(|tally| tally.entries[name].clone()));
+            enter(&mut entered, name, facts, rows, source.submission(run)?);
+        }
+    }
+
+    let mut account = first.scored.account.clone();
+    // What only describes the first bundle's run would be false of the others.
+    account.entries.clear();
+    account.not_run.clear();
+    account.costs.clear();
+    account.baseline = None;
+    account.looks = runs.iter().flat_map(|(_, run)| run.scored.account.looks.clone()).collect();
+    account.erasures = runs.iter().flat_map(|(_, run)| run.scored.account.erasures.clone()).collect();
+    let mut row_sources = BTreeMap::new();
+    for (name, Entered { source, facts, rows, .. }) in names(&entered).into_iter().zip(entered) {
+        for (tally, row) in tallies.iter_mut().zip(rows) {
+            tally.entries.insert(name.clone(), row);
+        }
+        account.entries.insert(name.clone(), facts.clone());
+        row_sources.insert(name, source);
+    }
+    let scores = account.protocol.summarise(&tallies, &account.settings);
+    let run = ScoredRun { account, scores, chrf: ChrfScores::new(), attacks: Vec::new() };
+    Ok(Board { run, sources: row_sources })
+}
+
+/// The shared view depends on which entries ran together, and counts by document cannot give it again.
+fn without_entries(tally: &Tally) -> Tally {
+    let mut tally = Tally { entries: BTreeMap::new(), ..tally.clone() };
+    tally.types.remove(&View::Shared);
+    for control in tally.controls.values_mut() {
+        control.views.remove(&View::Shared);
+    }
+    tally
+}
+
+/// The tally with its documents in the order of the table's.
+fn aligned(own: &Tally, table: &Tally) -> Result<Tally> {
+    let name = &own.name;
+    let places: BTreeMap<_, usize> = own.units.iter().map(|unit| &unit.id).zip(0..).collect();
+    let order: Option<Vec<usize>> = table.units.iter().map(|unit| places.get(&unit.id).copied()).collect();
+    let order = order.filter(|order| order.len() == own.units.len() && places.len() == order.len());
+    let order =
+        order.with_context(|| format!("its documents of {name} have other ids. Run it on the same file"))?;
+    let is_alike = |(&at, unit): (&usize, _)| files::digest(&own.units[at]) == files::digest(unit);
+    ensure!(
+        order.iter().zip(&table.units).all(is_alike),
+        "its documents of {name} are in other groups or languages. Run it on the same file"
+    );
+
+    let width = own.columns.len();
+    let mut tally = own.clone();
+    for row in tally.entries.values_mut().chain(tally.controls.values_mut()) {
+        row.views.remove(&View::Shared);
+        for counts in row.views.values_mut() {
+            *counts = order.iter().flat_map(|at| &counts[at * width..][..width]).copied().collect();
+        }
+    }
+    // The controls are made from gold alone, so they tell whether each id has the same gold.
+    let of_gold =
+        |tally: &Tally| files::digest(&Vec::from_iter(tally.controls.values().map(|row| &row.views)));
+    ensure!(of_gold(&tally) == of_gold(table), "its gold of {name} is not the same, document by document");
+    Ok(tally)
+}
+
+/// The same results under the same name are one row. From another named publisher, they are a rerun.
+fn enter<'a>(
+    entered: &mut Vec<Entered<'a>>,
+    name: &str,
+    facts: &'a EntryFacts,
+    rows: Vec<Row>,
+    by: Submission,
+) {
+    let digest = files::digest(&Vec::from_iter(rows.iter().map(|row| (&row.standing, &row.views))));
+    match entered.iter_mut().find(|earlier| earlier.source.entry == name && earlier.digest == digest) {
+        Some(Entered { source, .. }) => {
+            let is_another =
+                |other: &Submission| other.publisher.is_some() && other.publisher != by.publisher;
+            if by.publisher.is_some() && is_another(&source.first) && source.reruns.iter().all(is_another) {
+                source.reruns.push(by);
+                source.self_reported = false;
+            }
+        }
+        None => {
+            let source = RowSource { entry: name.into(), first: by, reruns: Vec::new(), self_reported: true };
+            entered.push(Entered { source, facts, rows, digest });
+        }
+    }
+}
+
+/// Other results under one name never replace each other: the later row says whose it is.
+fn names(entered: &[Entered]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for Entered { source: RowSource { entry, first, .. }, .. } in entered {
+        let whose = first.publisher.as_ref().unwrap_or(&first.bundle);
+        let numbered = (2..).map(|number| format!("{entry} ({whose}, {number})"));
+        let mut candidates = [entry.clone(), format!("{entry} ({whose})")].into_iter().chain(numbered);
+        names.extend(candidates.find(|name| !names.contains(name)));
+    }
+    names
+}

@@ -1,0 +1,80 @@
+//! Why a bundle cannot join a table.
+
+use anyhow::{Result, bail, ensure};
+use leakmeter_data::DatasetFacts;
+use leakmeter_messages::wording::{count, joined, list};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_runs::account::Account;
+
+use super::Source;
+
+/// `first` is the bundle that the table already has, if any.
+pub(super) fn ensure_joinable(source: &Source, first: Option<&Source>) -> Result<()> {
+    let name = source.folder.display();
+    let account = &source.tracks[0].scored.account;
+    ensure!(
+        account.settings.task == Task::Detect,
+        "{name} is of the task `{}`, and `rank` joins only detectors. Compare it with `leakmeter diff`",
+        account.settings.task.name()
+    );
+    if let Some(first) = first {
+        let reasons = differences(account, &first.tracks[0].scored.account);
+        if !reasons.is_empty() {
+            bail!(
+                "{name} cannot join {}:\n  {}\nRun its entries again on the same study, as with --benchmark NAME and \
+                 no flag that changes it",
+                first.folder.display(),
+                joined(reasons, "\n  ")
+            );
+        }
+    }
+    for (dataset, facts) in &account.datasets {
+        ensure!(facts.labelled, "{name} has no gold for {dataset}, so there is nothing to rank by");
+        ensure!(
+            source.tracks.iter().all(|run| run.tally(dataset).is_some()),
+            "{name} holds only totals for {dataset}, and paired tests need counts by document. Run it again with \
+             policy = \"scores-and-ids\" in that dataset's [[data]] table"
+        );
+    }
+    Ok(())
+}
+
+fn differences(own: &Account, other: &Account) -> Vec<String> {
+    let described = |account: &Account| {
+        [
+            ("its protocol is", account.protocol.number().to_string()),
+            ("its datasets are", list(account.datasets.keys())),
+            ("its seed is", account.settings.seed.to_string()),
+            ("its number of resamples is", account.settings.resamples.to_string()),
+            ("its over-masking budget is", account.settings.overmask_budget.to_string()),
+            ("its language hints are", account.language.to_string()),
+            ("its long documents are", account.long_documents.to_string()),
+        ]
+    };
+    let settings = described(own).into_iter().zip(described(other)).filter(|(own, other)| own != other);
+    let mut reasons =
+        Vec::from_iter(settings.map(|((what, own), (_, other))| format!("{what} {own}, not {other}")));
+    // Another protocol reads the same files in another way, which needs no further reason.
+    for (name, facts) in own.datasets.iter().filter(|_| own.protocol == other.protocol) {
+        reasons.extend(other.datasets.get(name).and_then(|other| dataset_difference(name, facts, other)));
+    }
+    reasons
+}
+
+fn dataset_difference(name: &str, own: &DatasetFacts, other: &DatasetFacts) -> Option<String> {
+    if own.used != other.used {
+        Some(format!("it has {} documents of {name}, not {}", count(own.used), count(other.used)))
+    } else if own.sample_hash != other.sample_hash {
+        Some(format!("its documents of {name}, or their gold, are other ones"))
+    } else if own.gold_map != other.gold_map || own.raw_labels != other.raw_labels {
+        Some(format!("it maps the gold labels of {name} to other types"))
+    } else if own.view != other.view {
+        Some(format!("it scores the types {} of {name}, not {}", list(&own.view), list(&other.view)))
+    } else if (&own.public, &own.family, own.kind) != (&other.public, &other.family, other.kind) {
+        Some(format!(
+            "it takes {name} for another kind of dataset, so its entries' training data were judged otherwise"
+        ))
+    } else {
+        None
+    }
+}

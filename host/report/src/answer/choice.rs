@@ -1,0 +1,319 @@
+//! Three sentences on detectors that need no background: which tool, what it still misses, and how sure that is.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use leakmeter_messages::wording::{and, count, joined, or};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::measures::MeasureId::NameMissRate;
+use leakmeter_protocol::tally::Kind;
+use leakmeter_protocol::views::View;
+
+use super::contest::{Certainty, Contest, favourites};
+use crate::missed::{self, Missed};
+use crate::model::{percent, shown};
+use crate::{Results, notes, tables};
+
+/// Above this many, tools and types are counted rather than named.
+const MOST_NAMED: usize = 3;
+
+pub fn sentences(results: Results, view: View, contests: &[Contest]) -> Vec<String> {
+    if contests.is_empty() {
+        return vec![notes::nothing_to_score(view, results.scores.datasets.values())];
+    }
+    if view == View::Supported {
+        return on_own_types(results, contests);
+    }
+    let favourites = favourites(contests);
+    let Some(&tool) = favourites.iter().find(|name| contests[0].leaders.contains(name)) else {
+        return without_a_leader(results, contests);
+    };
+    let choice = Choice { results, contests, tool, favourites };
+    let scope = if view == View::Shared { "On the types that every tool looks for: " } else { "" };
+    vec![scope.to_owned() + &choice.which(), what_it_misses("It", tool, contests), choice.how_sure()]
+}
+
+fn on_own_types(results: Results, contests: &[Contest]) -> Vec<String> {
+    let mut sentences = vec![
+        "No tool can be chosen in this view: each is scored only on the types that it looks for, so one that looks \
+         for less seems better."
+            .to_owned(),
+    ];
+    if let Some(tool) = favourites(&Contest::all(results, View::Full)).first() {
+        sentences.push(what_it_misses(
+            &format!("Of its own types, {tool}, which leads on all types,"),
+            tool,
+            contests,
+        ));
+    }
+    sentences
+}
+
+fn without_a_leader(results: Results, contests: &[Contest]) -> Vec<String> {
+    let mut sentences = vec![format!(
+        "No tool can be chosen: each masks over {} of the ordinary text, fails on too many documents, or cannot be \
+         judged on this data.",
+        notes::budget(results)
+    )];
+    let first = &contests[0];
+    let least = first.data.entries.keys().min_by_key(|name| first.missed(name).missed);
+    sentences.extend(least.map(|tool| what_it_misses(tool, tool, contests)));
+    sentences
+}
+
+/// `a, b and c`, or `a, b and 5 others`.
+fn few(names: &[&str]) -> String {
+    match names.len() {
+        ..=MOST_NAMED => and(names),
+        many => format!("{} and {} others", names[..MOST_NAMED - 1].join(", "), many - (MOST_NAMED - 1)),
+    }
+}
+
+fn what_it_misses(subject: &str, tool: &str, contests: &[Contest]) -> String {
+    let rows = contests.iter().filter_map(|contest| Some((contest, contest.row(tool)?)));
+    let mut rows = Vec::from_iter(rows.filter(|(contest, row)| contest.missed_by(row).values > 0));
+    if rows.iter().any(|(_, row)| !tables::is_excluded(row)) {
+        rows.retain(|(_, row)| !tables::is_excluded(row));
+    }
+    rows.sort_by(|(a, _), (b, _)| a.missed(tool).rate().total_cmp(&b.missed(tool).rate()));
+    let mut by_type: BTreeMap<&str, Missed> = BTreeMap::new();
+    for (kind, own) in rows.iter().flat_map(|(contest, _)| contest.missed_by_type(tool)) {
+        by_type.entry(kind).and_modify(|all| *all = all.plus(own)).or_insert(own);
+    }
+    let costs = rows.iter().filter_map(|(contest, row)| contest.estimate(row, contest.cost).value);
+    let cost = costs.reduce(f64::max).map_or("none".into(), |cost| percent(cost) + "%");
+    let worst = worst_types(by_type);
+    let rate = |contest: &Contest| percent(contest.missed(tool).rate());
+    match rows.as_slice() {
+        [] => format!("{subject} has no value to find."),
+        [(only, _)] if only.missed(tool).missed == 0 => format!(
+            "{subject} misses none of the {} personal values here, and masks {cost} of the ordinary text.",
+            count(only.missed(tool).values)
+        ),
+        [(only, _)] => format!(
+            "{subject} still leaves {}% of the personal values readable ({} of {}){worst}, and masks {cost} of the \
+             ordinary text.",
+            rate(only),
+            count(only.missed(tool).missed),
+            count(only.missed(tool).values),
+        ),
+        [(least, _), .., (most, _)] => format!(
+            "{subject} still leaves from {}% ({}) to {}% ({}) of the personal values readable{worst}, and masks up \
+             to {cost} of the ordinary text.",
+            rate(least),
+            least.name,
+            rate(most),
+            most.name
+        ),
+    }
+}
+
+/// A clause on the identifying types that are mostly missed, and then on those with the most misses.
+fn worst_types(by_type: BTreeMap<&str, Missed>) -> String {
+    if by_type.len() < 2 {
+        return String::new();
+    }
+    let mut types = Vec::from_iter(by_type.into_iter().filter(|(_, own)| own.missed > 0));
+    types.sort_by_key(|&(kind, own)| {
+        let is_grave = missed::is_identifying(kind) && own.rate() >= 0.5;
+        Reverse((is_grave, is_grave && own.missed == own.values, own.missed))
+    });
+    let described = |&(kind, Missed { missed, values }): &(&str, Missed)| match values {
+        2.. if missed == values => format!("all {} {}", count(values), missed::plural(kind)),
+        _ => format!("{} of {} {}", count(missed), count(values), missed::plural(kind)),
+    };
+    let named = Vec::from_iter(types.iter().take(MOST_NAMED).map(described));
+    if named.is_empty() { String::new() } else { format!(", among them {}", and(named)) }
+}
+
+struct Choice<'a> {
+    results: Results<'a>,
+    /// The first is one that `tool` leads.
+    contests: &'a [Contest<'a>],
+    tool: &'a str,
+    /// `tool`, and any that lead as often.
+    favourites: Vec<&'a str>,
+}
+
+impl Choice<'_> {
+    fn led(&self) -> impl Iterator<Item = &Contest<'_>> {
+        self.contests.iter().filter(|contest| contest.leaders.contains(&self.tool))
+    }
+
+    fn which(&self) -> String {
+        let tool = self.tool;
+        match self.contests {
+            _ if self.contests[0].data.entries.len() == 1 => {
+                format!("Only {tool} ran, so there is nothing to choose from.")
+            }
+            [only] => self.which_on_one(only),
+            _ => self.which_on_several(),
+        }
+    }
+
+    fn which_on_one(&self, contest: &Contest) -> String {
+        let tool = self.tool;
+        let tools = contest.data.entries.len();
+        let ranked = contest.leaders.len() + contest.rivals.len();
+        let among =
+            if ranked == tools { format!("the {tools} tools") } else { "the tools that qualify".into() };
+        let names = |name: &str| {
+            shown(NameMissRate.unit(), contest.row(name).and_then(|row| row.full.value(NameMissRate)))
+        };
+        match contest.certainty(tool) {
+            Certainty::NamesFirst(rival) => format!(
+                "Choose {rival} if names matter most: {tool} hides more personal data in all, but misses {} of the \
+                 names, against {}.",
+                names(tool),
+                names(rival)
+            ),
+            _ if contest.missed(tool).rate() > 0.5 => format!(
+                "{} does best of {among}, but hides less than half of the personal data.",
+                or(&contest.leaders)
+            ),
+            Certainty::NoRival => {
+                format!("Choose {tool}: it is the only one of the {tools} tools that qualifies.")
+            }
+            Certainty::Tie => {
+                format!("Choose {}: of {among}, they hide the most personal data.", or(&contest.leaders))
+            }
+            Certainty::Untested | Certainty::MayBeChance(_) | Certainty::Real => {
+                format!("Choose {tool}: of {among}, it hides the most personal data.")
+            }
+        }
+    }
+
+    fn which_on_several(&self) -> String {
+        let tool = self.tool;
+        let all = self.contests.len();
+        let led = self.led().count();
+        let disputed =
+            self.led().filter(|contest| matches!(contest.certainty(tool), Certainty::NamesFirst(_))).count();
+        let is_level = |other: &&str| self.led().all(|contest| contest.leaders.contains(other));
+        let is_weak = self.led().all(|contest| contest.missed(tool).rate() > 0.5);
+        let opening = if 2 * disputed > led || is_weak {
+            format!("No tool is a clear choice: {tool}")
+        } else if !self.favourites.iter().all(is_level) {
+            format!("Choose by your kind of text: {tool}")
+        } else {
+            let each = if self.favourites.len() > 1 { "each" } else { "it" };
+            format!("{} {}: {each}", if led == all { "Choose" } else { "Start with" }, or(&self.favourites))
+        };
+        if led == all {
+            return format!("{opening} hides the most personal data on each of the {all} datasets.");
+        }
+        let mut elsewhere: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for contest in self.contests.iter().filter(|contest| !contest.leaders.contains(&tool)) {
+            if let Some(leader) = contest.leaders.first() {
+                elsewhere.entry(leader).or_default().push(contest.name);
+            }
+        }
+        let others = match elsewhere.len() {
+            0 => String::new(),
+            1..=2 => {
+                let each =
+                    elsewhere.iter().map(|(leader, datasets)| format!("{leader} on {}", few(datasets)));
+                format!(", and {}", joined(each, ", and "))
+            }
+            many => format!(", and {many} other tools lead on the rest"),
+        };
+        let own = match Vec::from_iter(self.led().map(|contest| contest.name)).as_slice() {
+            [only] => (*only).into(),
+            _ => format!("{led} of the {all} datasets"),
+        };
+        format!("{opening} hides the most personal data on {own}{others}.")
+    }
+
+    fn how_sure(&self) -> String {
+        let mut clauses = match self.contests {
+            [only] => vec![self.sureness_on_one(only)],
+            _ => self.sureness_on_several(),
+        };
+        let mut ahead = Vec::from_iter(self.led().flat_map(Contest::undeclared_ahead));
+        ahead.sort_unstable();
+        ahead.dedup();
+        let is_undeclared = |contest: &Contest| {
+            contest
+                .row(self.tool)
+                .is_some_and(|row| leakmeter_protocol::verdict::is_undeclared(&row.standing))
+        };
+        let is_exploratory = self.results.account.is_some_and(|account| !account.exploratory.is_empty());
+        let doubts = [
+            (!ahead.is_empty())
+                .then(|| format!("{} scored better, but may have seen this data", few(&ahead))),
+            self.led().any(is_undeclared).then(|| format!("{} may have seen this data", self.tool)),
+            self.led()
+                .all(|contest| contest.data.kind == Kind::Synthetic)
+                .then(|| "that is on made-up text".into()),
+            is_exploratory.then(|| "this run is only exploratory".into()),
+            (self.results.protocol == Protocol::V1).then(|| "protocol 1 can rank tools wrongly".into()),
+        ];
+        clauses.extend(doubts.into_iter().flatten());
+        clauses.join("; ") + "."
+    }
+
+    fn sureness_on_one(&self, contest: &Contest) -> String {
+        let tool = self.tool;
+        let documents = count(contest.data.documents);
+        let gap = |rival: &str| percent(contest.missed(rival).rate() - contest.missed(tool).rate());
+        match contest.certainty(tool) {
+            Certainty::Real => {
+                let next = contest.rivals[0];
+                format!(
+                    "Its lead is real: {} points over {next} is more than chance on {documents} documents",
+                    gap(next)
+                )
+            }
+            Certainty::MayBeChance(rivals) => {
+                format!("Its lead may be chance: {documents} documents cannot tell it from {}", few(&rivals))
+            }
+            Certainty::NamesFirst(rival) => {
+                format!(
+                    "The gap in names is more than chance, and {rival} misses {}",
+                    contest.missed(rival).described()
+                )
+            }
+            Certainty::Tie => format!("They tie exactly on these {documents} documents"),
+            Certainty::Untested => "Its lead was not tested, so it may be chance".into(),
+            Certainty::NoRival => {
+                let estimate = contest.row(tool).map(|row| contest.estimate(row, contest.headline));
+                match estimate.and_then(|estimate| estimate.low.zip(estimate.high)) {
+                    Some((low, high)) => {
+                        format!(
+                            "On more text like this, it would likely miss {}% to {}%",
+                            percent(low),
+                            percent(high)
+                        )
+                    }
+                    None => format!("That rests on {documents} documents"),
+                }
+            }
+        }
+    }
+
+    fn sureness_on_several(&self) -> Vec<String> {
+        // In the order in which they are said.
+        let mut by_verdict: BTreeMap<(u8, &str), Vec<&str>> = BTreeMap::new();
+        let mut on_names = Vec::new();
+        for contest in self.led() {
+            let verdict = match contest.certainty(self.tool) {
+                Certainty::Real => (0, "is more than chance"),
+                Certainty::MayBeChance(_) => (1, "may be chance"),
+                Certainty::Tie => (2, "is shared"),
+                Certainty::Untested | Certainty::NoRival => (3, "is untested"),
+                Certainty::NamesFirst(rival) => {
+                    on_names.push(format!("{rival} hides more names on {}", contest.name));
+                    continue;
+                }
+            };
+            by_verdict.entry(verdict).or_default().push(contest.name);
+        }
+        let verdicts =
+            by_verdict.iter().map(|((_, words), datasets)| format!("{words} on {}", few(datasets)));
+        let lead = match by_verdict.len() {
+            0 => "Its lead does not hold for names".into(),
+            _ => format!("Its lead {}", joined(verdicts, ", and ")),
+        };
+        [lead].into_iter().chain(on_names).collect()
+    }
+}

@@ -1,0 +1,226 @@
+//! The table of entries against datasets, the words that it needs, and what each entry misses by type.
+
+use std::cmp::Reverse;
+
+use leakmeter_messages::wording::{count, joined};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::measures::{MeasureId, MeasureUnit};
+use leakmeter_protocol::scores::RowScores;
+use leakmeter_protocol::tasks::detect::Control;
+use leakmeter_protocol::verdict::is_undeclared;
+use leakmeter_protocol::views::View;
+
+use super::Publishers;
+use super::contest::Contest;
+use crate::missed::Missed;
+use crate::model::{Block, Cell, Role, Section, table};
+use crate::{Results, notes, tables};
+
+const OVER_BUDGET: &str = "†";
+const UNDECLARED: &str = "?";
+const INCOMPLETE: &str = "!";
+
+#[derive(Clone, Copy)]
+pub struct Overview<'a> {
+    pub contests: &'a [Contest<'a>],
+    pub publishers: Option<&'a Publishers>,
+}
+
+/// Those that lead most come first, then those with the best mean place.
+fn in_order<'a>(contests: &[Contest<'a>]) -> Vec<&'a str> {
+    let merit = |name: &str| {
+        let mut leads = 0;
+        let mut places = Vec::new();
+        for contest in
+            contests.iter().filter(|contest| contest.row(name).is_some_and(|row| !tables::is_excluded(row)))
+        {
+            leads += usize::from(contest.leaders.contains(&name));
+            let rank = contest.row(name).and_then(|row| row.rank).filter(|rank| rank.within_budget);
+            let missed = contest.missed(name).rate();
+            let ahead = contest.leaders.iter().chain(&contest.rivals);
+            let ahead = ahead.filter(|other| contest.missed(other).rate() < missed).count();
+            places.push(rank.map_or(contest.data.entries.len(), |rank| match contest.view {
+                View::Full | View::Shared => ahead,
+                View::Supported => rank.place - 1,
+            }));
+        }
+        let mean_place = (1000 * places.iter().sum::<usize>()).checked_div(places.len());
+        (Reverse(leads), mean_place.unwrap_or(usize::MAX))
+    };
+    let names = contests.iter().take(1).flat_map(|contest| contest.data.entries.keys());
+    let mut names = Vec::from_iter(names.map(String::as_str));
+    names.sort_by_cached_key(|name| merit(name));
+    names
+}
+
+impl<'a> Overview<'a> {
+    pub fn entries(&self) -> Vec<&'a str> {
+        in_order(self.contests)
+    }
+
+    pub fn head(&self) -> Vec<String> {
+        let mut head = vec!["entry".to_owned()];
+        match self.contests {
+            [only] => {
+                head.extend([only.headline, only.cost, MeasureId::NameMissRate].map(|id| id.title().into()))
+            }
+            several => {
+                head.extend(several.iter().map(|contest| contest.name.into()));
+                head.extend(several.first().map(|first| format!("most {}", first.cost.title())));
+            }
+        }
+        head.push("published by".into());
+        head
+    }
+
+    pub fn caption(&self) -> String {
+        match self.contests {
+            [only] => format!("{}: lower is better. Brackets hold 95% intervals", only.name),
+            several => {
+                let measure = several.first().map_or("", |first| first.headline.title());
+                format!("Each dataset's {measure}. Lower is better")
+            }
+        }
+    }
+
+    pub fn row(&self, name: &str) -> Vec<Cell> {
+        let mut cells = vec![name.into()];
+        cells.extend(self.cells(Some(name), |contest| contest.row(name)));
+        cells.extend(self.publishers.and_then(|all| all.get(name)).map(Cell::from));
+        cells
+    }
+
+    /// The yardstick that needs no skill.
+    pub fn control_row(&self) -> Option<Vec<Cell>> {
+        let name = Control::MaskCapitals.name();
+        self.contests.first().filter(|first| first.view != View::Supported)?.data.controls.get(name)?;
+        let cells = self.cells(None, |contest| contest.data.controls.get(name));
+        Some([tables::control(name)].into_iter().chain(cells).collect())
+    }
+
+    pub fn table(&self) -> Block {
+        let rows = self.entries().into_iter().map(|name| self.row(name));
+        table(self.caption(), self.head(), rows.chain(self.control_row()))
+    }
+
+    fn cells(&self, name: Option<&str>, row_in: impl Fn(&Contest<'a>) -> Option<&'a RowScores>) -> Vec<Cell> {
+        let rows = || self.contests.iter().filter_map(|contest| Some((contest, row_in(contest)?)));
+        let mut cells = Vec::from_iter(rows().map(|(contest, row)| self.headline_cell(contest, name, row)));
+        let costs = rows().filter_map(|(contest, row)| contest.estimate(row, contest.cost).value);
+        cells.push(Cell::measure(MeasureUnit::Percent, costs.reduce(f64::max)));
+        if let [only] = self.contests {
+            let names = row_in(only).and_then(|row| only.estimate(row, MeasureId::NameMissRate).value);
+            cells.push(names.map_or(Cell::default(), |rate| Cell::measure(MeasureUnit::Percent, Some(rate))));
+        }
+        cells
+    }
+
+    fn headline_cell(&self, contest: &Contest, name: Option<&str>, row: &RowScores) -> Cell {
+        if contest.missed_by(row).values == 0 {
+            return Cell { tooltip: "It looks for no type that this dataset has".into(), .."–".into() };
+        }
+        let estimate = contest.estimate(row, contest.headline);
+        let mut cell =
+            Cell::estimate(contest.headline.unit(), estimate).parenthesised_if(tables::is_excluded(row));
+        if self.contests.len() > 1 {
+            cell.detail.clear();
+        }
+        let marks = [
+            (contest.is_over_budget(row), OVER_BUDGET),
+            (is_undeclared(&row.standing), UNDECLARED),
+            (row.is_incomplete(), INCOMPLETE),
+        ];
+        cell.text.extend(marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark));
+        let is_leading = name.is_some_and(|name| contest.leaders.contains(&name));
+        Cell {
+            heat: estimate.value,
+            role: if is_leading { Role::Leading } else { Role::Plain },
+            tooltip: contest.figures(row),
+            ..cell
+        }
+    }
+}
+
+/// What the marks in the table mean, as far as it has them.
+pub fn marks(results: Results, contests: &[Contest]) -> String {
+    let any = |has: fn(&Contest, &RowScores) -> bool| {
+        let controls = |contest: &Contest| {
+            contest.data.controls.get(Control::MaskCapitals.name()).is_some_and(|row| has(contest, row))
+        };
+        contests
+            .iter()
+            .any(|contest| controls(contest) || contest.data.entries.values().any(|row| has(contest, row)))
+    };
+    let has_control =
+        contests.iter().any(|contest| contest.data.controls.contains_key(Control::MaskCapitals.name()));
+    let marks = [
+        any(|contest, row| contest.is_over_budget(row)).then(|| {
+            format!(
+                "{OVER_BUDGET} Over-masks more than the budget of {}, so it does not qualify.",
+                notes::budget(results)
+            )
+        }),
+        any(|_, row| tables::is_excluded(row))
+            .then(|| "( ) Has seen this data, so it does not qualify.".into()),
+        any(|_, row| is_undeclared(&row.standing)).then(|| {
+            format!("{UNDECLARED} Does not say what it was trained on, so it may have seen this data.")
+        }),
+        any(|_, row| row.is_incomplete())
+            .then(|| format!("{INCOMPLETE} Failed on some documents, which count as missed.")),
+        has_control
+            .then(|| "The control is no tool: it masks each word with a capital first or a digit.".into()),
+    ];
+    joined(marks.into_iter().flatten(), " ")
+}
+
+/// What the words and marks of the first screen mean.
+pub fn terms(results: Results, contests: &[Contest]) -> String {
+    let headline = match results.protocol {
+        Protocol::V1 => "It leaks if it, or a word of it, can still be read anywhere in the document.",
+        Protocol::V2 => "It is missed if any letter or digit of it is left readable.",
+    };
+    let unscored =
+        results.scores.datasets.iter().filter(|(name, _)| contests.iter().all(|own| own.name != *name));
+    let view = contests.first().map_or(View::Full, |first| first.view);
+    let unscored = unscored
+        .map(|(name, data)| format!(" {name} is left out. {}", notes::nothing_to_score(view, [data])));
+    format!(
+        "An entry is a tool with its settings, and a+b is two together. A value is one piece of personal data, such \
+         as a name or a date. {headline} Over-masking is the share of the ordinary text that is masked by mistake. \
+         Bold leads its dataset. {}{}",
+        marks(results, contests),
+        joined(unscored, "")
+    )
+}
+
+pub fn by_type(contests: &[Contest]) -> Section {
+    let entries = in_order(contests);
+    let of_dataset = |contest: &Contest| {
+        let types = tables::scored_types(contest.data, contest.view);
+        let row = |&name: &&str| {
+            let by_type = contest.missed_by_type(name);
+            let cell = |(kind, _): &(&String, u64)| match by_type.get(kind.as_str()) {
+                Some(&own @ Missed { missed, values }) => Cell {
+                    tooltip: format!("{} of {}", count(missed), count(values)),
+                    ..Cell::heated(MeasureUnit::Percent, Some(own.rate()))
+                },
+                None => Cell { tooltip: "It does not look for this type".into(), .."–".into() },
+            };
+            Some(
+                [tables::flagged(name, contest.row(name)?)]
+                    .into_iter()
+                    .chain(types.iter().map(cell))
+                    .collect(),
+            )
+        };
+        let titles = types.iter().map(|(kind, values)| format!("{kind} ({})", count(values)));
+        let caption = format!(
+            "{}: {} by type, with the number of values of each",
+            contest.name,
+            contest.headline.title()
+        );
+        table(caption, ["entry".to_owned()].into_iter().chain(titles), entries.iter().filter_map(row))
+    };
+    let tables = Block::by_dataset(contests.iter().map(|contest| (contest.name, of_dataset(contest))));
+    Section::new("What each entry misses", [tables])
+}

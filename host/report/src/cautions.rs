@@ -1,0 +1,71 @@
+//! What a reader must know of a run, beside its figures.
+
+use std::collections::BTreeSet;
+
+use leakmeter_messages::wording::{and, count};
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::tally::family;
+use leakmeter_runs::account::{Account, Erasure};
+
+use crate::judges;
+
+pub fn cautions(account: &Account) -> Vec<String> {
+    let mut cautions = Vec::new();
+    for why in &account.exploratory {
+        cautions.push(format!("This run is exploratory, and cannot be published as a comparison: {why}."));
+    }
+    for (name, why) in &account.not_run {
+        cautions.push(format!("{name} is left out: it {why}."));
+    }
+    for (name, facts) in account.entries_and_members() {
+        let is_all_reused = facts.reused.as_ref().is_some_and(|reused| reused.answers == reused.of);
+        if let Some(service) = facts.service.as_ref().filter(|_| !is_all_reused) {
+            cautions.push(format!("{name} sent text to {service}, through the host's relay."));
+        }
+        if let Some(traffic) = &facts.traffic {
+            cautions.push(format!("{name} made {traffic}.{}", judges::left_out(&traffic.left_out)));
+        }
+        if let Some(reused) = &facts.reused {
+            let source = facts.service.as_deref().unwrap_or("its server");
+            cautions.push(format!("{name} did not ask {source} for {reused}."));
+        }
+    }
+    for Erasure { date, dataset, documents, looks } in &account.erasures {
+        let source = dataset.as_ref().map_or(String::new(), |name| format!(" of {name}"));
+        cautions.push(format!(
+            "On {date}, {} test documents{source} were erased from the ledger, with their part in {} looks. \
+             An entry may have seen these documents before, and been changed since, without a record.",
+            count(documents),
+            count(looks)
+        ));
+    }
+    let with_noise = BTreeSet::from_iter(
+        account
+            .entries
+            .iter()
+            .filter(|(_, facts)| facts.kind == "noise")
+            .map(|(name, facts)| family(name, &facts.sweep)),
+    );
+    if !with_noise.is_empty() && account.protocol != Protocol::V1 {
+        cautions.push(format!(
+            "The curves of {} stop short of the unchanged text. Even without noise, such a mechanism writes only words \
+             of its vocabulary: it drops capitals and punctuation, and replaces most names and numbers.",
+            and(with_noise)
+        ));
+    }
+    for (name, facts) in account.datasets.iter().filter(|_| account.judging.is_some()) {
+        cautions.extend(facts.known_facts.as_ref().map(|known| {
+            format!(
+                "{} records of {name} list {} known facts, which are protected items. The literal judge sees only those \
+                 that a text states in so many words.",
+                count(known.records),
+                count(known.facts)
+            )
+        }));
+    }
+    if let Some(judging) = &account.judging {
+        cautions.extend(judges::described(&judging.judges));
+        cautions.push(judges::NO_CERTIFICATE.into());
+    }
+    cautions
+}

@@ -1,0 +1,138 @@
+//! Detectors' answers as the page of errors shows them. It counts by the report's own rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::tasks::detect::cleanup::Typed;
+use leakmeter_protocol::tasks::detect::leaks::Leak;
+use leakmeter_protocol::tasks::detect::{Detection, Scorer};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::errors::Shown;
+
+/// The counts of one type in one language, over all documents: also those for which the page has no room.
+#[derive(Default, Serialize)]
+pub struct Totals {
+    values: usize,
+    /// These three are by entry.
+    leaks: BTreeMap<usize, usize>,
+    false_alarms: BTreeMap<usize, usize>,
+    /// A failure has no type, and stands under the empty one.
+    failures: BTreeMap<usize, usize>,
+}
+
+/// By language, then by type.
+pub type DatasetTotals = BTreeMap<String, BTreeMap<String, Totals>>;
+
+/// A span with one more field.
+fn span(detection: &Detection, span: &Typed, field: &str, value: impl Into<Value>) -> Value {
+    let kind = detection.types.name(span.kind);
+    json!({"start": span.start, "end": span.end, "type": kind, field: value.into()})
+}
+
+/// How the gold span at this place counts against the headline, if it does.
+fn leak(protocol: Protocol, scorer: &Scorer, at: usize) -> Option<&'static str> {
+    let is_missed = scorer.is_missed(at);
+    let counts = match protocol {
+        Protocol::V1 => scorer.matching.fates[at].leak != Leak::None,
+        Protocol::V2 => is_missed,
+    };
+    counts.then_some(if is_missed { "exposed" } else { "repeat" })
+}
+
+/// Where most entries agree on a false alarm, gold may lack a span.
+fn likely_missing(detection: &Detection, mut alarms: Vec<(Typed, &String)>) -> Vec<Value> {
+    alarms.sort();
+    let mut reach = 0;
+    let overlapping = alarms.chunk_by(|(last, _), (next, _)| {
+        reach = reach.max(last.end);
+        next.start < reach
+    });
+    let mut missing = Vec::new();
+    for agreed in overlapping {
+        let names: BTreeSet<_> = agreed.iter().map(|(_, entry)| entry).collect();
+        if names.len() > 1 && 2 * names.len() > detection.entries.len() {
+            let (middle, _) = &agreed[agreed.len() / 2];
+            missing.push(span(detection, middle, "entries", json!(names)));
+        }
+    }
+    missing
+}
+
+/// Against every annotator's gold. A value counts once for each who marked it, and a false alarm is one for all.
+pub fn of_detectors(
+    protocol: Protocol,
+    detection: &Detection,
+    at: usize,
+    labelled: bool,
+    totals: &mut DatasetTotals,
+) -> Shown {
+    let document = &detection.documents[at];
+    let golds = detection.every_annotated(document);
+    let mut annotators: BTreeMap<Typed, usize> = BTreeMap::new();
+    for value in golds.iter().flat_map(|annotated| &annotated.gold.spans) {
+        *annotators.entry(*value).or_default() += 1;
+    }
+    let by_type = totals.entry(document.lang.to_string()).or_default();
+    let mut add = |kind: &str, count: &dyn Fn(&mut Totals)| count(by_type.entry(kind.into()).or_default());
+    let mut gold = Vec::new();
+    for (value, &marked_by) in &annotators {
+        let is_scored = detection.in_full_view(value.kind);
+        add(detection.types.name(value.kind), &|totals| {
+            totals.values += if is_scored { marked_by } else { 0 }
+        });
+        let mut shown = span(detection, value, "scored", is_scored);
+        shown["annotators"] = marked_by.into();
+        gold.push(shown);
+    }
+
+    let mut scorer = Scorer::new(protocol);
+    let mut errors = 0;
+    let mut answers = Vec::new();
+    let mut all_alarms = Vec::new();
+    for (place, entry) in detection.entries.iter().enumerate() {
+        let found = detection.predictions(place, at, &golds[0].gold.text);
+        let failure = found.as_ref().err().copied();
+        let predictions = found.clone().unwrap_or_default();
+        let mut alarms = BTreeSet::from_iter(predictions.iter().copied().filter(|_| labelled));
+        let mut leaked = BTreeMap::new();
+        for annotated in &golds {
+            scorer.set(annotated, found.clone(), true);
+            alarms = &alarms & &scorer.matching.false_alarms().copied().collect();
+            let scored = annotated
+                .gold
+                .spans
+                .iter()
+                .enumerate()
+                .filter(|(_, value)| detection.in_full_view(value.kind));
+            leaked.extend(scored.filter_map(|(at, value)| Some((*value, leak(protocol, &scorer, at)?))));
+        }
+
+        let mut leaks = Vec::new();
+        for (at, (value, &marked_by)) in annotators.iter().enumerate() {
+            if let Some(kind) = leaked.get(value) {
+                leaks.push(json!({"gold": at, "kind": kind}));
+                add(detection.types.name(value.kind), &|totals| {
+                    *totals.leaks.entry(place).or_default() += marked_by
+                });
+            }
+        }
+        for alarm in &alarms {
+            add(detection.types.name(alarm.kind), &|totals| {
+                *totals.false_alarms.entry(place).or_default() += 1
+            });
+        }
+        if failure.is_some() {
+            add("", &|totals| *totals.failures.entry(place).or_default() += 1);
+        }
+        errors += leaks.len() + alarms.len() + usize::from(failure.is_some());
+        let spans = Vec::from_iter(
+            predictions.iter().map(|one| span(detection, one, "false_alarm", alarms.contains(one))),
+        );
+        answers.push(json!({"failure": failure, "spans": spans, "leaks": leaks, "rewrite": null}));
+        all_alarms.extend(alarms.into_iter().map(|alarm| (alarm, &entry.name)));
+    }
+    let likely_missing = likely_missing(detection, all_alarms);
+    Shown { errors, fields: json!({"gold": gold, "likely_missing": likely_missing, "answers": answers}) }
+}

@@ -1,0 +1,223 @@
+//! A bundle's short write-up: the conclusion, one table, what ran, what would change the verdict, and the limits.
+
+use leakmeter_data::DatasetFacts;
+use leakmeter_messages::wording::{and, count, joined};
+use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tracks::Track;
+use leakmeter_protocol::views::View;
+use leakmeter_runs::ScoredRun;
+use leakmeter_runs::account::EntryFacts;
+use leakmeter_runs::speed::Speed;
+
+use crate::answer::contest::{Certainty, Contest, favourites};
+use crate::answer::{self, Overview};
+use crate::model::{Block, Cell, Place, Section, percent, table};
+use crate::{Results, cautions, costs, notes, provenance, record, verdict};
+
+/// `runs` are the tracks of one study, in order, and `first` is the first of them.
+pub fn sections(first: &ScoredRun, runs: &[ScoredRun], speed: Option<&Speed>) -> Vec<Section> {
+    let tuned = runs.iter().find(|run| run.account.track == Track::Tuned);
+    let contests = match first.scores.settings.task {
+        Task::Detect => Contest::all(first.into(), View::Full),
+        Task::Rewrite | Task::Language | Task::Clean | Task::Embed => Vec::new(),
+    };
+    let (conclusion, changes) = if contests.is_empty() {
+        (first_screen(first), verdicts(first))
+    } else {
+        let beside = tuned.filter(|_| runs.len() > 1);
+        (of_detectors(first, &contests, beside, speed), what_would_change(first.into(), &contests))
+    };
+    let mut sections = vec![
+        Section::new("Conclusion", conclusion),
+        Section::new("Versions and settings", [Block::List(versions(first, tuned))]),
+        Section::new("What would change the verdict", [Block::List(changes)]),
+        Section::new("Limits", [Block::List(limits(runs))]),
+    ];
+    sections.retain(|section| !section.blocks.is_empty());
+    sections
+}
+
+/// Without the cautions, which stand among the limits.
+fn first_screen(run: &ScoredRun) -> Vec<Block> {
+    let cautions = cautions::cautions(&run.account);
+    let sections = answer::sections(run, None).into_iter();
+    let blocks = sections
+        .filter(|section| section.place == Place::FirstScreen)
+        .take(1)
+        .flat_map(|section| section.blocks);
+    blocks.filter(|block| !matches!(block, Block::Note(note) if cautions.contains(note))).collect()
+}
+
+fn verdicts(run: &ScoredRun) -> Vec<String> {
+    let results = Results::from(run);
+    let mut sentences = Vec::new();
+    if results.task() == Task::Rewrite {
+        sentences.push(
+            "What you need kept decides the choice, and another judge may find other things kept.".into(),
+        );
+    }
+    for attack in &run.attacks {
+        sentences.push(format!(
+            "On {}, the attacker chooses among {} people. With more people it links fewer, and with more background \
+             or a language model it links more.",
+            attack.dataset,
+            count(attack.people)
+        ));
+    }
+    for (name, data) in &run.scores.datasets {
+        let pairs = verdict::headline_pairs(&data.pairs);
+        let close = pairs.iter().filter(|pair| pair.withheld.is_none() && pair.winner.is_none()).count();
+        if let Some(pair) = pairs.first().filter(|_| close > 0) {
+            let measure = crate::model::title_of(&pair.metric);
+            let all = pairs.len();
+            sentences.push(format!(
+                "On {name}, more documents could settle {close} of the {all} gaps in {measure}."
+            ));
+        }
+    }
+    sentences
+}
+
+fn of_detectors(
+    run: &ScoredRun,
+    contests: &[Contest],
+    tuned: Option<&ScoredRun>,
+    speed: Option<&Speed>,
+) -> Vec<Block> {
+    let results = Results::from(run);
+    let mut blocks = vec![Block::Answer(answer::sentences(results, View::Full, contests))];
+    let mut tuned_contests = tuned.map_or(Vec::new(), |tuned| Contest::all(tuned.into(), View::Full));
+    if let Some(tuned) = tuned {
+        let sentences = answer::sentences(tuned.into(), View::Full, &tuned_contests);
+        blocks.push(Block::Text(format!(
+            "With each tool's settings tuned on other documents: {}",
+            sentences.join(" ")
+        )));
+    }
+    blocks.extend(cost(run, contests, speed).map(Block::Text));
+
+    tuned_contests.sort_by_key(|own| contests.iter().position(|other| other.name == own.name));
+    let overview = Overview { contests, publishers: None };
+    let after_tuning = Overview { contests: &tuned_contests, ..overview };
+    let mut rows = Vec::new();
+    for name in overview.entries() {
+        let own = overview.row(name);
+        let is_tuned = tuned.is_some_and(|tuned| tuned.account.entries.contains_key(name));
+        let other = is_tuned.then(|| after_tuning.row(name));
+        let other = other.filter(|other| other.iter().map(Cell::line).ne(own.iter().map(Cell::line)));
+        rows.push(own);
+        rows.extend(other.map(|mut cells| {
+            cells[0] = format!("{name}, tuned").into();
+            cells
+        }));
+    }
+    rows.extend(overview.control_row());
+    let key = if tuned.is_some() { ". A tuned row stands where tuning changed a figure" } else { "" };
+    blocks.push(table(overview.caption() + key, overview.head(), rows));
+    blocks.push(Block::Note(answer::terms(results, contests)));
+    blocks.extend(contests.first().map(Contest::chart));
+    blocks
+}
+
+/// Of the entry that leads most.
+fn cost(run: &ScoredRun, contests: &[Contest], speed: Option<&Speed>) -> Option<String> {
+    let tool = *favourites(contests).first()?;
+    let dataset = contests.first()?.name;
+    let cost = run.account.costs.get(dataset)?.get(tool)?;
+    let timed = speed.and_then(|speed| speed.entries.get(tool)?.figures.get("documents_per_s_best_batch"));
+    let pace = timed.map_or(String::new(), |pace| {
+        format!(" On the timed sample it read {} documents a second.", costs::rough(pace.median))
+    });
+    Some(format!(
+        "On a million documents like those of {dataset}, {tool} would take about {} CPU hours, in {} of memory.{pace}",
+        costs::rough(cost.cpu_hours?),
+        costs::memory(cost.peak_memory_mb?)
+    ))
+}
+
+fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for contest in contests {
+        let Some(&leader) = contest.leaders.first() else { continue };
+        let mut changes = Vec::new();
+        match contest.certainty(leader) {
+            Certainty::MayBeChance(rivals) => {
+                changes.push(format!("More documents could put {} ahead.", rivals[0]))
+            }
+            Certainty::NamesFirst(rival) => changes.push(format!("On names alone, {rival} does better.")),
+            Certainty::NoRival | Certainty::Tie | Certainty::Untested | Certainty::Real => {}
+        }
+        let is_better = |name: &&String| contest.missed(name).missed < contest.missed(leader).missed;
+        let over =
+            contest.data.entries.iter().filter(|(name, row)| is_better(name) && contest.is_over_budget(row));
+        let over = over.filter(|(_, row)| !crate::tables::is_excluded(row));
+        let nearest = over.filter_map(|(name, row)| Some((name, row.full.value(contest.cost)?)));
+        if let Some((name, cost)) = nearest.min_by(|(_, a), (_, b)| a.total_cmp(b)) {
+            changes.push(format!("A budget of {}% would put {name} ahead.", percent(cost)));
+        }
+        let ahead = contest.undeclared_ahead();
+        if !ahead.is_empty() {
+            changes.push(format!("{} scored better, but may have seen the data.", and(ahead)));
+        }
+        changes.extend(verdict::other_leads(contest.data));
+        if !changes.is_empty() {
+            sentences.push(format!("On {}, {leader} leads. {}", contest.name, changes.join(" ")));
+        }
+    }
+    sentences.push(format!(
+        "Your own text may rank the tools otherwise, and so may another budget than {}. `leakmeter recommend` \
+         chooses on your file.",
+        notes::budget(results)
+    ));
+    sentences
+}
+
+fn versions(run: &ScoredRun, tuned: Option<&ScoredRun>) -> Vec<String> {
+    let tuned = tuned.map(|tuned| tuned.account.entries_and_members());
+    let mut lines = Vec::new();
+    for (name, facts) in run.account.entries_and_members() {
+        let tuning = tuned.as_ref().and_then(|all| all.get(name)?.tuning.as_ref());
+        let chosen = tuning.and_then(|tuning| tuning.candidates.get(tuning.chosen));
+        let settings = match chosen.filter(|chosen| !chosen.settings.is_empty()) {
+            Some(chosen) => format!(" Tuned: {}.", record::settings(&chosen.settings)),
+            None => String::new(),
+        };
+        let family = leakmeter_protocol::tally::family(name, &facts.sweep);
+        lines.push(format!("{family}: {}.{settings}", version(facts)));
+    }
+    lines.dedup();
+    lines
+}
+
+fn version(facts: &EntryFacts) -> String {
+    if let Some(combined) = &facts.combined {
+        return combined.described();
+    }
+    let parts = [
+        facts
+            .startup
+            .as_ref()
+            .map(|startup| startup.tool_version.clone())
+            .filter(|version| !version.is_empty()),
+        facts.model.name.clone(),
+        facts.non_commercial.then(|| "not for commercial use".into()),
+    ];
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    if parts.is_empty() { "no version is stated".into() } else { joined(parts, ", ") }
+}
+
+fn limits(runs: &[ScoredRun]) -> Vec<String> {
+    let mut limits =
+        vec!["A score describes a sample. It does not show that any text is anonymous.".to_owned()];
+    let of_dataset = |(name, facts): (&String, &DatasetFacts)| {
+        let caveat = facts.caveat.as_ref().map_or(String::new(), |caveat| format!(" {caveat}"));
+        format!("{name} ({}): {}{caveat}", provenance::used(facts), provenance::origin(facts))
+    };
+    limits.extend(runs.iter().take(1).flat_map(|run| &run.account.datasets).map(of_dataset));
+    for caution in runs.iter().flat_map(|run| cautions::cautions(&run.account)) {
+        if !limits.contains(&caution) {
+            limits.push(caution);
+        }
+    }
+    limits
+}
