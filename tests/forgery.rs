@@ -1,7 +1,5 @@
 //! Bundles that were changed, and then given new hashes.
 
-use leakmeter_bundle::verify::verify_drawing;
-use leakmeter_messages::Events;
 use leakmeter_protocol::text::sha256_hex;
 use serde_json::{Value, json};
 
@@ -148,14 +146,15 @@ fn a_report_is_drawn_from_a_bundle_with_nothing_else_and_never_into_it() {
 }
 
 #[test]
-fn a_release_that_cannot_draw_a_bundles_pages_does_not_call_them_verified() {
+fn pages_of_an_older_layout_are_not_called_verified_and_can_be_drawn_afresh() {
     let lab = released();
-    let bundle = lab.path("bundles/detect-scores-only");
-    assert_eq!(lab.json("verify bundles/detect-scores-only")["pages_verified"], true);
-
-    let found = verify_drawing(2..=3, &bundle, &[], &Events::to(drop)).unwrap();
-    assert!(found.faults.is_empty() && !found.pages_verified && !found.tracks.is_empty());
-    let last_line = found.conclusion(&bundle);
-    assert!(last_line.contains("pages are NOT verified") && last_line.contains("leakmeter report"));
-    assert!(!last_line.contains("verifies") && !found.checked.concat().contains("write-up"));
+    let found = lab.json("verify bundles/detect-scores-only");
+    assert_eq!(found["pages_verified"], false);
+    let said = lab.run("verify bundles/detect-scores-only").exits(0);
+    said.says("pages are NOT verified")
+        .says("leakmeter report")
+        .never_says("verifies")
+        .never_says("write-up");
+    lab.run("report bundles/detect-scores-only --out again.html").exits(0);
+    assert!(lab.read("again.html").contains("protocol 1 can rank tools wrongly"));
 }

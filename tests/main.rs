@@ -1,6 +1,7 @@
 //! End-to-end tests of the real binary. Those under `real_*` are ignored, because they need the
 //! network, a browser, a server or the public data in `LEAKMETER_TEST_DATA`.
 
+mod answer;
 mod attack;
 mod bundles;
 mod catalogue;
@@ -31,13 +32,16 @@ mod nocode;
 mod outputs;
 mod protocol;
 mod questions;
+mod rank;
 mod readers;
 mod real_attack;
+mod real_benchmark;
 mod real_choices;
 mod real_data;
 mod real_entries;
 mod real_judges;
 mod real_labels;
+mod real_pages;
 mod real_services;
 mod real_tab;
 mod real_tools;

@@ -1,48 +1,8 @@
-//! Against a real browser, a real language model server and a real Slurm, which `.ci/run` starts.
+//! Against a real language model server and a real Slurm, which `.ci/run` starts.
 
 use serde_json::json;
 
-use crate::bundles::HOSTILE;
-use crate::lab::{Lab, eventually, finish, public, repository};
-use crate::protocol::study;
-
-#[test]
-#[ignore = "needs Chromium, and `npm ci`"]
-fn both_pages_work_offline_in_a_browser() {
-    let lab = Lab::new();
-    study(&lab).entry("third", "faults = true").edit(
-        "third/entry.toml",
-        "\"third\"",
-        &format!("{HOSTILE:?}"),
-    );
-    lab.edit("other/entry.toml", "name = \"PERSON\"", "");
-    let extras = ["", " Ove helped.", " RAISE", &format!(" {HOSTILE}"), " مرحبا بالعالم"];
-    let record = |at: usize| {
-        let mut record = crate::lab::note(at, extras[at % 5]);
-        record["lang"] = ["en", "ar"][at % 2].into();
-        record
-    };
-    lab.records("notes.jsonl", (0..100).map(record)).edit(
-        "study.toml",
-        "\"./other\"",
-        "\"./other\", \"./third\"",
-    );
-    for line in [
-        "tune study.toml",
-        "run study.toml --out a",
-        "run study.toml --track tuned --out b",
-        "report a b --out report.html",
-        "errors b --out errors.html",
-    ] {
-        lab.run(line).exits(0);
-    }
-    finish(
-        lab.program("node")
-            .arg(repository("tests/browser/pages.mjs"))
-            .args([lab.path("report.html"), lab.path("errors.html")]),
-    )
-    .exits(0);
-}
+use crate::lab::{Lab, eventually, finish, public};
 
 #[test]
 #[ignore = "needs a llama-server at LEAKMETER_TEST_LLM"]

@@ -75,15 +75,15 @@ fn the_published_frozen_study_is_current_and_gives_its_scores_on_public_data() {
     ];
     let data: String = copies.iter().map(|(name, path)| format!(" --data {name}={}", public(path))).collect();
     let entries = ["commonregex", "scrubadub", "redact-pii"];
-    let study = repository("results/studies/detectors.toml");
+    let study = repository("tests/released/detectors/study.toml");
     let line =
         format!("run {study} --track tuned --reason test --entry {} {data}", entries.join(" --entry "));
     let scores = lab.json(&line);
-    let published = std::fs::read(repository("results/detectors/tuned/scores.json")).unwrap();
+    let published = std::fs::read(repository("tests/released/detectors/tab-scores.json")).unwrap();
     let published: Value = serde_json::from_slice(&published).unwrap();
     for entry in entries {
         for part in ["counts", "metrics", "by_type"] {
-            assert_eq!(row(&scores, "tab", entry)[part], row(&published, "tab", entry)[part], "{entry}");
+            assert_eq!(row(&scores, "tab", entry)[part], published[entry][part], "{entry}");
         }
     }
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /** The one on PATH. */
@@ -11,4 +12,12 @@ export function launch() {
     .find(existsSync);
   assert.ok(executablePath, "there is no chromium on PATH. Install it");
   return chromium.launch({ executablePath });
+}
+
+/** Of all that is on show. @param {import("playwright-core").Page} page */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => Reflect.get(window, "axe").run({ resultTypes: ["violations"] }));
+  const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+  assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), []);
 }

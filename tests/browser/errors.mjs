@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 
+import { assertAccessible } from "./chromium.mjs";
+
 /**
  * @typedef {import("./pages.mjs").Page} Page
  * @typedef {import("./pages.mjs").Check} Check
@@ -131,4 +133,20 @@ export async function theSecondTabListsLikelyGoldMistakes(page, look) {
   await look("mistakes");
   await page.click("#tab-documents");
   await assertShows(page, documents, "none");
+}
+
+/** @type {Check} */
+export async function reloadAndBackRestoreTheFiltersAndThePage(page) {
+  const state = async () => [await page.inputValue("#filter-kind"), await page.inputValue("#filter-search"), await page.innerText("#bar"), await listed(page)];
+  const unfiltered = await state();
+  await page.selectOption("#filter-kind", "leaks");
+  await page.fill("#filter-search", "Ida");
+  await page.click("#next");
+  const filtered = await state();
+  assert.notDeepEqual(filtered, unfiltered);
+  await page.reload();
+  assert.deepEqual(await state(), filtered);
+  await assertAccessible(page);
+  await page.evaluate(() => new Promise((done) => (addEventListener("hashchange", done), history.go(-3))));
+  assert.deepEqual(await state(), unfiltered);
 }

@@ -46,7 +46,7 @@ async function visit(page, file, check, screenshots) {
   const faults = [];
   page.on("console", (message) => message.type() === "error" && faults.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => faults.push(`uncaught: ${error.message}`));
-  page.on("request", (request) => request.url() !== address && faults.push(`request: ${request.url()}`));
+  page.on("request", (request) => request.url().split("#")[0] !== address && faults.push(`request: ${request.url()}`));
   page.on("dialog", (dialog) => (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
   /** @param {string} name */
   const look = async (name) => {

@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 
+import { assertAccessible } from "./chromium.mjs";
+
 /** @typedef {import("./pages.mjs").Page} Page */
 /** @typedef {import("./pages.mjs").Check} Check */
 
@@ -27,20 +29,22 @@ export async function theSwitchesShowOnlyTheChosenTrackAndView(page, look) {
     for (const view of views) {
       await page.selectOption("#view", view);
       assert.deepEqual([await shown(page, "track"), await shown(page, "view")], [[track], [view]]);
-      texts.add(await page.innerText("main:visible"));
+      texts.add(await page.innerText(".answer:visible"));
       await look(`${track}-${view}`);
     }
-    assert.equal(texts.size, views.length, "two views show the same text");
+    assert.equal(texts.size, views.length, "two views give the same answer");
   }
 }
 
 /** @type {Check} */
-export async function foldedTablesOpenWithoutWideningThePage(page, look) {
+export async function everySectionOpensWithoutWideningThePage(page, look) {
   for (const track of await choices(page, "track")) {
     await page.selectOption("#track", track);
+    await page.click("nav:visible >> text=All of these");
     await page.locator("details").evaluateAll((all) => all.forEach((it) => it.setAttribute("open", "")));
     await look("");
   }
+  await assertAccessible(page);
 }
 
 /** @type {Check} */
@@ -56,7 +60,7 @@ export async function aHeadingSortsItsTableByNumberInBothDirections(page) {
     }
     throw new Error("no table has a column of different numbers");
   });
-  const [heading, rows] = [tables.nth(at).locator("th").nth(column), tables.nth(at).locator("tbody tr")];
+  const [heading, rows] = [tables.nth(at).locator("th").nth(column), tables.nth(at).locator("tbody:not(.controls) tr")];
   const values = () =>
     rows.evaluateAll((all, column) => all.map((row) => Number(row.children[column].getAttribute("data-value") ?? NaN)), column);
   const [before, unsorted] = [await rows.allTextContents(), await values()];
@@ -74,11 +78,67 @@ export async function aHeadingSortsNamesByAlphabet(page) {
   const table = page.locator("table:visible").first();
   const column = await table.locator("tbody tr").first().locator("td").evaluateAll((cells) =>
     cells.findIndex((cell) => /^\p{L}/u.test(cell.textContent ?? "") && !cell.dataset.value));
-  const names = () => table.locator(`td:nth-child(${column + 1})`).allTextContents();
+  const names = () => table.locator(`tbody:not(.controls) td:nth-child(${column + 1})`).allTextContents();
   const rising = (await names()).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   assert.ok(new Set(rising).size > 1, "the first table has no column of different names");
   for (const expected of [rising, rising.toReversed()]) {
     await table.locator("th button").nth(column).click();
     assert.deepEqual(await names(), expected);
+  }
+}
+
+/** @type {Check} */
+export async function controlsStayBelowTheEntriesHoweverATableIsSorted(page) {
+  await page.click("nav:visible a:visible >> text=over-masking");
+  const table = page.locator("[data-section]:visible table").first();
+  for (const column of [0, 1, 1, 2, 2]) {
+    await table.locator("th button").nth(column).click();
+    const areControls = (await table.locator("td:first-child").allTextContents()).map((name) => name.startsWith("control:"));
+    assert.ok(areControls.includes(true));
+    assert.deepEqual(areControls, areControls.toSorted());
+  }
+}
+
+/** @type {Check} */
+export async function missesAndOverMaskingStartOnTheScreen(page) {
+  await page.click("nav:visible a:visible >> text=over-masking");
+  const heading = page.locator("[data-section]:visible th", { hasText: "over-masking" }).first();
+  const [box, screen] = [await heading.boundingBox(), page.viewportSize()];
+  assert.ok(box && screen && box.x + box.width <= screen.width);
+}
+
+/** @type {Check} */
+export async function reloadBackAndASharedLinkRestoreTheTrackViewSortAndSection(page) {
+  const state = async (/** @type {Page} */ page) => [
+    await page.inputValue("#track"),
+    await page.inputValue("#view"),
+    await page.innerText("main:visible"),
+  ];
+  const steps = [
+    () => page.selectOption("#track", "tuned"),
+    () => page.selectOption("#view", "supported"),
+    () => page.click("th:visible button >> nth=0"),
+    () => page.click("th:visible button >> nth=0"),
+    () => page.click("nav:visible >> text=Licences"),
+  ];
+  const states = [await state(page)];
+  for (const step of steps) {
+    await step();
+    states.push(await state(page));
+  }
+  assert.ok(new Set(states.map(String)).size >= steps.length);
+
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  assert.deepEqual(await state(other), states.at(-1));
+  await other.goto("about:blank");
+  await other.goBack();
+  assert.deepEqual(await state(other), states.at(-1));
+  await other.close();
+  await page.reload();
+  for (const earlier of states.toReversed()) {
+    assert.deepEqual(await state(page), earlier);
+    if (earlier === states[0]) break;
+    await page.evaluate(() => new Promise((done) => (addEventListener("hashchange", done), history.back())));
   }
 }
