@@ -3,6 +3,7 @@
 use leakmeter_data::DatasetFacts;
 use leakmeter_messages::wording::{and, count, joined};
 use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tracks::Track;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
@@ -158,6 +159,11 @@ fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
         let ahead = contest.undeclared_ahead();
         if !ahead.is_empty() {
             changes.push(format!("{} scored better, but may have seen the data.", and(ahead)));
+        }
+        let control = contest.data.controls.get(Control::MaskCapitals.name());
+        let control = control.filter(|row| !contest.is_over_budget(row));
+        if control.is_some_and(|row| contest.missed_by(row).missed < contest.missed(leader).missed) {
+            changes.push("The control, which needs no skill, misses less than it.".into());
         }
         changes.extend(verdict::other_leads(contest.data));
         if !changes.is_empty() {

@@ -140,6 +140,15 @@ impl Choice<'_> {
         self.contests.iter().filter(|contest| contest.leaders.contains(&self.tool))
     }
 
+    /// Those that `tool` leads, where that is not all.
+    fn field(&self) -> &'static str {
+        if self.led().any(|contest| !contest.undeclared_ahead().is_empty()) {
+            "the qualifying tools that say what they were trained on"
+        } else {
+            "the tools that qualify"
+        }
+    }
+
     fn which(&self) -> String {
         let tool = self.tool;
         match self.contests {
@@ -155,8 +164,10 @@ impl Choice<'_> {
         let tool = self.tool;
         let tools = contest.data.entries.len();
         let ranked = contest.leaders.len() + contest.rivals.len();
-        let among =
-            if ranked == tools { format!("the {tools} tools") } else { "the tools that qualify".into() };
+        let among = match ranked == tools {
+            true => format!("the {tools} tools"),
+            false => self.field().into(),
+        };
         let names = |name: &str| {
             shown(NameMissRate.unit(), contest.row(name).and_then(|row| row.full.value(NameMissRate)))
         };
@@ -199,8 +210,17 @@ impl Choice<'_> {
             let each = if self.favourites.len() > 1 { "each" } else { "it" };
             format!("{} {}: {each}", if led == all { "Choose" } else { "Start with" }, or(&self.favourites))
         };
+        let is_outdone = |contest: &Contest| {
+            contest
+                .data
+                .entries
+                .keys()
+                .any(|other| contest.missed(other).missed < contest.missed(tool).missed)
+        };
+        let among = if self.led().any(is_outdone) { ", of the tools that qualify," } else { "" };
+        let opening = format!("{opening} hides the most personal data{among}");
         if led == all {
-            return format!("{opening} hides the most personal data on each of the {all} datasets.");
+            return format!("{opening} on each of the {all} datasets.");
         }
         let mut elsewhere: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for contest in self.contests.iter().filter(|contest| !contest.leaders.contains(&tool)) {
@@ -221,7 +241,7 @@ impl Choice<'_> {
             [only] => (*only).into(),
             _ => format!("{led} of the {all} datasets"),
         };
-        format!("{opening} hides the most personal data on {own}{others}.")
+        format!("{opening} on {own}{others}.")
     }
 
     fn how_sure(&self) -> String {
@@ -232,6 +252,11 @@ impl Choice<'_> {
         let mut ahead = Vec::from_iter(self.led().flat_map(Contest::undeclared_ahead));
         ahead.sort_unstable();
         ahead.dedup();
+        let behind_on = self.led().filter(|contest| !contest.undeclared_ahead().is_empty());
+        let behind_on = match self.contests {
+            [_] => String::new(),
+            _ => format!(" on {}", few(&Vec::from_iter(behind_on.map(|contest| contest.name)))),
+        };
         let is_undeclared = |contest: &Contest| {
             contest
                 .row(self.tool)
@@ -240,7 +265,7 @@ impl Choice<'_> {
         let is_exploratory = self.results.account.is_some_and(|account| !account.exploratory.is_empty());
         let doubts = [
             (!ahead.is_empty())
-                .then(|| format!("{} scored better, but may have seen this data", few(&ahead))),
+                .then(|| format!("{} scored better{behind_on}, but may have seen the data", few(&ahead))),
             self.led().any(is_undeclared).then(|| format!("{} may have seen this data", self.tool)),
             self.led()
                 .all(|contest| contest.data.kind == Kind::Synthetic)
@@ -308,8 +333,11 @@ impl Choice<'_> {
             };
             by_verdict.entry(verdict).or_default().push(contest.name);
         }
-        let verdicts =
-            by_verdict.iter().map(|((_, words), datasets)| format!("{words} on {}", few(datasets)));
+        let led = self.led().count();
+        let verdicts = by_verdict.iter().map(|((_, words), datasets)| match datasets.len() {
+            all if all == led && all > MOST_NAMED => format!("{words} on all {all}"),
+            _ => format!("{words} on {}", few(datasets)),
+        });
         let lead = match by_verdict.len() {
             0 => "Its lead does not hold for names".into(),
             _ => format!("Its lead {}", joined(verdicts, ", and ")),

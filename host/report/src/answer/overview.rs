@@ -18,6 +18,7 @@ use crate::{Results, notes, tables};
 
 const OVER_BUDGET: &str = "†";
 const UNDECLARED: &str = "?";
+const FOREIGN: &str = "‡";
 const INCOMPLETE: &str = "!";
 
 #[derive(Clone, Copy)]
@@ -128,6 +129,7 @@ impl<'a> Overview<'a> {
         let marks = [
             (contest.is_over_budget(row), OVER_BUDGET),
             (is_undeclared(&row.standing), UNDECLARED),
+            (is_foreign(row), FOREIGN),
             (row.is_incomplete(), INCOMPLETE),
         ];
         cell.text.extend(marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark));
@@ -139,6 +141,10 @@ impl<'a> Overview<'a> {
             ..cell
         }
     }
+}
+
+fn is_foreign(row: &RowScores) -> bool {
+    !row.standing.unclaimed_languages.is_empty()
 }
 
 /// What the marks in the table mean, as far as it has them.
@@ -165,6 +171,7 @@ pub fn marks(results: Results, contests: &[Contest]) -> String {
         any(|_, row| is_undeclared(&row.standing)).then(|| {
             format!("{UNDECLARED} Does not say what it was trained on, so it may have seen this data.")
         }),
+        any(|_, row| is_foreign(row)).then(|| format!("{FOREIGN} Is not made for a language of this data.")),
         any(|_, row| row.is_incomplete())
             .then(|| format!("{INCOMPLETE} Failed on some documents, which count as missed.")),
         has_control

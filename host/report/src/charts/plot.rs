@@ -9,6 +9,8 @@ use super::{Area, AxisScale, Drawing, GRID, INK, MUTED, Pixel, SERIES, Tooltip, 
 use crate::model::Block;
 
 const LEAST_HEIGHT: i32 = 310;
+/// With many names, a taller picture keeps their lines apart, and the first screen still has room for it.
+const ROOMY_HEIGHT: i32 = 400;
 const MARGIN: i32 = 8;
 const RADIUS: i32 = 4;
 /// Markers nearer than so many pixels would cover each other.
@@ -59,7 +61,7 @@ pub fn plot(
     let shown = || series.iter().enumerate().filter(|(_, series)| !series.points.is_empty());
     let has_curves = series.iter().any(|series| series.points.len() > 1);
     let of_names: i32 = shown().map(|(_, series)| Label::new(&series.name).height()).sum();
-    let height = LEAST_HEIGHT.max(of_names + 2 * MARGIN);
+    let height = (3 * of_names / 2).clamp(LEAST_HEIGHT, ROOMY_HEIGHT).max(of_names + 2 * MARGIN);
     let x_range = x_scale.range(points().map(|point| point.x).chain(limit.map(|(_, at)| at * 1.1)));
     let y_range = y_scale.range(points().map(|point| point.y));
 
