@@ -253,11 +253,15 @@ fn an_attack_joins_a_report_and_a_bundle_that_hold_no_word_of_a_record_or_a_back
     }
     lab.run("verify bundle").exits(0).says("the attack on notes: every linked rate, interval and test");
     assert!(lab.read("plain.html").contains("lower bound on the risk"));
+    let write_up = lab.read("bundle/COMPARISON.md");
     assert!(
-        lab.read("bundle/COMPARISON.md")
-            .contains("On the frontier, from the most utility to the least: both.")
+        write_up.contains("Choose both (linked 2.5%") && write_up.contains("Pass over names"),
+        "{write_up}"
     );
-    assert!(lab.read("bundle/charts/default-who-can-still-1.svg").contains("unchanged text"));
+    assert!(
+        lab.read("bundle/TABLES.md").contains("On the frontier, from the most utility to the least: both.")
+    );
+    assert!(lab.read("bundle/charts/conclusion-2.svg").contains("unchanged text"));
     let public = (everything_in(&lab.path("bundle")) + &everything_in(&lab.path("attack"))).to_lowercase();
     let private = (0..PEOPLE)
         .flat_map(|at| [word('n', at), word('t', at)])

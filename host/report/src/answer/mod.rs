@@ -79,7 +79,14 @@ fn plain_blocks(results: Results) -> Vec<Block> {
         [Block::Answer(verdict::of_dataset(results, data)), table]
     };
     let key = Block::Note(notes::interval_key(results.protocol));
-    results.scores.datasets.iter().flat_map(of_dataset).chain([key]).collect()
+    let of_means = results.telling_means().map(|means| {
+        Block::Text(format!(
+            "Over all {}: {}",
+            means.kind.title(),
+            verdict::of_means(results, means).join(" ")
+        ))
+    });
+    results.scores.datasets.iter().flat_map(of_dataset).chain(of_means).chain([key]).collect()
 }
 
 /// Gold that a model or a sample made is no ordinary gold.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use leakmeter_messages::wording::{and, count, joined};
 use leakmeter_protocol::measures::{Better, MeasureId, MeasureKey, MeasureUnit};
+use leakmeter_protocol::ranking::why_unranked;
 use leakmeter_protocol::scores::{DatasetScores, Estimate, RowScores};
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::rewrite::{GIVEN_AWAY, KEPT};
@@ -82,10 +83,16 @@ impl<'a> TradeOff<'a> {
         })
     }
 
-    /// An entry that has seen the data beats none, and is none to choose.
+    /// Why the protocol does not compare it. Where that goes for all, only having seen the data counts.
+    fn why_set_apart(&self, offer: &Offer) -> Option<String> {
+        let compares_any = self.offers.iter().any(|other| why_unranked(&other.row.standing).is_none());
+        why_unranked(&offer.row.standing).filter(|_| compares_any || tables::is_excluded(offer.row))
+    }
+
+    /// An entry that is set apart beats none, and is none to choose.
     pub fn is_on_frontier(&self, offer: &Offer) -> bool {
-        let mut rivals = self.offers.iter().filter(|other| !tables::is_excluded(other.row));
-        !tables::is_excluded(offer.row) && !rivals.any(|other| other.beats(offer))
+        let is_compared = |offer: &Offer| self.why_set_apart(offer).is_none();
+        is_compared(offer) && !self.offers.iter().any(|other| other.beats(offer) && is_compared(other))
     }
 
     /// The offers that no other beats, from the one that keeps most.
@@ -134,18 +141,18 @@ impl<'a> TradeOff<'a> {
 
     fn passed_over(&self, frontier: &[&Offer]) -> Option<String> {
         let is_chosen = |offer: &Offer| frontier.iter().any(|chosen| chosen.tool() == offer.tool());
-        let mut beaten = Vec::new();
-        let mut excluded = Vec::new();
+        let mut reasons: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for offer in self.offers.iter().filter(|offer| !is_chosen(offer)) {
-            let tools = if tables::is_excluded(offer.row) { &mut excluded } else { &mut beaten };
+            let why = match self.why_set_apart(offer) {
+                Some(reason) => format!("it {reason}"),
+                None => "another does at least as well on both counts".into(),
+            };
+            let tools = reasons.entry(why).or_default();
             if !tools.contains(&offer.tool()) {
                 tools.push(offer.tool());
             }
         }
-        let reasons =
-            [(beaten, "another does at least as well on both counts"), (excluded, "it has seen this data")];
-        let reasons = reasons.into_iter().filter(|(tools, _)| !tools.is_empty());
-        let reasons = Vec::from_iter(reasons.map(|(tools, why)| match tools.as_slice() {
+        let reasons = Vec::from_iter(reasons.iter().map(|(tools, why)| match tools.as_slice() {
             [only] => format!("{only}, since {why}"),
             several => format!("each of {}, since {why}", and(several)),
         }));
