@@ -62,7 +62,8 @@ fn the_same_detectors_and_rewriters_under_protocol_2() {
         let ran = lab.run(&format!("run {task}-scores-and-ids.toml --protocol 2 --out again")).exits(0);
         assert_snapshot(&lab, &format!("run-{task}-2"), &ran.out);
     }
-    lab.run("run detect-scores-and-ids.toml --protocol 2 --out again").exits(0);
+    let ran = lab.json("run detect-scores-and-ids.toml --protocol 2 --out again");
+    let today = ran["account"]["date"].as_str().unwrap();
     lab.run("publish again --out bundle").exits(0);
-    assert_snapshot(&lab, "comparison-detect-2", &lab.read("bundle/COMPARISON.md"));
+    assert_snapshot(&lab, "comparison-detect-2", &lab.read("bundle/COMPARISON.md").replace(today, "TODAY"));
 }
