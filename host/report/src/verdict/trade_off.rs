@@ -152,7 +152,7 @@ impl<'a> TradeOff<'a> {
                 tools.push(offer.tool());
             }
         }
-        let reasons = Vec::from_iter(reasons.iter().map(|(tools, why)| match tools.as_slice() {
+        let reasons = Vec::from_iter(reasons.iter().map(|(why, tools)| match tools.as_slice() {
             [only] => format!("{only}, since {why}"),
             several => format!("each of {}, since {why}", and(several)),
         }));
