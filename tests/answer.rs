@@ -110,7 +110,11 @@ fn a_view_without_values_says_which_tools_lack_which_types() {
 fn several_datasets_get_one_answer_and_a_write_up_with_one_table() {
     let lab = lab();
     dated_notes(&lab, "more.jsonl", 60);
-    lab.records("mails.jsonl", (200..260).map(|at| json!({"text": format!("Write to u{at}@example.org"), "spans": [{"value": format!("u{at}@example.org"), "label": "EMAIL"}]})));
+    let mail = |at: usize| {
+        let address = format!("u{at}@example.org");
+        json!({"text": format!("Write to {address}"), "spans": [{"value": address, "label": "EMAIL"}]})
+    };
+    lab.records("mails.jsonl", (200..260).map(mail));
     let data = "--data notes.jsonl --data more.jsonl --data mails.jsonl";
     let full = answers(&lab, &format!("{data} --entry ./no-mail --entry ./mail")).remove(0);
     assert_says(

@@ -90,12 +90,19 @@ fn the_errors_page_counts_as_the_report_does_under_every_filter() {
         let spans = [value(name, "PERSON"), value("Oslo", "LOCATION"), value("May", "DATE")];
         json!({"text": format!("{name} left Oslo in May, note {at}."), "lang": (["en", "de"][at % 2]), "spans": spans})
     });
-    let arabic = json!({"id": "arabic", "lang": "ar", "text": "Re: كتب وأحمد رسالة إلى a@example.org اليوم", "spans": [value("a@example.org", "EMAIL")]});
+    let letter = "Re: كتب وأحمد رسالة إلى a@example.org اليوم";
+    let arabic =
+        json!({"id": "arabic", "lang": "ar", "text": letter, "spans": [value("a@example.org", "EMAIL")]});
     let within_words =
         json!({"id": "words", "text": "Sandberg met Holmes.", "spans": [value("Sandberg", "PERSON")]});
     lab.records("many.jsonl", many).records("odd.jsonl", [arabic, within_words]);
 
-    let mention = |start: usize, end: usize, kind: &str| json!({"start_offset": start, "end_offset": end, "entity_type": kind, "identifier_type": "QUASI", "entity_id": kind});
+    let mention = |start: usize, end: usize, kind: &str| {
+        json!({
+            "start_offset": start, "end_offset": end,
+            "entity_type": kind, "identifier_type": "QUASI", "entity_id": kind,
+        })
+    };
     let case = |at: usize| {
         let annotations = json!({
             "one": {"entity_mentions": [mention(0, 8, "PERSON")]},
