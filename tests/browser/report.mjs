@@ -76,13 +76,11 @@ export async function aHeadingSortsItsTableByNumberInBothDirections(page) {
 /** @type {Check} */
 export async function aHeadingSortsNamesByAlphabet(page) {
   const table = page.locator("table:visible").first();
-  const column = await table.locator("tbody tr").first().locator("td").evaluateAll((cells) =>
-    cells.findIndex((cell) => /^\p{L}/u.test(cell.textContent ?? "") && !cell.dataset.value));
-  const names = () => table.locator(`tbody:not(.controls) td:nth-child(${column + 1})`).allTextContents();
+  const names = () => table.locator("tbody:not(.controls) td:first-child").allTextContents();
   const rising = (await names()).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  assert.ok(new Set(rising).size > 1, "the first table has no column of different names");
+  assert.ok(new Set(rising).size > 1, "the first table has no different names");
   for (const expected of [rising, rising.toReversed()]) {
-    await table.locator("th button").nth(column).click();
+    await table.locator("th button").first().click();
     assert.deepEqual(await names(), expected);
   }
 }
