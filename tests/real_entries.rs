@@ -52,6 +52,9 @@ fn presidio_and_spacy_read_each_language_with_its_own_model() {
         let origin = scores["account"]["entries"][entry]["conduct"]["model_origin"].as_str().unwrap();
         assert_eq!(Vec::from_iter(origin.split("; ").map(|model| &model[..2])), ["en", "de", "ja"]);
     }
+    let timed = lab.json("speed --entry spacy --data names.jsonl --part all");
+    let size = |name: &str| timed["entries"]["spacy"][name].as_u64().unwrap();
+    assert!(size("model_bytes") > 400_000_000, "the English model alone is larger: {timed}");
 }
 
 fn runs_on(entry: &str, data: &str, count: usize) {

@@ -81,7 +81,7 @@ impl Installing<'_> {
             let for_one = Installing { entry: &entry, installer: self.installer, done: self.done.clone() };
             folders.push((lang, for_one.prepared_models(prepare, python)?));
         }
-        self.done.installed.extend(folders.iter().map(|(_, folder)| folder.clone()));
+        self.done.reads.extend(folders.iter().map(|(_, folder)| folder.clone()));
         self.installer.once("models", &folder_name(&languages.join("-"), &folders), |links| {
             let mut origins = Vec::new();
             for (lang, folder) in &folders {

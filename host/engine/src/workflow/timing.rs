@@ -174,7 +174,13 @@ pub fn summarise(tool: &Tool, rounds: &[Round]) -> Timing {
             .chain([&installation.folder])
             .map(|path| files::size(path))
             .sum(),
-        model_bytes: installation.models.as_deref().map_or(0, files::size),
+        model_bytes: installation.models.as_deref().map_or(0, size_of_models),
         differing_answers: rounds.iter().map(|round| round.differing_answers).sum(),
     }
+}
+
+/// Item by item, since each language's model is a link to a folder of its own.
+fn size_of_models(folder: &Path) -> u64 {
+    let items = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    items.map(|item| files::size(&item.path())).sum()
 }
