@@ -72,7 +72,10 @@ fn three_sentences_say_which_tool_what_it_misses_and_how_sure_that_is() {
             "lead is real: 60.0 points over names",
         ],
     );
-    assert_says(&shared, &["On the types that every tool looks for: Choose names or no-mail", "misses none"]);
+    assert_says(
+        &shared,
+        &["On the types that every tool looks for: Choose names or no-mail", "names misses none"],
+    );
     assert_says(&supported, &["No tool can be chosen in this view"]);
 }
 
@@ -83,6 +86,10 @@ fn a_small_lead_a_lead_without_names_and_a_weak_field_are_not_sold_as_a_win() {
     assert_says(
         &full("--entry ./no-mail --entry ./nearly"),
         &["Choose nearly", "may be chance", "cannot tell it from no-mail"],
+    );
+    assert_says(
+        &full("--entry ./no-mail --entry ./nearly --entry twin=./nearly"),
+        &["Choose nearly or twin", "They tie exactly", "cannot tell them from no-mail"],
     );
     assert_says(
         &full("--entry ./no-names --entry ./names"),

@@ -141,12 +141,15 @@ fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
     for contest in contests {
         let Some(&leader) = contest.leaders.first() else { continue };
         let mut changes = Vec::new();
+        if contest.leaders.len() > 1 {
+            changes.push(format!("It ties with {}.", and(&contest.leaders[1..])));
+        }
         match contest.certainty(leader) {
-            Certainty::MayBeChance(rivals) => {
-                changes.push(format!("More documents could put {} ahead.", rivals[0]))
+            Certainty::MayBeChance(rivals) | Certainty::Tie(rivals) => {
+                changes.extend(rivals.first().map(|rival| format!("More documents could put {rival} ahead.")))
             }
             Certainty::NamesFirst(rival) => changes.push(format!("On names alone, {rival} does better.")),
-            Certainty::NoRival | Certainty::Tie | Certainty::Untested | Certainty::Real => {}
+            Certainty::NoRival | Certainty::Untested | Certainty::Real => {}
         }
         let is_better = |name: &&String| contest.missed(name).missed < contest.missed(leader).missed;
         let over =
@@ -171,8 +174,8 @@ fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
         }
     }
     sentences.push(format!(
-        "Your own text may rank the tools otherwise, and so may another budget than {}. `leakmeter recommend` \
-         chooses on your file.",
+        "Your own text may rank the tools otherwise, and so may another budget than {}. To choose on your file, run \
+         leakmeter recommend.",
         notes::budget(results)
     ));
     sentences
@@ -199,15 +202,17 @@ fn version(facts: &EntryFacts) -> String {
     if let Some(combined) = &facts.combined {
         return combined.described();
     }
-    let parts = [
-        facts
-            .startup
-            .as_ref()
-            .map(|startup| startup.tool_version.clone())
-            .filter(|version| !version.is_empty()),
-        facts.model.name.clone(),
-        facts.non_commercial.then(|| "not for commercial use".into()),
-    ];
+    let stated = facts.startup.as_ref().map(|startup| startup.tool_version.as_str());
+    // The transformers runner states its library's version, since a model has none.
+    let library = if facts.kind == "transformers" { "transformers " } else { "" };
+    let tool = stated.filter(|version| !version.is_empty()).map(|version| format!("{library}{version}"));
+    let model = match (&facts.model.name, &facts.model.revision) {
+        (name, Some(revision)) => {
+            Some(format!("{} at {revision:.12}", name.as_deref().unwrap_or("its model")))
+        }
+        (name, None) => name.clone(),
+    };
+    let parts = [tool, model, facts.non_commercial.then(|| "not for commercial use".into())];
     let parts = Vec::from_iter(parts.into_iter().flatten());
     if parts.is_empty() { "no version is stated".into() } else { joined(parts, ", ") }
 }

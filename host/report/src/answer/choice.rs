@@ -28,9 +28,11 @@ pub fn sentences(results: Results, view: View, contests: &[Contest]) -> Vec<Stri
     let Some(&tool) = favourites.iter().find(|name| contests[0].leaders.contains(name)) else {
         return without_a_leader(results, contests);
     };
+    // Those that tie may miss different values, so the figures are said to be of one.
+    let subject = if favourites.len() > 1 { tool } else { "It" };
     let choice = Choice { results, contests, tool, favourites };
     let scope = if view == View::Shared { "On the types that every tool looks for: " } else { "" };
-    vec![scope.to_owned() + &choice.which(), what_it_misses("It", tool, contests), choice.how_sure()]
+    vec![scope.to_owned() + &choice.which(), what_it_misses(subject, tool, contests), choice.how_sure()]
 }
 
 fn on_own_types(results: Results, contests: &[Contest]) -> Vec<String> {
@@ -185,7 +187,7 @@ impl Choice<'_> {
             Certainty::NoRival => {
                 format!("Choose {tool}: it is the only one of the {tools} tools that qualifies.")
             }
-            Certainty::Tie => {
+            Certainty::Tie(_) => {
                 format!("Choose {}: of {among}, they hide the most personal data.", or(&contest.leaders))
             }
             Certainty::Untested | Certainty::MayBeChance(_) | Certainty::Real => {
@@ -298,7 +300,12 @@ impl Choice<'_> {
                     contest.missed(rival).described()
                 )
             }
-            Certainty::Tie => format!("They tie exactly on these {documents} documents"),
+            Certainty::Tie(rivals) if rivals.is_empty() => {
+                format!("They tie exactly on these {documents} documents")
+            }
+            Certainty::Tie(rivals) => {
+                format!("They tie exactly, and {documents} documents cannot tell them from {}", few(&rivals))
+            }
             Certainty::Untested => "Its lead was not tested, so it may be chance".into(),
             Certainty::NoRival => {
                 let estimate = contest.row(tool).map(|row| contest.estimate(row, contest.headline));
@@ -323,8 +330,8 @@ impl Choice<'_> {
         for contest in self.led() {
             let verdict = match contest.certainty(self.tool) {
                 Certainty::Real => (0, "is more than chance"),
-                Certainty::MayBeChance(_) => (1, "may be chance"),
-                Certainty::Tie => (2, "is shared"),
+                Certainty::Tie(rivals) if rivals.is_empty() => (2, "is shared"),
+                Certainty::MayBeChance(_) | Certainty::Tie(_) => (1, "may be chance"),
                 Certainty::Untested | Certainty::NoRival => (3, "is untested"),
                 Certainty::NamesFirst(rival) => {
                     on_names.push(format!("{rival} hides more names on {}", contest.name));

@@ -34,7 +34,8 @@ pub struct Contest<'a> {
 /// What stands behind one leader's lead.
 pub enum Certainty<'a> {
     NoRival,
-    Tie,
+    /// With the rivals that it is not shown to beat.
+    Tie(Vec<&'a str>),
     Untested,
     /// This rival misses significantly fewer names.
     NamesFirst(&'a str),
@@ -165,7 +166,7 @@ impl<'a> Contest<'a> {
         let undecided = Vec::from_iter(self.rivals.iter().copied().filter(|rival| !beats(rival)));
         match fewer_names {
             Some(rival) => Certainty::NamesFirst(rival),
-            None if self.leaders.len() > 1 => Certainty::Tie,
+            None if self.leaders.len() > 1 => Certainty::Tie(undecided),
             None if self.rivals.is_empty() => Certainty::NoRival,
             None if of(leader).high.is_none() => Certainty::Untested,
             None if undecided.is_empty() => Certainty::Real,
