@@ -105,12 +105,25 @@ fn a_view_without_values_says_which_tools_lack_which_types() {
     let shared = answers(&lab, "--data notes.jsonl --entry ./names --entry ./mail").remove(1);
     assert_says(
         &shared,
-        &["nothing to score in this view", "names lacks DATE and EMAIL", "mail lacks PERSON"],
+        &[
+            "nothing to score in this view",
+            "names has no label for DATE and EMAIL",
+            "mail has no label for PERSON",
+        ],
     );
     let page = lab.read("report.html");
     let mut of_the_view =
         page.split("<section").filter(|section| section.lines().next().unwrap().contains("\"shared\""));
     assert!(of_the_view.all(|section| !section.contains("n/a")));
+}
+
+#[test]
+fn a_lead_on_several_datasets_is_not_sold_by_its_ties() {
+    let lab = lab();
+    dated_notes(&lab, "more.jsonl", 60);
+    let entries = "--entry ./no-mail --entry ./nearly --entry twin=./nearly";
+    let full = answers(&lab, &format!("--data notes.jsonl --data more.jsonl {entries}")).remove(0);
+    assert_says(&full, &["nearly still leaves", "may be chance on", "is a tie on"]);
 }
 
 #[test]
@@ -126,7 +139,7 @@ fn several_datasets_get_one_answer_and_a_write_up_with_one_table() {
     let full = answers(&lab, &format!("{data} --entry ./no-mail --entry ./mail")).remove(0);
     assert_says(
         &full,
-        &["Start with no-mail", "2 of the 3 datasets, and mail on mails", "to 100.0% (mails)"],
+        &["Start with no-mail", "2 of the 3 datasets; mail leads on mails", "to 100.0% (mails)"],
     );
 
     lab.run("publish run --out bundle").exits(0);

@@ -94,6 +94,21 @@ fn a_bundle_that_fails_verification_is_not_ranked() {
 }
 
 #[test]
+fn a_track_names_the_entries_that_lack_it_and_a_mistyped_bundle_is_found_first() {
+    let lab = small_benchmark();
+    enter(&lab, "--entry ./mine", "ours");
+    let study = "--benchmark small.toml --entry ./mail";
+    lab.run(&format!("tune {study}")).exits(0);
+    lab.run(&format!("run {study} --track tuned --out tuned")).exits(0);
+    lab.run("publish tuned --out theirs").exits(0);
+    lab.run("rank theirs ours").exits(0).says("Verifying ours");
+    assert!(
+        lab.read("leaderboard.html").contains("mine is left out: it was not published on the tuned track")
+    );
+    lab.run("rank theirs oars").exits(2).says("oars").never_says("Verifying");
+}
+
+#[test]
 fn a_row_stays_self_reported_until_another_publisher_gets_the_same_counts() {
     let lab = small_benchmark();
     enter(&lab, "--entry ./mail", "first --publisher A");

@@ -259,20 +259,23 @@ fn by_language(&Contest { name, data, view, headline, .. }: &Contest) -> Vec<Blo
 
 fn recall_by_position(contest @ &Contest { name, data, .. }: &Contest) -> Vec<Block> {
     let point = |&Position { from, gold, partial_gold_hits, partial_recall }: &Position| {
-        let tooltip = format!(
-            "from {}, it touches {} of {} values",
-            count(from),
-            count(partial_gold_hits),
-            count(gold)
-        );
+        let tooltip =
+            format!("from {}, it finds {} of {} values", count(from), count(partial_gold_hits), count(gold));
         Some(Point { x: from.into(), y: partial_recall?, tooltip })
     };
     let buckets = data.entries.values().next().map_or(&[][..], |row| &row.by_position);
     let [first, .., last] = buckets else { return Vec::new() };
+    // Flat lines at zero would read as if the tools had found nothing.
+    if data.entries.values().flat_map(|row| &row.by_position).all(|bucket| bucket.partial_gold_hits == 0) {
+        return vec![Block::Note(format!(
+            "{name}: no entry gives a span the type that gold has, so there is no chart."
+        ))];
+    }
     let chart = charts::plot(
         &format!(
-            "{name}: the share of values that a tool touches, by where they start. A fall shows a tool that stops \
-             reading early. The first points rest on {} values each, and the last on only {}.",
+            "{name}: the share of values that a tool overlaps with a span of the right type, by where they start. A \
+             fall shows a tool that stops reading early. The first points rest on {} values each, and the last on \
+             only {}.",
             count(first.gold),
             count(last.gold)
         ),

@@ -38,7 +38,7 @@ pub fn nothing_to_score<'a>(view: View, datasets: impl IntoIterator<Item = &'a D
         let most = lacking.max_by_key(|(_, types)| types.len()).filter(|(_, types)| !types.is_empty());
         let Some((name, types)) = most else { break };
         left.retain(|kind| !types.contains(kind));
-        reasons.push(format!("{name} lacks {}", and(types)));
+        reasons.push(format!("{name} has no label for {}", and(types)));
     }
     format!(
         "There is nothing to score in this view, since no type in the text is one that every tool looks for: {}.",

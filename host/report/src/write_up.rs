@@ -2,6 +2,7 @@
 
 use leakmeter_data::DatasetFacts;
 use leakmeter_messages::wording::{and, count, joined};
+use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tracks::Track;
@@ -127,7 +128,10 @@ fn cost(run: &ScoredRun, contests: &[Contest], speed: Option<&Speed>) -> Option<
     let cost = run.account.costs.get(dataset)?.get(tool)?;
     let timed = speed.and_then(|speed| speed.entries.get(tool)?.figures.get("documents_per_s_best_batch"));
     let pace = timed.map_or(String::new(), |pace| {
-        format!(" On the timed sample it read {} documents a second.", costs::rough(pace.median))
+        format!(
+            " On the speed run's own documents, which may be of another length, it read {} a second.",
+            costs::rough(pace.median)
+        )
     });
     Some(format!(
         "On a million documents like those of {dataset}, {tool} would take about {} CPU hours, in {} of memory.{pace}",
@@ -144,12 +148,11 @@ fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
         if contest.leaders.len() > 1 {
             changes.push(format!("It ties with {}.", and(&contest.leaders[1..])));
         }
-        match contest.certainty(leader) {
-            Certainty::MayBeChance(rivals) | Certainty::Tie(rivals) => {
-                changes.extend(rivals.first().map(|rival| format!("More documents could put {rival} ahead.")))
-            }
-            Certainty::NamesFirst(rival) => changes.push(format!("On names alone, {rival} does better.")),
-            Certainty::NoRival | Certainty::Untested | Certainty::Real => {}
+        if let Some(rival) = contest.undecided(leader).first() {
+            changes.push(format!("More documents could put {rival} ahead."));
+        }
+        if let Certainty::NamesFirst(rival) = contest.certainty(leader) {
+            changes.push(format!("On names alone, {rival} does better."));
         }
         let is_better = |name: &&String| contest.missed(name).missed < contest.missed(leader).missed;
         let over =
@@ -225,7 +228,14 @@ fn limits(runs: &[ScoredRun]) -> Vec<String> {
         format!("{name} ({}): {}{caveat}", provenance::used(facts), provenance::origin(facts))
     };
     limits.extend(runs.iter().take(1).flat_map(|run| &run.account.datasets).map(of_dataset));
-    for caution in runs.iter().flat_map(|run| cautions::cautions(&run.account)) {
+    let changes = runs.iter().flat_map(|run| &run.account.looks).filter(|look| look.changed);
+    let changes = changes.filter_map(|Look { entry, reason, .. }| {
+        let reason = reason.as_ref()?.trim_end_matches('.');
+        Some(format!(
+            "The entry {entry} changed after it had seen test documents. The reason given: {reason}."
+        ))
+    });
+    for caution in runs.iter().flat_map(|run| cautions::cautions(&run.account)).chain(changes) {
         if !limits.contains(&caution) {
             limits.push(caution);
         }

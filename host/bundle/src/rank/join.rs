@@ -54,6 +54,12 @@ pub(super) fn board(sources: &[Source], track: Track) -> Result<Board> {
         account.entries.insert(name.clone(), facts.clone());
         row_sources.insert(name, source);
     }
+    let every_track = sources.iter().flat_map(|source| &source.tracks);
+    for name in every_track.flat_map(|run| run.scored.account.entries.keys()) {
+        if !row_sources.values().any(|source| source.entry == *name) {
+            account.not_run.insert(name.clone(), format!("was not published on the {} track", track.name()));
+        }
+    }
     let scores = account.protocol.summarise(&tallies, &account.settings);
     let run = ScoredRun { account, scores, chrf: ChrfScores::new(), attacks: Vec::new() };
     Ok(Board { run, sources: row_sources })

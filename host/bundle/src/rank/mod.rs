@@ -58,12 +58,18 @@ pub struct Board {
 
 /// One board for each track, in order.
 pub fn rank(folders: &[PathBuf], events: &Events) -> Result<Vec<Board>> {
+    // Verifying takes a while, so a mistyped name is found first.
+    for folder in folders {
+        folder::read_manifest(folder)?;
+    }
     let mut sources: Vec<Source> = Vec::new();
     for folder in folders {
+        events.note(format_args!("Verifying {}...", folder.display()));
         let source = Source::open(folder, events)?;
         refusals::ensure_joinable(&source, sources.first())?;
         sources.push(source);
     }
+    events.note("Testing every pair of entries...");
     let tracks = sources.iter().flat_map(|source| &source.tracks).map(|run| run.scored.account.track);
     BTreeSet::from_iter(tracks).into_iter().map(|track| join::board(&sources, track)).collect()
 }

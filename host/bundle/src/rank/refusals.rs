@@ -21,8 +21,8 @@ pub(super) fn ensure_joinable(source: &Source, first: Option<&Source>) -> Result
         let reasons = differences(account, &first.tracks[0].scored.account);
         if !reasons.is_empty() {
             bail!(
-                "{name} cannot join {}:\n  {}\nRun its entries again on the same study, as with --benchmark NAME and \
-                 no flag that changes it",
+                "{name} cannot join {}:\n  {}\nRun the entries of one of them again on the other's study, as with \
+                 --benchmark NAME and no flag that changes it",
                 first.folder.display(),
                 joined(reasons, "\n  ")
             );

@@ -234,10 +234,10 @@ impl Choice<'_> {
             0 => String::new(),
             1..=2 => {
                 let each =
-                    elsewhere.iter().map(|(leader, datasets)| format!("{leader} on {}", few(datasets)));
-                format!(", and {}", joined(each, ", and "))
+                    elsewhere.iter().map(|(leader, datasets)| format!("{leader} leads on {}", few(datasets)));
+                format!("; {}", joined(each, ", and "))
             }
-            many => format!(", and {many} other tools lead on the rest"),
+            many => format!("; {many} other tools lead on the rest"),
         };
         let own = match Vec::from_iter(self.led().map(|contest| contest.name)).as_slice() {
             [only] => (*only).into(),
@@ -249,6 +249,10 @@ impl Choice<'_> {
     fn how_sure(&self) -> String {
         let mut clauses = match self.contests {
             [only] => vec![self.sureness_on_one(only)],
+            [first, ..] if first.data.entries.len() == 1 => {
+                let documents: usize = self.contests.iter().map(|contest| contest.data.documents).sum();
+                vec![format!("That rests on {} documents", count(documents))]
+            }
             _ => self.sureness_on_several(),
         };
         let mut ahead = Vec::from_iter(self.led().flat_map(Contest::undeclared_ahead));
@@ -324,18 +328,27 @@ impl Choice<'_> {
     }
 
     fn sureness_on_several(&self) -> Vec<String> {
+        const MAY_BE_CHANCE: (u8, &str) = (1, "may be chance");
         // In the order in which they are said.
         let mut by_verdict: BTreeMap<(u8, &str), Vec<&str>> = BTreeMap::new();
         let mut on_names = Vec::new();
+        let mut tied = Vec::new();
         for contest in self.led() {
             let verdict = match contest.certainty(self.tool) {
                 Certainty::Real => (0, "is more than chance"),
                 Certainty::Tie(rivals) if rivals.is_empty() => (2, "is shared"),
-                Certainty::MayBeChance(_) | Certainty::Tie(_) => (1, "may be chance"),
+                Certainty::Tie(_) => {
+                    tied.push(contest.name);
+                    MAY_BE_CHANCE
+                }
+                Certainty::MayBeChance(_) => MAY_BE_CHANCE,
                 Certainty::Untested | Certainty::NoRival => (3, "is untested"),
                 Certainty::NamesFirst(rival) => {
                     on_names.push(format!("{rival} hides more names on {}", contest.name));
-                    continue;
+                    if contest.undecided(self.tool).is_empty() {
+                        continue;
+                    }
+                    MAY_BE_CHANCE
                 }
             };
             by_verdict.entry(verdict).or_default().push(contest.name);
@@ -345,9 +358,10 @@ impl Choice<'_> {
             all if all == led && all > MOST_NAMED => format!("{words} on all {all}"),
             _ => format!("{words} on {}", few(datasets)),
         });
+        let ties = (!tied.is_empty()).then(|| format!("is a tie on {}", few(&tied)));
         let lead = match by_verdict.len() {
             0 => "Its lead does not hold for names".into(),
-            _ => format!("Its lead {}", joined(verdicts, ", and ")),
+            _ => format!("Its lead {}", joined(verdicts.chain(ties), ", and ")),
         };
         [lead].into_iter().chain(on_names).collect()
     }

@@ -155,23 +155,33 @@ impl<'a> Contest<'a> {
     }
 
     pub fn certainty(&self, leader: &str) -> Certainty<'a> {
-        let of =
-            |name: &str| self.row(name).map_or(Estimate::default(), |row| self.estimate(row, self.headline));
-        let beats = |rival: &str| match self.pair(leader, rival) {
-            Some(pair) => pair.winner.as_deref() == Some(leader),
-            None => of(leader).high.zip(of(rival).low).is_some_and(|(own, other)| own < other),
-        };
         let fewer_names =
             self.lead(leader).and_then(|lead| lead.fewer_names.iter().find(|name| *name != leader));
-        let undecided = Vec::from_iter(self.rivals.iter().copied().filter(|rival| !beats(rival)));
+        let undecided = self.undecided(leader);
         match fewer_names {
             Some(rival) => Certainty::NamesFirst(rival),
             None if self.leaders.len() > 1 => Certainty::Tie(undecided),
             None if self.rivals.is_empty() => Certainty::NoRival,
-            None if of(leader).high.is_none() => Certainty::Untested,
+            None if self.headline_of(leader).high.is_none() => Certainty::Untested,
             None if undecided.is_empty() => Certainty::Real,
             None => Certainty::MayBeChance(undecided),
         }
+    }
+
+    /// The rivals that `leader` is not shown to beat.
+    pub fn undecided(&self, leader: &str) -> Vec<&'a str> {
+        let beats = |rival: &str| match self.pair(leader, rival) {
+            Some(pair) => pair.winner.as_deref() == Some(leader),
+            None => {
+                let ends = self.headline_of(leader).high.zip(self.headline_of(rival).low);
+                ends.is_some_and(|(own, other)| own < other)
+            }
+        };
+        self.rivals.iter().copied().filter(|rival| !beats(rival)).collect()
+    }
+
+    fn headline_of(&self, name: &str) -> Estimate {
+        self.row(name).map_or(Estimate::default(), |row| self.estimate(row, self.headline))
     }
 
     /// `missed values 30.2% [27.0, 33.1], 412 of 1,365; over-masking 3.2%`

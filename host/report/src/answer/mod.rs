@@ -19,6 +19,8 @@ use crate::model::{Block, Place, Section};
 use crate::{Results, cautions, notes, provenance, tables, verdict};
 
 const TITLE: &str = "The answer";
+/// Of datasets and publishers. With more, a laptop's screen would cut the last ones off.
+const MOST_COLUMNS_BESIDE_A_CHART: usize = 7;
 
 /// On a leaderboard: who published each entry's row, and whether anyone has run it again.
 pub type Publishers = BTreeMap<String, String>;
@@ -61,7 +63,11 @@ fn detector_blocks(
     }
     let table = Overview { contests, publishers }.table();
     let charts = Block::by_dataset(contests.iter().map(|contest| (contest.name, contest.chart())));
-    vec![answer, Block::row([table, charts]), Block::Note(terms(results, contests))]
+    let terms = Block::Note(terms(results, contests));
+    if contests.len() + usize::from(publishers.is_some()) > MOST_COLUMNS_BESIDE_A_CHART {
+        return vec![answer, table, terms, charts];
+    }
+    vec![answer, Block::row([table, charts]), terms]
 }
 
 /// The sentences and the table of the first screen, for a terminal.

@@ -191,10 +191,14 @@ pub fn terms(results: Results, contests: &[Contest]) -> String {
     let view = contests.first().map_or(View::Full, |first| first.view);
     let unscored = unscored
         .map(|(name, data)| format!(" {name} is left out. {}", notes::nothing_to_score(view, [data])));
+    let order = match contests.len() {
+        ..=1 => "",
+        _ => " Rows go by their leads, and then by their mean place, in which over budget counts as last.",
+    };
     format!(
-        "An entry is a tool with its settings, and a+b is two together. A value is one piece of personal data, such \
+        "An entry is a tool with its settings; + joins several. A value is one piece of personal data, such \
          as a name or a date. {headline} Over-masking is the share of the ordinary text that is masked by mistake. \
-         Bold leads its dataset. {}{}",
+         Bold leads its dataset. {}{order}{}",
         marks(results, contests),
         joined(unscored, "")
     )
