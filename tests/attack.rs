@@ -233,6 +233,24 @@ fn without_a_background_a_persons_other_records_serve_from_every_part() {
 }
 
 #[test]
+fn a_tool_that_stops_no_link_is_none_to_choose_however_much_it_keeps() {
+    let lab = people();
+    lab.patterns("idle", "PERSON = 'nobody at all'", "");
+    let server = crate::judges::sound();
+    let judge = format!("--encoder none --judge {},model=m,roles=utility", server.address);
+    for (entries, answer) in [("./idle --entry ./both", "Choose both"), ("./idle", "No tool can be chosen")] {
+        lab.run(&format!("run --task rewrite --data notes.jsonl --entry {entries} {judge} --out run"))
+            .exits(0);
+        lab.run("attack run --background people.jsonl --encoder none --out attack").exits(0);
+        lab.run("report run attack --out report.html").exits(0);
+        let page = lab.read("report.html");
+        assert!(
+            page.contains(answer) && page.contains("Pass over idle, since it leaves as many people linked")
+        );
+    }
+}
+
+#[test]
 fn an_attack_joins_a_report_and_a_bundle_that_hold_no_word_of_a_record_or_a_background() {
     let lab = people();
     let study = "protocol = 2\nentries = ['./names', './both']\n[[data]]\npath = 'notes.jsonl'\npolicy = 'scores-and-ids'\n";

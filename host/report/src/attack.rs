@@ -100,7 +100,7 @@ fn findings(attack: &Attack, kept: Option<&TradeOff>) -> Vec<String> {
             }
         ));
     }
-    if let Some(kept) = kept.filter(|_| attack.entries.len() > 1) {
+    if let Some(kept) = kept.filter(|kept| attack.entries.len() > 1 && !kept.frontier().is_empty()) {
         sentences.push(format!(
             "On the frontier, from the most {} to the least: {}.",
             kept.kept.title,

@@ -83,10 +83,14 @@ impl<'a> TradeOff<'a> {
         })
     }
 
-    /// Why the protocol does not compare it. Where that goes for all, only having seen the data counts.
+    /// Why it is none to choose. Where the protocol compares no entry, only having seen the data counts.
     fn why_set_apart(&self, offer: &Offer) -> Option<String> {
         let compares_any = self.offers.iter().any(|other| why_unranked(&other.row.standing).is_none());
-        why_unranked(&offer.row.standing).filter(|_| compares_any || tables::is_excluded(offer.row))
+        let unranked =
+            why_unranked(&offer.row.standing).filter(|_| compares_any || tables::is_excluded(offer.row));
+        // Doing nothing keeps all, so it beats an entry that stops no link.
+        let is_idle = self.unchanged.is_some_and(|unchanged| offer.given_away.value >= unchanged.value);
+        unranked.or(is_idle.then(|| "leaves as many people linked as the unchanged text does".into()))
     }
 
     /// An entry that is set apart beats none, and is none to choose.
@@ -113,7 +117,7 @@ impl<'a> TradeOff<'a> {
         let frontier = self.frontier();
         let described = |offer: &&Offer| format!("{} ({})", offer.name, self.figures(offer));
         let choice = match frontier.as_slice() {
-            [] => return Vec::new(),
+            [] => "No tool can be chosen.".into(),
             [only] if self.offers.len() == 1 => format!("Only {} ran.", described(only)),
             [only] => format!("Choose {}: no other gives away less or keeps more.", described(only)),
             [first, between @ .., last] if first.kept.value == last.kept.value => {
