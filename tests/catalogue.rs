@@ -54,6 +54,33 @@ fn every_catalogue_dataset_is_downloaded_once_and_read_in_its_layout() {
 }
 
 #[test]
+fn a_download_and_a_copy_at_any_depth_have_the_same_ids_and_so_the_same_sample() {
+    let (_server, lab) = hub("meddocan");
+    let archive = std::fs::File::open(repository("tests/layouts/meddocan/archive.zip")).unwrap();
+    let mut archive = zip::ZipArchive::new(archive).unwrap();
+    for at in 0..archive.len() {
+        let mut file = archive.by_index(at).unwrap();
+        let path = file.enclosed_name().unwrap();
+        if file.is_file() && path.parent().unwrap().ends_with("test/brat") {
+            let text = std::io::read_to_string(&mut file).unwrap();
+            lab.write(&format!("copy/test/{}", path.file_name().unwrap().display()), text);
+        }
+    }
+    lab.patterns("names", "PERSON = 'Ruiz'", "");
+    let ids = |data: &str| {
+        lab.run(&format!("run --data {data} --part all --entry ./names --out run")).exits(0);
+        lab.run("export run --out tables").exits(0);
+        let documents = lab.read("tables/documents.csv");
+        Vec::from_iter(documents.lines().skip(1).map(|line| line.split(',').nth(2).unwrap().to_owned()))
+    };
+    let downloaded = ids("meddocan");
+    assert_eq!(downloaded.len(), 2);
+    assert_eq!(ids("meddocan=copy"), downloaded);
+    assert_eq!(ids("meddocan=copy/test"), downloaded);
+    assert!(ids("meddocan --protocol 1").iter().all(|id| id.contains("/corpus/test/brat/")));
+}
+
+#[test]
 fn the_gated_dataset_asks_for_a_token_and_sends_it() {
     let (server, lab) = hub("redact");
     let lab = lab.with("HF_TOKEN", "").with("HF_TOKEN_PATH", "token");

@@ -25,6 +25,8 @@ pub struct Input {
     pub lang: Option<String>,
     /// It is a catalogue's, so a span outside its text is dropped, where it would be an error.
     pub is_catalogued: bool,
+    /// An id is a file's name without its folders, which differ between a download and a copy.
+    pub has_bare_ids: bool,
     /// Predictions that were made elsewhere will be matched to it.
     pub is_matched: bool,
 }
@@ -52,6 +54,9 @@ impl Input {
             identifiers.into_iter().filter_map(|(label, kind)| Some((label?, kind))).collect();
         for file in &self.files {
             let each = &mut |mut record: RawRecord, notes: &mut ReadingNotes| {
+                if self.has_bare_ids {
+                    record.id = record.id.as_deref().and_then(|id| id.rsplit('/').next()).map(Into::into);
+                }
                 if record.lang.is_none() {
                     record.lang = file.lang.as_deref().map(Into::into);
                 }

@@ -186,8 +186,12 @@ impl DatasetSource {
             return Ok(Input { made, ..Input::default() });
         }
         let is_catalogued = self.manifest.as_ref().is_some_and(|manifest| manifest.folder.is_none());
+        // Ids decide the split and the sample. Protocol 1 keeps the ones that it had.
+        let is_in_archives = manifest.files.iter().any(|file| file.member.is_some());
+        let has_bare_ids = is_catalogued && is_in_archives && selection.protocol != Protocol::V1;
         if let Some(path) = spec.path.as_ref().filter(|_| manifest.folder.is_none()) {
-            return Ok(Input { hints: manifest.read, lang, is_catalogued, ..Input::file(path, &spec.read) });
+            let copy = Input::file(path, &spec.read);
+            return Ok(Input { hints: manifest.read, lang, is_catalogued, has_bare_ids, ..copy });
         }
         let fetch = |file: &catalogue::DatasetFile| {
             Ok(InputFile {
@@ -201,6 +205,7 @@ impl DatasetSource {
             reading: spec.read.or(&manifest.read),
             lang,
             is_catalogued,
+            has_bare_ids,
             ..Input::default()
         })
     }
