@@ -53,11 +53,11 @@ def prepare(lab: Lab) -> Measurement:
     sizes = [lab.size(8_000, 300) * times for times in (1, 10)]
     entry = lab.cached("redactor", partial(shutil.copytree, BENCH / "entries/redactor"))
 
-    def align(shape: str, protocol: int, lines: int) -> float:
+    def align(shape: str, lines: int) -> float:
         name = f"{shape.replace(' ', '-')}-{lines}.jsonl"
         data = lab.cached(name, partial(write_document, shape, lines))
         command = ["run", "--entry", str(entry), "--data", str(data), "--part", "all", "--json"]
-        command += ["--protocol", str(protocol), replay.REASON]
+        command.append(replay.REASON)
         (dataset,) = lab.leakmeter(*command).json()["datasets"].values()
         counts = dataset["entries"]["redactor"]["counts"]
         require(
@@ -80,11 +80,7 @@ def prepare(lab: Lab) -> Measurement:
     def measure() -> list[table.Row]:
         log = "a repetitive log"
         return [
-            *(
-                growth(f"Aligning and scoring {shape}", partial(align, shape, 2))
-                for shape in SHAPES
-            ),
-            growth(f"Aligning and scoring {log} under protocol 1", partial(align, log, 1)),
+            *(growth(f"Aligning and scoring {shape}", partial(align, shape)) for shape in SHAPES),
             growth(f"`similarity`, with ROUGE-L, on {log}", compare),
         ]
 

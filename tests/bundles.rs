@@ -102,7 +102,8 @@ fn no_text_path_or_private_id_reaches_a_bundle() {
                 .iter()
                 .any(|secret| whole.contains(secret))
         );
-        assert_eq!([whole.contains("\"d1"), whole.contains("[13,30,")], [has_ids; 2]);
+        let has_an_id = (10..20).any(|at| whole.contains(&format!("\"d{at}\"")));
+        assert_eq!([has_an_id, whole.contains("[13,30,")], [has_ids; 2]);
     }
     lab.run("errors --out scores-only/errors.html").exits(2).says("cannot go into a bundle");
     lab.write("study.toml", "name = \"About MARKER7731X\"\n".to_owned() + &lab.read("study.toml"))
@@ -203,4 +204,65 @@ fn a_label_that_is_also_a_word_is_published_and_changed_line_ends_are_named() {
     lab.run("publish --out bundle").exits(0);
     lab.write("bundle/TABLES.md", lab.read("bundle/TABLES.md").replace('\n', "\r\n"));
     lab.run("verify bundle").exits(1).says("line ends became CR LF");
+}
+
+#[test]
+fn a_bundle_of_several_annotators_names_none_and_its_verdict_cannot_be_forged() {
+    let lab = Lab::new();
+    let annotated = |at| {
+        let note = crate::lab::note(at, "");
+        let mention = |span: &Value| {
+            let mut mention = span.clone();
+            mention["identifier_type"] = "QUASI".into();
+            mention
+        };
+        let all = Vec::from_iter(note["spans"].as_array().unwrap().iter().map(mention));
+        let annotations =
+            json!({"Solveig": {"entity_mentions": all}, "Torvald": {"entity_mentions": all[1..]}});
+        json!({"id": note["id"], "text": note["text"], "annotations": annotations})
+    };
+    crate::protocol::study(&lab).records("notes.jsonl", (0..60).map(annotated));
+    for policy in ["scores-and-ids", "scores-only"] {
+        let data = format!("[[data]]\npath = \"notes.jsonl\"\npolicy = \"{policy}\"\n");
+        lab.write("study.toml", format!("protocol = 2\nentries = [\"./tool\", \"./other\"]\n{data}"));
+        lab.run("run study.toml").exits(0).says("control: other annotators");
+        lab.run("publish --out bundle").exits(0);
+        lab.run("verify bundle --data notes.jsonl").exits(0);
+        assert!(!crate::lab::everything_in(&lab.path("bundle")).contains("Torvald"));
+        forge(&lab, "default/scores.json", |text| {
+            let mut scores: Value = serde_json::from_str(text).unwrap();
+            scores["datasets"]["notes"]["verdict"]["winner"] = "other".into();
+            scores.to_string()
+        });
+        lab.run("verify bundle").exits(1).says("the verdict on notes does not follow");
+    }
+}
+
+#[test]
+fn a_run_is_published_from_the_tallies_in_its_folder() {
+    let lab = Lab::new();
+    crate::protocol::study(&lab).run("run study.toml --out run").exits(0);
+    let kept = std::fs::File::open(lab.path("run/tallies.json.gz")).unwrap();
+    let kept = std::io::read_to_string(flate2::read::GzDecoder::new(kept)).unwrap();
+    assert!(kept.contains("\"missed\"") && !kept.contains("Ida") && !kept.contains("\"d1\""));
+
+    let mut tallies: Value = serde_json::from_str(&kept).unwrap();
+    tallies["format"] = 99.into();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, tallies.to_string().as_bytes()).unwrap();
+    lab.write("run/tallies.json.gz", gzip.finish().unwrap());
+    lab.run("publish run --out bundle").exits(2).says("tallies.json.gz");
+}
+
+#[test]
+fn the_overall_pick_is_in_the_scores_and_cannot_be_forged() {
+    let lab = published();
+    forge(&lab, "default/scores.json", |text| {
+        let mut scores: Value = serde_json::from_str(text).unwrap();
+        let order = scores["overall"]["full"]["order"].as_array_mut().unwrap();
+        assert_eq!(order.len(), 2);
+        order.reverse();
+        scores.to_string()
+    });
+    lab.run("verify bundle").exits(1).says("overall");
 }

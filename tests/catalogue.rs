@@ -77,7 +77,6 @@ fn a_download_and_a_copy_at_any_depth_have_the_same_ids_and_so_the_same_sample()
     assert_eq!(downloaded.len(), 2);
     assert_eq!(ids("meddocan=copy"), downloaded);
     assert_eq!(ids("meddocan=copy/test"), downloaded);
-    assert!(ids("meddocan --protocol 1").iter().all(|id| id.contains("/corpus/test/brat/")));
 }
 
 #[test]
@@ -121,12 +120,10 @@ fn one_manifest_adds_a_dataset_and_a_missing_column_is_named() {
 }
 
 #[test]
-fn tab_has_its_published_dev_split_from_protocol_2_on() {
+fn tab_has_its_published_dev_split() {
     let (_server, lab) = hub("tab");
     let split = lab.json("data inspect tab")["split"].take();
     assert_eq!([&split["dev_docs"], &split["test_docs"]], [1, 2]);
-    let first = lab.json("data inspect tab --protocol 1");
-    assert_eq!((&first["documents"], &first["split"]["own_marks"]), (&2.into(), &false.into()));
 }
 
 #[test]

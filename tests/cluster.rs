@@ -41,5 +41,5 @@ fn a_shard_whose_entry_cannot_run_exits_with_1_and_still_merges() {
     let lab = Lab::new();
     study(&lab).edit("other/entry.toml", "\"]\n[labels]", "\", \"exit\"]\n[labels]");
     lab.run("run study.toml --shard 1/1 --out a").exits(1).says("other could not run");
-    lab.run("merge a").exits(1).says("tool leaks least");
+    lab.run("merge a").exits(1).says("INCOMPLETE: 156 failed (aborted)");
 }

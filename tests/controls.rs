@@ -104,7 +104,7 @@ fn a_judge_that_is_broken_in_any_one_role_fails_that_roles_controls_and_no_other
 }
 
 #[test]
-fn a_judge_that_only_compares_letters_passes_under_protocol_1_and_is_unfit_under_2() {
+fn a_judge_that_only_compares_letters_is_unfit() {
     let server = judge(|_, data| {
         (
             200,
@@ -114,7 +114,6 @@ fn a_judge_that_only_compares_letters_passes_under_protocol_1_and_is_unfit_under
     });
     let line = format!("{RUN} --entry hider --judge {},model=m,roles=score", server.address);
     let lab = lab();
-    lab.run(&format!("{line} --protocol 1")).exits(0).says("passed its controls").never_says("paraphrased");
     lab.run(&line)
         .exits(0)
         .says("is UNFIT: it scores 0.00 on leakage score of paraphrased rewrites")

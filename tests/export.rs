@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, everything_in, note, row};
-use crate::released::{TASKS, released};
+use crate::released::{TASKS, first_release};
 
 const FORMULA: &str = "=HYPERLINK(\"x\"),\n😀";
 
@@ -110,7 +110,7 @@ fn only_an_earlier_export_is_replaced_and_a_cleaned_run_still_gives_its_scores()
 
 #[test]
 fn released_runs_of_every_task_and_text_without_gold_are_exported() {
-    let lab = released();
+    let lab = first_release();
     for task in TASKS {
         lab.run(&format!("export runs/{task}-scores-and-ids --out {task} --format jsonl")).exits(0);
         let scores: Value =

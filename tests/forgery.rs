@@ -4,7 +4,7 @@ use leakmeter_protocol::text::sha256_hex;
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, finish};
-use crate::released::released;
+use crate::released::first_release;
 
 /// A bundle of one dataset of this name and policy, under protocol 2.
 fn published(dataset: &str, policy: &str) -> Lab {
@@ -147,7 +147,7 @@ fn a_report_is_drawn_from_a_bundle_with_nothing_else_and_never_into_it() {
 
 #[test]
 fn pages_of_an_older_layout_are_not_called_verified_and_can_be_drawn_afresh() {
-    let lab = released();
+    let lab = first_release();
     let found = lab.json("verify bundles/detect-scores-only");
     assert_eq!(found["pages_verified"], false);
     let said = lab.run("verify bundles/detect-scores-only").exits(0);
@@ -156,5 +156,5 @@ fn pages_of_an_older_layout_are_not_called_verified_and_can_be_drawn_afresh() {
         .never_says("verifies")
         .never_says("write-up");
     lab.run("report bundles/detect-scores-only --out again.html").exits(0);
-    assert!(lab.read("again.html").contains("protocol 1 can rank tools wrongly"));
+    assert!(lab.read("again.html").contains("protocol 1 is outdated, and can rank tools wrongly"));
 }

@@ -63,32 +63,29 @@ fn a_version_that_fails_on_a_few_documents_of_one_group_fails() {
 
 #[test]
 fn a_version_that_is_better_overall_but_loses_a_type_fails_whatever_the_order_and_the_ids() {
-    for protocol in ["--protocol 1", "--protocol 2"] {
-        let mut lab = Lab::new();
-        lab.records("notes.jsonl", accounts(12)).patterns("tool", FIRST, "");
-        run(&mut lab, "before", protocol);
-        let renamed =
-            accounts(12).rev().map(|record| json!({"text": record["text"], "spans": record["spans"]}));
-        lab.records("notes.jsonl", renamed);
-        run(&mut lab, "same", protocol);
-        lab.patterns("tool", SECOND, "");
-        run(&mut lab, "after", protocol);
+    let mut lab = Lab::new();
+    lab.records("notes.jsonl", accounts(12)).patterns("tool", FIRST, "");
+    run(&mut lab, "before", "");
+    let renamed = accounts(12).rev().map(|record| json!({"text": record["text"], "spans": record["spans"]}));
+    lab.records("notes.jsonl", renamed);
+    run(&mut lab, "same", "");
+    lab.patterns("tool", SECOND, "");
+    run(&mut lab, "after", "");
 
-        let same = gate(&lab, "before same --json").exits(0).json();
-        assert!(
-            same["changes"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .all(|change| change["verdict"] == "same" && change["paired"] == true)
-        );
-        let after = gate(&lab, "before after --json").exits(1).json();
-        let worse = after["changes"].as_array().unwrap().iter().filter(|change| change["verdict"] == "worse");
-        assert_eq!(Vec::from_iter(worse.map(|change| &change["type"])), ["NUMBER", "NUMBER:iban"]);
+    let same = gate(&lab, "before same --json").exits(0).json();
+    assert!(
+        same["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|change| change["verdict"] == "same" && change["paired"] == true)
+    );
+    let after = gate(&lab, "before after --json").exits(1).json();
+    let worse = after["changes"].as_array().unwrap().iter().filter(|change| change["verdict"] == "worse");
+    assert_eq!(Vec::from_iter(worse.map(|change| &change["type"])), ["NUMBER", "NUMBER:iban"]);
 
-        let kept = everything_in(&lab.path("before"));
-        assert!(!kept.contains("patient-") && !kept.contains("Ove"));
-    }
+    let kept = everything_in(&lab.path("before"));
+    assert!(!kept.contains("patient-") && !kept.contains("Ove"));
 }
 
 #[test]

@@ -86,14 +86,11 @@ fn a_redactors_own_output_leaks_nothing_of_a_chunked_document() {
     let lab = Lab::new();
     lab.records("notes.jsonl", [note(0, &" Nothing happens here.".repeat(200))]);
     lab.entry("tool", "text_only = true").entry("idle", "text_only = true\nidle = true");
-    for protocol in [1, 2] {
-        let scores = lab
-            .json(&format!("{RUN} --entry tool --entry idle --long-documents chunked --protocol {protocol}"));
-        assert_eq!(
-            ["tool", "idle"].map(|entry| &row(&scores, "notes", entry)["own_output"]["leak_rate"]),
-            [0.0, 1.0]
-        );
-    }
+    let scores = lab.json(&format!("{RUN} --entry tool --entry idle --long-documents chunked"));
+    assert_eq!(
+        ["tool", "idle"].map(|entry| &row(&scores, "notes", entry)["own_output"]["leak_rate"]),
+        [0.0, 1.0]
+    );
 }
 
 #[test]
@@ -132,7 +129,6 @@ fn types_takes_all_and_leaves_one_out() {
     for flags in ["--types -DATE", "--types all,-date", "--types=-DATE"] {
         assert_eq!(types(flags), json!(["AGE", "MRN", "PERSON"]));
     }
-    assert_eq!(types("--protocol 1 --types all"), json!(["DATE", "MRN", "PERSON", "age"]));
     lab.run("score --gold gold.jsonl --pred tool.jsonl --types -MNR")
         .exits(0)
         .says("no type `MNR`. Did you mean `MRN`?");
@@ -149,15 +145,11 @@ fn a_studys_map_adds_no_type_to_a_tool_that_never_gives_its_label() {
     lab.records("notes.jsonl", (0..10).map(as_patient));
     lab.entry("mail", "names = false").edit("mail/entry.toml", "name = \"PERSON\"", "");
     lab.entry("both", "").edit("both/entry.toml", "name = \"PERSON\"", "");
-    for protocol in [1, 2] {
-        let scores = lab.json(&format!(
-            "{RUN} --entry mail --entry both --map PATIENT=PERSON --map name=PERSON --protocol {protocol}"
-        ));
-        let mail = row(&scores, "notes", "mail");
-        assert_eq!(mail["supported_types"], json!(["EMAIL"]));
-        assert_eq!(mail["views"]["supported"]["metrics"]["leak_rate"]["value"], 0.0);
-        assert_eq!(row(&scores, "notes", "both")["supported_types"], json!(["EMAIL", "PERSON"]));
-    }
+    let scores = lab.json(&format!("{RUN} --entry mail --entry both --map PATIENT=PERSON --map name=PERSON"));
+    let mail = row(&scores, "notes", "mail");
+    assert_eq!(mail["supported_types"], json!(["EMAIL"]));
+    assert_eq!(mail["views"]["supported"]["metrics"]["leak_rate"]["value"], 0.0);
+    assert_eq!(row(&scores, "notes", "both")["supported_types"], json!(["EMAIL", "PERSON"]));
 }
 
 #[test]
@@ -201,12 +193,9 @@ fn tuning_says_what_it_leaves_out_and_keeps_the_default_when_nothing_fits_the_bu
     lab.records("notes.jsonl", (0..100).map(without_gold)).write("plain/a.txt", "Ove left");
     lab.entry("tool", "threshold = 0.1\n[grid]\nthreshold = { kind = \"threshold\", values = [0.3, 0.6] }");
     let flags = "--entry tool --data notes.jsonl --data plain";
-    let tune = |protocol: u32| {
-        let ran = lab.run(&format!("tune {flags} --protocol {protocol} --json")).exits(0);
-        ran.says("tuning leaves out plain, since it has no gold").says("no candidate of tool keeps within")
-    };
-    assert_eq!(tune(1).says("the one that over-masks least").json()["entries"]["tool"]["chosen"], 1);
-    tune(2).says("its default settings stay");
+    let ran =
+        lab.run(&format!("tune {flags}")).exits(0).says("tuning leaves out plain, since it has no gold");
+    ran.says("no candidate of tool keeps within").says("its default settings stay");
     let tuned = lab.json(&format!("run {flags} --track tuned"));
     assert_eq!(tuned["account"]["entries"]["tool"]["config"]["threshold"], 0.1);
 }
@@ -216,20 +205,16 @@ fn likeness_names_no_winner_and_a_failed_rewrite_keeps_nothing() {
     let lab = Lab::new();
     lab.records("notes.jsonl", (0..40).map(|at| note(at, if at < 10 { " RAISE" } else { "" })));
     lab.entry("redactor", "").entry("idle", "idle = true\nfaults = true");
-    let run = |protocol: u32| {
-        lab.json(&format!(
-            "{RUN} --task rewrite --encoder none --entry redactor --entry idle --protocol {protocol}"
-        ))
-    };
+    let run = || lab.json(&format!("{RUN} --task rewrite --encoder none --entry redactor --entry idle"));
     let winner = |scores: &Value| {
         let pairs = scores["datasets"]["notes"]["pairs"].as_array().unwrap();
         pairs.iter().find(|pair| pair["metric"] == "jaccard").unwrap()["winner"].clone()
     };
-    let [first, second] = [1, 2].map(run);
-    assert_eq!([value(&first, "idle", "jaccard"), value(&second, "idle", "jaccard")], [1.0, 0.75]);
-    assert_eq!(value(&second, "idle", "weighted_leakage_rate"), 1.0);
+    let scores = run();
+    assert_eq!(value(&scores, "idle", "jaccard"), 0.75);
+    assert_eq!(value(&scores, "idle", "weighted_leakage_rate"), 1.0);
     lab.notes(40);
-    assert_eq!([1, 2].map(|protocol| winner(&run(protocol))), [json!("idle"), Value::Null]);
+    assert_eq!(winner(&run()), Value::Null);
 }
 
 #[test]

@@ -301,7 +301,7 @@ fn blank_labels_draw_a_warning_and_can_be_left_out() {
 }
 
 #[test]
-fn a_value_matches_whole_words_and_protocol_1_keeps_its_substrings() {
+fn a_value_matches_whole_words() {
     let lab = Lab::new();
     lab.records(
         "a.jsonl",
@@ -309,7 +309,7 @@ fn a_value_matches_whole_words_and_protocol_1_keeps_its_substrings() {
     );
     assert_eq!(shown(&lab, "a.jsonl"), ["Ann’s Annual: ANN, 田中様 / PER=Ann’s / PER=ANN / PER=田中"]);
     lab.records("a.jsonl", [json!({"text": "Ann Annual", "entities": {"PER": ["Ann"]}})]);
-    assert_eq!(converted(&lab, "a.jsonl --protocol 1")[0].1.len(), 2);
+    assert_eq!(converted(&lab, "a.jsonl")[0].1.len(), 1);
 }
 
 /// Each sheet is its name and its rows. A cell that parses as a number is stored as one.

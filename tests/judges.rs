@@ -279,17 +279,10 @@ fn similarity_gives_means_with_intervals_by_a_column() {
     let lab = Lab::new();
     lab.write("pairs.csv", "Before;After;how\na b c;a b d;x\nq r;q r;x\na b c;z;y\n");
     let line = "similarity pairs.csv --original before --rewritten after --by how --model none";
-    let found = lab.json(&format!("{line} --protocol 1"));
-    assert_eq!(
-        [
-            &found["measures"]["jaccard"]["value"],
-            &found["by"]["x"]["measures"]["jaccard"]["value"],
-            &found["by"]["x"]["measures"]["jaccard"]["low"]
-        ],
-        [0.5, 0.75, 0.5]
-    );
-    // Two records say little, so protocol 2's interval reaches beyond them.
-    let jaccard = &lab.json(line)["by"]["x"]["measures"]["jaccard"];
+    let found = lab.json(line);
+    assert_eq!(found["measures"]["jaccard"]["value"], 0.5);
+    // Two records say little, so the interval reaches beyond them.
+    let jaccard = &found["by"]["x"]["measures"]["jaccard"];
     assert_eq!(jaccard["value"], 0.75);
     assert!(jaccard["low"].as_f64().unwrap() < 0.5);
     lab.run("similarity pairs.csv --original text --rewritten after --model none")

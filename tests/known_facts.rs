@@ -81,7 +81,6 @@ fn facts_may_stand_in_a_file_of_their_own_and_reach_neither_a_tool_nor_a_bundle(
             && !lab.logged("hider", "GOT").concat().contains("wombat")
     );
 
-    lab.run(&format!("{line} --protocol 1")).exits(2).says("protocol 1 has no known facts");
     lab.write("facts.csv", "id,known_facts\nx,She rows\n").run(line).exits(2).says("no row of");
     lab.write("facts.csv", "id,note\nd0,She rows\n").run(line).exits(2).says("lists no facts");
     let lab = with_facts(json!({"known_facts": [["nurse"]]}));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::lab::{Lab, note};
 use crate::protocol::study;
-use crate::released::released;
+use crate::released::first_release;
 
 fn code(at: usize) -> Value {
     json!({"id": at, "text": format!("{:06}", 123_456 + 7919 * at), "spans": [[0, 6, "PERSON"]]})
@@ -94,7 +94,7 @@ fn an_erased_dataset_leaves_no_hash_and_every_later_bundle_says_so() {
 #[test]
 fn the_first_releases_looks_are_erased_by_the_store_the_file_or_all_at_once() {
     for (clean, which) in [(false, "--data notes"), (true, "--data notes.jsonl"), (true, "--all")] {
-        let lab = released();
+        let lab = first_release();
         let before = lab.json("ledger")["unnamed"].as_u64().unwrap();
         if clean {
             lab.run("cache clean").exits(0);
@@ -108,7 +108,7 @@ fn the_first_releases_looks_are_erased_by_the_store_the_file_or_all_at_once() {
 
 #[test]
 fn the_ledger_moves_out_of_the_cache_and_outlives_it() {
-    let lab = released();
+    let lab = first_release();
     let [cache, state] = ["cache", "state"].map(|name| lab.path(name));
     std::fs::create_dir(&cache).unwrap();
     std::fs::rename(&lab.home, cache.join("leakmeter")).unwrap();
@@ -118,7 +118,8 @@ fn the_ledger_moves_out_of_the_cache_and_outlives_it() {
         .with("XDG_STATE_HOME", state.display());
 
     let looks = lab.json("run detect-scores-only.toml")["account"]["looks"].take();
-    assert_eq!(looks.as_array().unwrap().len(), 3);
+    let released = looks.as_array().unwrap().iter().filter(|look| look["date"] == "2026-12-25");
+    assert_eq!(released.count(), 3);
     assert!(
         state.join("leakmeter/ledger/ledger.sqlite").exists() && !cache.join("leakmeter/ledger").exists()
     );
@@ -126,4 +127,17 @@ fn the_ledger_moves_out_of_the_cache_and_outlives_it() {
     std::fs::remove_dir_all(&cache).unwrap();
     lab.edit("entries/finder/entry.toml", "threshold = 0.5", "threshold = 0.3");
     lab.run("run detect-scores-only.toml").exits(2).says("have changed since they saw");
+}
+
+#[test]
+fn a_changed_map_of_the_gold_is_a_second_look() {
+    let lab = Lab::new();
+    let run = |more: &str| lab.run(&format!("run study.toml {more}"));
+    crate::protocol::study(&lab);
+    run("").exits(0);
+    run("--map PERSON=OTHER").exits(2).says("label maps").says("(rule: Ledger)");
+    run("--map PERSON=OTHER --reason names-are-public").exits(0);
+    run("").exits(0);
+    lab.write("study.toml", lab.read("study.toml") + "map = { EMAIL = \"OTHER\" }\n");
+    run("").exits(2).says("(rule: Ledger)");
 }

@@ -19,6 +19,7 @@ mod gate;
 mod gpu;
 mod headline;
 mod inputs;
+mod installing;
 mod judges;
 mod kernels;
 mod kills;

@@ -47,11 +47,10 @@ fn tuning_sees_only_dev_groups_and_twelve_thresholds_cost_one_pass() {
 fn changing_a_label_map_runs_no_tool_and_the_language_switch_withholds_the_hint() {
     let lab = Lab::new();
     study(&lab).run("run study.toml --part dev").exits(0);
-    lab.edit("tool/entry.toml", "email = \"EMAIL\"", "email = \"OTHER\"");
-    assert_eq!(
-        (leak_rate(&lab.json("run study.toml --part dev")), lab.logged("tool", "LOADED").len()),
-        (&json!(1.0), 1)
-    );
+    lab.edit("tool/entry.toml", "email = \"EMAIL\"", "email = \"PHONE\"");
+    let scores = lab.json("run study.toml --part dev");
+    assert_eq!(crate::lab::row(&scores, "notes", "tool")["supported_types"], json!(["PERSON", "PHONE"]));
+    assert_eq!(lab.logged("tool", "LOADED").len(), 1);
     assert!(lab.logged("tool", "GOT").last().unwrap().contains("\"lang\":\"en\""));
     lab.run("run study.toml --part dev --language native").exits(0);
     assert!(lab.logged("tool", "GOT").last().unwrap().contains("\"lang\":\"\""));
@@ -193,13 +192,22 @@ fn the_scores_file_is_the_same_across_thread_counts_batch_sizes_and_entry_order(
 fn without_a_common_ranking_wins_give_the_order_and_the_budget_is_still_named() {
     let lab = Lab::new();
     lab.notes(60).records("more.jsonl", (100..160).map(|at| crate::lab::note(at, "")));
-    lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]").entry("silent", "");
-    lab.entry("blind", "[exposure]").edit("blind/entry.toml", "email = \"EMAIL\"\nname = \"PERSON\"", "");
-    let line = "run --entry fair --entry good --entry blind --entry silent --data gretel=notes.jsonl --data \
-         openpii=more.jsonl --protocol 1";
-    lab.run(line)
-        .exits(0)
-        .says("clean for both: Real gaps in leak rate (Holm-corrected p below 0.05): good beats");
+    lab.entry("fair", "names = false\n[exposure]").entry("good", "[exposure]");
+    for (entry, dataset) in [("one", "gretel"), ("two", "openpii")] {
+        lab.entry(entry, &format!("[exposure]\ntrained = [\"{dataset}\"]"));
+    }
+    let line = "run --entry fair --entry good --entry one --entry two --data gretel=notes.jsonl --data \
+         openpii=more.jsonl --out run";
+    let page = || {
+        lab.run(line).exits(0);
+        lab.run("report run --out page.html").exits(0);
+        lab.read("page.html")
+    };
+    let said = page();
+    assert!(
+        said.contains("there is no common ranking")
+            && said.contains("clean for both: Real gaps in missed values")
+    );
     // Where gold marks no name, masking names is over-masking.
     let unnamed = |at| {
         let mut note = crate::lab::note(at, "");
@@ -207,5 +215,5 @@ fn without_a_common_ranking_wins_give_the_order_and_the_budget_is_still_named() 
         note
     };
     lab.records("notes.jsonl", (200..260).map(unnamed)).records("more.jsonl", (300..360).map(unnamed));
-    lab.run(line).exits(0).says("Over the over-masking budget, whatever the wins: good.");
+    assert!(page().contains("Over the over-masking budget, and so not ranked: good, one and two."));
 }

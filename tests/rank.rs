@@ -72,7 +72,6 @@ fn a_bundle_of_other_documents_gold_or_rules_is_refused_with_the_reason() {
         lab.run("rank theirs ours").exits(2).says("ours").says(reason);
     };
     refused("--n 20", "it has 20 documents of notes");
-    refused("--protocol 1", "its protocol is 1, not 2");
     refused("--types EMAIL", "it scores the types EMAIL of notes");
     refused("--resamples 0", "its number of resamples is 0, not 300");
     refused("--map PERSON=LOCATION", "maps the gold labels of notes to other types");

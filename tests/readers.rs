@@ -364,3 +364,25 @@ fn label_studio_tasks_all_take_the_field_that_was_labelled() {
         .says("--text-field");
     assert_eq!(converted(&lab, "a.json --text-field review")[0].0, "Ida");
 }
+
+#[test]
+fn text_is_decoded_by_its_mark_or_by_the_flag_and_malformed_text_is_refused() {
+    let lab = Lab::new();
+    let units = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let refused = |bytes: &[u8], flags: &str| {
+        lab.write("a.csv", bytes).run(&format!("data inspect a.csv {flags}")).exits(2)
+    };
+    refused(&units("text\nIda\n"), "").says("--encoding");
+    assert_eq!(converted(&lab, "a.csv --encoding utf-16le")[0].0, "Ida");
+    refused(&[units("\u{feff}text\nIda"), vec![0x00, 0xd8, b'\n', 0]].concat(), "")
+        .says("a.csv")
+        .says("UTF-16");
+    refused(b"text\nIda\n\x82\n", "--encoding shift_jis").says("a.csv").says("Shift_JIS");
+}
+
+#[test]
+fn xml_that_is_ill_formed_is_refused_at_its_line() {
+    let lab = Lab::new();
+    lab.write("a.xml", "<ROOT>\n<TEXT>Ask <PHI TYPE=\"PERSON\">Ida</TEXT>\n</ROOT>");
+    lab.run("data inspect a.xml").exits(2).says("a.xml:2").never_says("Ida");
+}

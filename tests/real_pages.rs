@@ -117,15 +117,10 @@ fn the_errors_page_counts_as_the_report_does_under_every_filter() {
         "",
     );
 
-    for protocol in [1, 2] {
-        let data = "--data many.jsonl --data odd.jsonl --data cases.json --part all --n all --types PERSON,LOCATION,EMAIL";
-        lab.run(&format!(
-            "run {data} --entry ./surnames --entry ./places --resamples 0 --protocol {protocol} --out run"
-        ))
-        .exits(0);
-        lab.run("errors run --out errors.html").exits(0);
-        in_browser(&lab, "counts.mjs errors.html run/scores.json");
-    }
+    let data = "--data many.jsonl --data odd.jsonl --data cases.json --part all --n all --types PERSON,LOCATION,EMAIL";
+    lab.run(&format!("run {data} --entry ./surnames --entry ./places --resamples 0 --out run")).exits(0);
+    lab.run("errors run --out errors.html").exits(0);
+    in_browser(&lab, "counts.mjs errors.html run/scores.json");
     lab.run("run --data odd.jsonl --part all --entry ./surnames --out odd").exits(0);
     lab.run("errors odd --out errors.html").exits(0);
     in_browser(&lab, "text.mjs errors.html");

@@ -1,4 +1,4 @@
-//! Protocol 2 on the Text Anonymization Benchmark, and protocol 1's published study beside it.
+//! The measures on the Text Anonymization Benchmark, and the first published study.
 
 use serde_json::{Value, json};
 
@@ -65,25 +65,16 @@ fn masking_some_letters_of_each_word_misses_nearly_everything_on_public_data() {
 }
 
 #[test]
-#[ignore = "needs LEAKMETER_TEST_DATA and the network"]
-fn the_published_frozen_study_is_current_and_gives_its_scores_on_public_data() {
-    let lab = Lab::equipped();
+#[ignore = "needs LEAKMETER_TEST_DATA"]
+fn the_first_published_frozen_file_opens_and_is_stale_on_public_data() {
+    let lab = Lab::new();
     let copies = [
         ("tab", TAB_144),
         ("meddocan", "data/meddocan/test"),
         ("presidio-synth", "data/presidio-synth/synth_dataset_v2.json"),
     ];
     let data: String = copies.iter().map(|(name, path)| format!(" --data {name}={}", public(path))).collect();
-    let entries = ["commonregex", "scrubadub", "redact-pii"];
     let study = repository("tests/released/detectors/study.toml");
-    let line =
-        format!("run {study} --track tuned --reason test --entry {} {data}", entries.join(" --entry "));
-    let scores = lab.json(&line);
-    let published = std::fs::read(repository("tests/released/detectors/tab-scores.json")).unwrap();
-    let published: Value = serde_json::from_slice(&published).unwrap();
-    for entry in entries {
-        for part in ["counts", "metrics", "by_type"] {
-            assert_eq!(row(&scores, "tab", entry)[part], published[entry][part], "{entry}");
-        }
-    }
+    let ran = lab.run(&format!("run {study} --track tuned {data}")).exits(2);
+    ran.says("stale").says("presidio").says("leakmeter tune").never_says("Installing");
 }

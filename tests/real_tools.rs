@@ -77,7 +77,7 @@ fn nine_real_tools_pass_their_checks_and_are_compared_confined_on_public_data() 
     ));
     assert_no_failures(&scored, 9);
     let from_presidio_json = lab.json(&format!(
-        "run {} --data {} --part all --n all --protocol 1",
+        "run {} --data {} --part all --n all --types -DATE",
         flags(&DETECTORS[..3]),
         public("data/presidio-synth/synth_dataset_v2.json")
     ));
@@ -85,7 +85,7 @@ fn nine_real_tools_pass_their_checks_and_are_compared_confined_on_public_data() 
     let presidio = &from_presidio_json["datasets"]["synth_dataset_v2"]["entries"]["presidio"];
     assert_eq!(
         [&presidio["contamination"], &presidio["counts"]["leaked_full"]],
-        [&json!("excluded"), &json!(880)]
+        [&json!("excluded"), &json!(871)]
     );
 }
 

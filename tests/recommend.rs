@@ -148,7 +148,6 @@ fn what_cannot_be_recommended_is_refused_before_any_tool_runs() {
         ("--max-miss 5", "as 0.05, or in per cent"),
         ("--max-miss MAIL=0.1", "no scored type"),
         ("--max-miss 0.1 --max-miss 0.2", "two limits"),
-        ("--protocol 1", "--protocol 2"),
         ("--part all", "Leave out --part"),
         ("--out mine", "left as it is"),
         ("--data copy.jsonl", "would see test documents"),

@@ -4,7 +4,9 @@ use crate::lab::{Lab, assert_near, note, row};
 
 /// Every count exactly, and every measure to the six places recorded.
 pub fn assert_scores(scored: &Value, wanted: &Value) {
-    assert_eq!(scored["counts"], wanted["counts"], "{}", wanted["name"]);
+    for (name, count) in wanted["counts"].as_object().unwrap() {
+        assert_eq!(&scored["counts"][name], count, "{name}: {}", wanted["name"]);
+    }
     for (measure, value) in wanted["metrics"].as_object().unwrap() {
         match value.as_f64() {
             Some(value) => assert_near(&scored["metrics"][measure]["value"], value, 1e-6),
@@ -22,7 +24,9 @@ fn every_scoring_case_gives_its_counts_and_measures() {
     {
         lab.records("gold.jsonl", case["gold"].as_array().unwrap().clone())
             .records("tool.jsonl", case["predictions"].as_array().unwrap().clone());
-        let scores = lab.json("score --protocol 1 --gold gold.jsonl --pred tool=tool.jsonl --resamples 0");
+        let flags = case["flags"].as_str().unwrap_or_default();
+        let scores =
+            lab.json(&format!("score --gold gold.jsonl --pred tool=tool.jsonl --resamples 0 {flags}"));
         assert_scores(row(&scores, "gold", "tool"), &case);
     }
 }
@@ -39,12 +43,11 @@ fn nothing_leaves_the_score_unnoticed() {
         .exits(0)
         .says("scored 3 of 3")
         .says("mask, but have no type");
-    let line = "score --protocol 1 --gold gold.jsonl --pred tool.jsonl";
-    lab.run(line)
+    let line = "score --gold gold.jsonl --pred tool.jsonl";
+    lab.run(&format!("{line} --types -DATE"))
         .exits(0)
         .says("scored 2 of 3 gold spans; left out: DATE 1")
         .says("label `who`")
-        .says("masked 1 more gold spans")
         .says("--map who=TYPE");
     let scored = lab.json(&format!("{line} --map who=PERSON --types PERSON,DATE"));
     assert_eq!(

@@ -61,5 +61,8 @@ fn added_labels_extend_a_parents_map_where_labels_would_replace_it() {
 #[test]
 fn an_entry_that_extends_privacy_filter_may_still_name_an_onnx_model() {
     let text = "name = \"mine\"\nextends = \"privacy-filter\"\n[run]\nonnx = \"./exported\"";
-    assert_eq!(EntryManifest::parse("entry.toml", text, |_, _| true).unwrap().run.kind().name(), "onnx");
+    assert_eq!(
+        EntryManifest::parse("entry.toml", text, |_, _| true).unwrap().run.kind().plain().name(),
+        "onnx"
+    );
 }

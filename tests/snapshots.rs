@@ -2,7 +2,7 @@
 //! run these tests with `INSTA_UPDATE=always` and read the difference in `snapshots/`.
 
 use crate::lab::Lab;
-use crate::released::{TASKS, released};
+use crate::released::{TASKS, first_release, last_release};
 
 #[track_caller]
 fn assert_snapshot(lab: &Lab, name: &str, text: &str) {
@@ -14,7 +14,7 @@ fn assert_snapshot(lab: &Lab, name: &str, text: &str) {
 
 #[test]
 fn the_terminal_after_a_run_of_each_task() {
-    let lab = released();
+    let lab = last_release();
     for task in TASKS {
         let ran = lab.run(&format!("run {task}-scores-and-ids.toml --out again")).exits(0);
         assert_snapshot(&lab, &format!("run-{task}"), &ran.out);
@@ -23,15 +23,12 @@ fn the_terminal_after_a_run_of_each_task() {
 
 #[test]
 fn the_terminal_after_other_commands() {
-    let lab = released();
+    let lab = last_release();
     let commands = [
-        (
-            "score",
-            "score --protocol 1 --gold notes.jsonl --pred predictions/careful.jsonl predictions/hasty.jsonl",
-        ),
+        ("score", "score --gold notes.jsonl --pred predictions/careful.jsonl predictions/hasty.jsonl"),
         ("tune", "tune detect-scores-and-ids.toml --frozen again.json"),
         ("diff", "diff runs/detect-scores-and-ids runs/detect-scores-and-ids"),
-        ("inspect", "data inspect notes.jsonl --protocol 1"),
+        ("inspect", "data inspect notes.jsonl"),
         ("verify", "verify bundles/detect-scores-and-ids"),
     ];
     for (name, line) in commands {
@@ -41,7 +38,7 @@ fn the_terminal_after_other_commands() {
 
 #[test]
 fn the_markdown_of_each_task() {
-    let lab = released();
+    let lab = last_release();
     for task in TASKS {
         lab.run(&format!("publish runs/{task}-scores-and-ids --out again")).exits(0);
         assert_snapshot(&lab, &format!("comparison-{task}"), &lab.read("again/COMPARISON.md"));
@@ -50,20 +47,7 @@ fn the_markdown_of_each_task() {
 }
 
 #[test]
-fn the_same_detectors_and_rewriters_under_protocol_2() {
-    let lab = released();
-    // The released answers hold none on protocol 2's controls.
-    let server = crate::judges::sound();
-    let study = "rewrite-scores-and-ids.toml";
-    lab.write(study, lab.read(study).replace("http://127.0.0.1:18999/v1", &server.address));
-    // Two equal questions at once would both be counted as calls.
-    lab.write(study, lab.read(study).replace("[[judge]]", "[[judge]]\nconcurrency = 1"));
-    for task in ["detect", "rewrite"] {
-        let ran = lab.run(&format!("run {task}-scores-and-ids.toml --protocol 2 --out again")).exits(0);
-        assert_snapshot(&lab, &format!("run-{task}-2"), &ran.out);
-    }
-    let ran = lab.json("run detect-scores-and-ids.toml --protocol 2 --out again");
-    let today = ran["account"]["date"].as_str().unwrap();
-    lab.run("publish again --out bundle").exits(0);
-    assert_snapshot(&lab, "comparison-detect-2", &lab.read("bundle/COMPARISON.md").replace(today, "TODAY"));
+fn the_terminal_after_verify_on_a_bundle_of_earlier_rules() {
+    let lab = first_release();
+    assert_snapshot(&lab, "verify-earlier", &lab.run("verify bundles/detect-scores-and-ids").exits(0).out);
 }

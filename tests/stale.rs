@@ -36,15 +36,12 @@ fn results_data_and_the_home_under_reads_are_no_change() {
 }
 
 #[test]
-fn a_change_under_reads_is_a_change_of_the_entry_from_protocol_2_on() {
-    for (protocol, status) in [(1, 0), (2, 2)] {
-        let lab = Lab::new();
-        reading(lab.notes(40).write("rules/rule.txt", "no name"), "rules/rule.txt", "rules");
-        let study =
-            format!("protocol = {protocol}\nentries = [\"./tool\"]\n[[data]]\npath = \"notes.jsonl\"\n");
-        lab.write("study.toml", study).run("run study.toml").exits(0);
-        lab.write("rules/rule.txt", "").run("run study.toml").exits(status);
-    }
+fn a_change_under_reads_is_a_change_of_the_entry() {
+    let lab = Lab::new();
+    reading(lab.notes(40).write("rules/rule.txt", "no name"), "rules/rule.txt", "rules");
+    let study = "protocol = 2\nentries = [\"./tool\"]\n[[data]]\npath = \"notes.jsonl\"\n";
+    lab.write("study.toml", study).run("run study.toml").exits(0);
+    lab.write("rules/rule.txt", "").run("run study.toml").exits(2).says("(rule: Ledger)");
 }
 
 #[test]

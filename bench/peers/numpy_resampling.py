@@ -1,4 +1,4 @@
-"""Protocol 2's intervals and paired tests in NumPy. Arguments: COUNTS.json DRAWS
+"""The protocol's intervals and paired tests in NumPy. Arguments: COUNTS.json DRAWS
 
 Like leakmeter, it sums each distinct column once. It is spared adding documents up by group, and
 the intervals of all but the compared measures.

@@ -5,9 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[allow(deprecated)]
-pub use crate::deprecated::from_contamination::*;
-
 /// What a model card or vendor says that a tool has seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

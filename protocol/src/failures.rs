@@ -13,7 +13,7 @@ pub const FRUITLESS_DOCUMENTS: usize = 20;
 pub const FRUITLESS_TIMEOUTS: usize = 5;
 /// A cell below this completion rate is flagged in every table.
 pub const FLAGGED_BELOW: f64 = 0.99;
-/// From protocol 2 on, a detector below this completion rate gets no rank.
+/// A detector below this completion rate gets no rank.
 pub const UNRANKED_BELOW: f64 = 0.90;
 pub const TIME_LIMIT_SECONDS: f64 = 120.0;
 pub const LONG_TIME_LIMIT_SECONDS: f64 = 600.0;

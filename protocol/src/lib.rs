@@ -1,14 +1,17 @@
 //! leakmeter's rules and measures as pure functions. `PROTOCOL.md` gives each rule and its
 //! reason, under the name of the file that holds it. Nothing here reads a file or starts a tool.
 //!
-//! Start at [`Protocol`], the version of the rules that a study or a bundle chose.
+//! Start at [`Protocol::summarise`], the way from counts to scores.
+//!
+//! This crate is internal to leakmeter. Its interface may change in any release.
 
 pub mod align;
 pub mod choice;
 pub mod chunks;
 pub mod combination;
 pub mod contamination;
-mod deprecated;
+pub mod contest;
+pub mod decisions;
 pub mod document;
 pub mod failures;
 pub mod labels;
@@ -16,6 +19,7 @@ pub mod ledger;
 pub mod linking;
 pub mod measures;
 pub mod offset_check;
+pub mod overall;
 pub mod questions;
 pub mod ranking;
 pub mod scores;
@@ -29,10 +33,9 @@ pub mod tasks;
 pub mod text;
 pub mod totals;
 pub mod tracks;
+pub mod trade;
 pub mod verdict;
 mod version;
 pub mod views;
 
-#[allow(deprecated)]
-pub use deprecated::from_root::*;
-pub use version::{Protocol, UnknownProtocol};
+pub use version::{Admission, Annotators, Intervals, Protocol, Ranking, Scoring, TaskScoring};

@@ -62,7 +62,7 @@ pub fn fixtures() -> Vec<String> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum OffsetFinding {
     Passed,
     /// The entry found nothing, so nothing could be checked.
     Unverified,
@@ -79,7 +79,7 @@ fn values(body: &str) -> Vec<Relative> {
 }
 
 /// `answers` holds the spans for each of [`fixtures`], in order.
-pub fn judge(answers: &[Vec<Span>]) -> Verdict {
+pub fn judge(answers: &[Vec<Span>]) -> OffsetFinding {
     let texts = fixtures();
     let length = |opening: usize| OPENINGS[opening].1.chars().count() as i64;
     let found = |opening: usize, body: usize| -> Vec<Relative> {
@@ -133,7 +133,7 @@ pub fn judge(answers: &[Vec<Span>]) -> Verdict {
             .and_then(|&(cause, count)| Some((cause, *shifts.iter().find(|seen| explains(count, seen))?)));
         let (cause, (opening, shift)) =
             named.unwrap_or(("offsets into another form of the text, or a unit declared wrongly", first));
-        return Verdict::Failed(format!(
+        return OffsetFinding::Failed(format!(
             "spans are shifted by {shift:+} after {}. Likely cause: {cause}",
             OPENINGS[opening].0
         ));
@@ -157,11 +157,11 @@ pub fn judge(answers: &[Vec<Span>]) -> Verdict {
         (-1, -1, "spans are shifted by -1 everywhere. Likely cause: offsets into another form of the text"),
     ] {
         if hits(start, end) > hits(0, 0) {
-            return Verdict::Failed(fault.into());
+            return OffsetFinding::Failed(fault.into());
         }
     }
     if let Some(shift) = (-40..=40).find(|&shift| hits(0, 0) == 0 && hits(shift, shift) > 0) {
-        return Verdict::Failed(format!(
+        return OffsetFinding::Failed(format!(
             "spans are shifted by {shift:+} everywhere. Likely cause: offsets into another form of the text"
         ));
     }
@@ -170,10 +170,10 @@ pub fn judge(answers: &[Vec<Span>]) -> Verdict {
         .zip(answers)
         .any(|(text, spans)| !crate::tasks::detect::cleanup::in_bounds(&Text::new(text), spans))
     {
-        return Verdict::Failed(
+        return OffsetFinding::Failed(
             "a span lies outside its text. Likely cause: UTF-8 bytes, UTF-16 units, or start and end swapped"
                 .into(),
         );
     }
-    if answers.iter().all(Vec::is_empty) { Verdict::Unverified } else { Verdict::Passed }
+    if answers.iter().all(Vec::is_empty) { OffsetFinding::Unverified } else { OffsetFinding::Passed }
 }

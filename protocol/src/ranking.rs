@@ -1,14 +1,13 @@
 //! Who gets a rank, and which. The task's [`Ranking`] names the measures.
 
-use crate::Protocol;
 use crate::contamination::Contamination;
 use crate::failures::UNRANKED_BELOW;
 use crate::measures::{Better, MeasureId};
-use crate::scores::{Rank, Settings};
+use crate::scores::{Pair, Rank, Settings};
 use crate::statistics::{BoundedDraws, Purpose, Resampled, Scope, interval};
 use crate::tally::Standing;
-use crate::tasks::{Admission, Ranking};
 use crate::views::View;
+use crate::{Admission, Intervals, Ranking};
 
 pub const OVER_BUDGET: &str = "is over the over-masking budget";
 pub const INCOMPLETE: &str = "answered under 90% of the documents";
@@ -16,7 +15,7 @@ pub const INCOMPLETE: &str = "answered under 90% of the documents";
 /// Why an entry gets no rank on a dataset, and wins no pair there. Its score is still shown.
 pub(crate) fn obstacle<'a>(data: &'a Resampled<'a>, entry: &'a str, settings: &Settings) -> Option<String> {
     let standing = &data.tally.entries.get(entry)?.standing;
-    let ranking = settings.task.rules(data.protocol()).ranking;
+    let ranking = data.scoring().of(settings.task).ranking;
     let unfit = || unfitness(&[(data, vec![None])], entry, View::Full, settings);
     match ranking.map_or(Admission::CleanOnly, |ranking| ranking.admission) {
         Admission::CleanOnly => why_unranked(standing).or_else(unfit),
@@ -27,23 +26,21 @@ pub(crate) fn obstacle<'a>(data: &'a Resampled<'a>, entry: &'a str, settings: &S
     }
 }
 
-/// Why nobody could deploy an entry on the evidence of this scope. Protocol 1 does not ask.
+/// Why nobody could deploy an entry on the evidence of this scope.
 pub(crate) fn unfitness<'a>(
     scope: &Scope<'a>,
     entry: &'a str,
     view: View,
     settings: &Settings,
 ) -> Option<String> {
-    let protocol = scope.first()?.0.protocol();
-    let ranking = settings.task.rules(protocol).ranking?;
+    let scoring = Some(scope.first()?.0.scoring()).filter(|scoring| scoring.ranks_only_the_fit)?;
+    let ranking = scoring.of(settings.task).ranking?;
     let completion = |dataset| Resampled::value(dataset, entry, view, MeasureId::CompletionRate.name());
     let overspends = |scope: &Scope<'a>| {
         let spent = ranking.budgeted.and_then(|measure| Resampled::value(scope, entry, view, measure.name()));
         is_over_budget(spent, settings)
     };
-    if protocol == Protocol::V1 {
-        None
-    } else if scope.chunks(1).filter_map(completion).any(|rate| rate < UNRANKED_BELOW) {
+    if scope.chunks(1).filter_map(completion).any(|rate| rate < UNRANKED_BELOW) {
         Some(INCOMPLETE.into())
     } else if overspends(scope) {
         Some(OVER_BUDGET.into())
@@ -66,6 +63,18 @@ pub fn why_unranked(standing: &Standing) -> Option<String> {
 /// `spent` is an entry's value on the task's budgeted measure. Exactly the budget is within it.
 pub fn is_over_budget(spent: Option<f64>, settings: &Settings) -> bool {
     spent.is_some_and(|spent| spent > settings.overmask_budget)
+}
+
+/// Whether one entry alone has the first place, and a tested rival on its side of the budget is not shown
+/// to be worse. `ranked` has the best first, and `pairs` are on the headline.
+pub fn lead_may_be_chance(ranked: &[(&str, Rank)], pairs: &[&Pair]) -> bool {
+    let [(best, first), rivals @ ..] = ranked else { return false };
+    let is_undecided = |rival: &str| {
+        let mut tested = pairs.iter().filter(|pair| pair.withheld.is_none() && pair.p_holm.is_some());
+        tested.any(|pair| pair.is_between(best, rival) && pair.winner.is_none())
+    };
+    rivals.iter().all(|(_, rank)| rank.place > 1)
+        && rivals.iter().any(|(rival, rank)| rank.within_budget == first.within_budget && is_undecided(rival))
 }
 
 /// What entries are sorted by: the lesser comes first, and the budget counts before the headline.
@@ -93,11 +102,11 @@ pub fn ranks<'a>(
     settings: &Settings,
 ) -> Vec<(&'a str, Rank)> {
     let Some((first, _)) = scope.first() else { return Vec::new() };
-    let protocol = first.protocol();
-    let Some(Ranking { headline, budgeted, .. }) = settings.task.rules(protocol).ranking else {
+    let scoring = first.scoring();
+    let Some(Ranking { headline, budgeted, .. }) = scoring.of(settings.task).ranking else {
         return Vec::new();
     };
-    let sign = match protocol.better(headline) {
+    let sign = match headline.declaration().better {
         Better::Lower => 1.0,
         Better::Higher => -1.0,
         Better::Neither => return Vec::new(),
@@ -109,8 +118,8 @@ pub fn ranks<'a>(
     let contender = |&name: &&'a str| {
         let value = Resampled::value(scope, name, view, headline.name())?;
         let spent = budgeted.and_then(|measure| Resampled::value(scope, name, view, measure.name()));
-        let (at_best, at_worst) = match protocol {
-            Protocol::V1 => {
+        let (at_best, at_worst) = match scoring.intervals {
+            Intervals::Bootstrap => {
                 let values = Resampled::draws(scope, name, view, headline.name());
                 let spendings = budgeted
                     .map_or(Vec::new(), |measure| Resampled::draws(scope, name, view, measure.name()));
@@ -118,7 +127,7 @@ pub fn ranks<'a>(
                 let drawn: Vec<Merit> = values.iter().enumerate().map(in_draw).collect();
                 (drawn.clone(), drawn)
             }
-            Protocol::V2 => {
+            Intervals::Bounded => {
                 let draws = Resampled::bounded_draws(scope, name, view, headline.name(), Purpose::Interval);
                 let BoundedDraws { low, high } =
                     draws.unwrap_or(BoundedDraws { low: Vec::new(), high: Vec::new() });

@@ -5,15 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::contamination::Contamination;
+use crate::decisions::{Overall, Verdict};
 use crate::document::is_default;
 use crate::failures::{FLAGGED_BELOW, Failure};
-use crate::measures::MeasureId;
-use crate::tally::{Coverage, Kind, Notes, Standing};
+use crate::measures::{MeasureId, Sheet};
+use crate::tally::{Coverage, Kind, Notes, Standing, family};
 use crate::tasks::Task;
 use crate::tasks::detect::agreement::Findings;
 use crate::tasks::detect::masking::MaskingCounts;
-use crate::verdict::Verdict;
 use crate::views::View;
+use crate::{Protocol, TaskScoring};
 
 pub const OVERMASK_BUDGET: f64 = 0.10;
 
@@ -28,7 +30,8 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Scores {
     pub format: u32,
-    pub protocol: u32,
+    #[schemars(with = "u32")]
+    pub protocol: Protocol,
     pub settings: Settings,
     pub datasets: BTreeMap<String, DatasetScores>,
     /// Means over languages and datasets, for each kind of dataset and each view.
@@ -36,11 +39,26 @@ pub struct Scores {
     /// Datasets without gold. They get no score.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unlabelled: BTreeMap<String, Findings>,
+    /// For detectors, by view: who leads on each dataset, and the answer over all of them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub overall: BTreeMap<View, Overall>,
+    /// For rewriters, by dataset: those that no other beats on both leakage and utility, from the one that keeps most.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub frontiers: BTreeMap<String, Vec<String>>,
 }
 
 impl Scores {
     /// The version of the scores file.
     pub const FORMAT: u32 = 1;
+
+    /// How its protocol compares the entries of its task.
+    pub fn scoring(&self) -> TaskScoring {
+        self.protocol.scoring().of(self.settings.task)
+    }
+
+    pub fn sheet(&self, data: &DatasetScores) -> Sheet {
+        Sheet::new(self.protocol, self.settings.task, &data.columns)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,9 +74,22 @@ pub struct DatasetScores {
     pub controls: BTreeMap<String, RowScores>,
     /// In the full view, pooled over the documents.
     pub pairs: Vec<Pair>,
-    /// For detectors, from protocol 2 on.
+    /// For detectors.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+}
+
+impl DatasetScores {
+    /// The entries by rank, then those without one, with a sweep's points in order.
+    pub fn by_rank(&self) -> Vec<(&String, &RowScores)> {
+        let mut rows = Vec::from_iter(&self.entries);
+        rows.sort_by_key(|&(name, row)| {
+            let sweep = &row.standing.sweep;
+            let place = row.rank.map_or(usize::MAX, |rank| rank.place);
+            (place, sweep.is_some(), family(name, sweep), sweep.as_ref().map(|point| point.value.to_bits()))
+        });
+        rows
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -118,7 +149,7 @@ pub struct RowScores {
     pub full: Pooled,
     pub failures: BTreeMap<Failure, u64>,
     pub rank: Option<Rank>,
-    /// Why a detector has no rank, from protocol 2 on.
+    /// Why a detector has no rank.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unranked: Option<String>,
     /// The shared and the supported view.
@@ -142,7 +173,7 @@ pub struct RowScores {
     /// For each measure that is a mean of values from 0 to 1, the documents in each tenth.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub distributions: BTreeMap<String, [u64; 10]>,
-    /// For each mean that rests on only some of the records, how many. From protocol 2 on.
+    /// For each mean that rests on only some of the records, how many.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub records_behind: BTreeMap<String, u64>,
 }
@@ -150,6 +181,16 @@ pub struct RowScores {
 impl RowScores {
     pub fn view(&self, view: View) -> Option<&Pooled> {
         if view == View::Full { Some(&self.full) } else { self.views.get(&view) }
+    }
+
+    /// It has a rank, and keeps within the budget.
+    pub fn qualifies(&self) -> bool {
+        self.rank.is_some_and(|rank| rank.within_budget)
+    }
+
+    /// It has seen the data.
+    pub fn is_excluded(&self) -> bool {
+        self.standing.contamination == Contamination::Excluded
     }
 
     pub fn is_incomplete(&self) -> bool {
@@ -231,6 +272,14 @@ pub struct Pair {
     /// Beside `exposure_rate`: the exact test on exposed documents.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mcnemar: Option<McNemar>,
+}
+
+/// The pairs on the measure that the verdict rests on, which the scores list first.
+pub fn headline_pairs<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Vec<&'a Pair> {
+    let mut pairs: Vec<&Pair> = pairs.into_iter().collect();
+    let headline = pairs.first().map(|pair| &pair.metric);
+    pairs.retain(|pair| Some(&pair.metric) == headline);
+    pairs
 }
 
 impl Pair {

@@ -11,7 +11,6 @@ use hashbrown::hash_table::HashTable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Protocol;
 use crate::text::hash64_of;
 
 pub const SEED: u64 = 13;
@@ -39,7 +38,7 @@ impl Part {
 
 /// The part that a dataset itself gives a document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum GivenPart {
     Train,
     Dev,
     Test,
@@ -60,7 +59,7 @@ struct CensusRow {
     order: u64,
     key_end: u32,
     lang: u16,
-    mark: Option<Mark>,
+    mark: Option<GivenPart>,
 }
 
 /// In blocks, because one list would hold its old and its new copy at once whenever it grew.
@@ -102,7 +101,7 @@ impl Census {
         Self { seed, rows: CensusRows::default(), keys: String::new(), langs: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, id: &str, group: &str, text: &str, lang: &str, mark: Option<Mark>) {
+    pub fn add(&mut self, id: &str, group: &str, text: &str, lang: &str, mark: Option<GivenPart>) {
         let next = self.langs.len() as u16;
         let lang =
             self.langs.get(lang).copied().unwrap_or_else(|| *self.langs.entry(lang.into()).or_insert(next));
@@ -139,22 +138,14 @@ impl Census {
         firsts.map(|first| first as usize).enumerate().find(|(row, first)| row != first)
     }
 
-    /// [`Self::split_under`] protocol 1.
-    pub fn split(self, dataset: &str, dev_share: f64) -> Split {
-        self.split_under(Protocol::V1, dataset, dev_share)
-    }
-
     /// Whether the dataset's own marks decide its parts.
-    fn has_own_parts(&self, protocol: Protocol) -> bool {
+    fn has_own_parts(&self) -> bool {
         let has = |mark| self.rows.iter().any(|row| row.mark == Some(mark));
-        let has_both = has(Mark::Dev) && has(Mark::Test);
-        match protocol {
-            Protocol::V1 => has_both,
-            Protocol::V2 => has_both || self.rows.iter().all(|row| row.mark == Some(Mark::Test)),
-        }
+        (has(GivenPart::Dev) && has(GivenPart::Test))
+            || self.rows.iter().all(|row| row.mark == Some(GivenPart::Test))
     }
 
-    pub fn split_under(self, protocol: Protocol, dataset: &str, dev_share: f64) -> Split {
+    pub fn split(self, dataset: &str, dev_share: f64) -> Split {
         let mut root: Vec<u32> = self.firsts(|row| self.key(row)).collect();
         let same_text = (0..).zip(self.firsts(|row| self.rows.at(row).text));
         let repeats: Vec<(u32, u32)> = same_text.filter(|(row, first)| row != first).collect();
@@ -168,10 +159,10 @@ impl Census {
             root[row] = find(&mut root, row as u32);
         }
 
-        let own_marks = self.has_own_parts(protocol);
+        let own_marks = self.has_own_parts();
         let mut of_group = vec![None; root.len()];
         let place = |(row, &root): (&CensusRow, &u32)| match row.mark {
-            Some(mark) if own_marks => mark != Mark::Test,
+            Some(mark) if own_marks => mark != GivenPart::Test,
             _ => *of_group[root as usize]
                 .get_or_insert_with(|| is_dev(self.seed, dataset, self.key(root), dev_share)),
         };

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::Protocol;
-#[allow(deprecated)]
-pub use crate::deprecated::from_summary::*;
+use crate::decisions::{Overall, Verdict};
 use crate::failures::Failure;
 use crate::measures::{Measure, Sheet};
 use crate::ranking::{INCOMPLETE, obstacle, ranks};
@@ -14,11 +12,12 @@ use crate::scores::*;
 use crate::statistics::{Resampled, Scope};
 use crate::tables::{self, pairs_of};
 use crate::tally::{Details, Row, Tally};
+use crate::tasks::Counted;
 use crate::tasks::detect::counts::Count;
 use crate::tasks::detect::{masking, tab};
-use crate::tasks::{Admission, Counted};
-use crate::verdict::{self, Verdict};
+use crate::trade::Trade;
 use crate::views::View;
+use crate::{Admission, Annotators, Protocol, verdict};
 
 impl Protocol {
     /// Every score, interval, rank and test that this protocol draws from the tallies.
@@ -26,14 +25,31 @@ impl Protocol {
         let resample = |tally| Resampled::under(self, tally, settings);
         let mut data: Vec<Resampled> = tallies.iter().map(resample).collect();
         data.sort_by(|a, b| a.tally.name.cmp(&b.tally.name));
-        Scores {
+        let mut scores = Scores {
             format: Scores::FORMAT,
-            protocol: self.number(),
+            protocol: self,
             settings: settings.clone(),
             datasets: data.iter().map(|data| (data.tally.name.clone(), dataset(data, settings))).collect(),
             tables: tables::all(&data, settings),
             unlabelled: BTreeMap::new(),
-        }
+            overall: BTreeMap::new(),
+            frontiers: BTreeMap::new(),
+        };
+        scores.decide();
+        scores
+    }
+}
+
+impl Scores {
+    /// Works out `overall` and `frontiers`, which follow from the datasets' scores alone.
+    pub fn decide(&mut self) {
+        self.overall =
+            View::ALL.into_iter().filter_map(|view| Some((view, Overall::of(self, view)?))).collect();
+        let frontier = |(name, data): (&String, &DatasetScores)| {
+            let trade = Trade::of(self, data, None)?;
+            Some((name.clone(), trade.frontier().iter().map(|offer| offer.name.into()).collect()))
+        };
+        self.frontiers = self.datasets.iter().filter_map(frontier).collect();
     }
 }
 
@@ -44,7 +60,7 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
         rows.par_iter().map(|(name, row)| (name.clone(), row_scores(&pooled, name, row))).collect()
     };
     let mut entries = score(&tally.entries);
-    let rules = settings.task.rules(data.protocol());
+    let ranking = data.scoring().of(settings.task).ranking;
     let mut ranked = tally.compared_entries();
     let obstacles: BTreeMap<&str, String> =
         ranked.iter().filter_map(|&name| Some((name, obstacle(data, name, settings)?))).collect();
@@ -54,16 +70,16 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
     }
     for (name, row) in &mut entries {
         let is_incomplete = obstacles.get(name.as_str()).is_some_and(|why| why == INCOMPLETE);
-        if is_incomplete || rules.ranking.is_some_and(|ranking| ranking.admission == Admission::FitToDeploy) {
+        if is_incomplete || ranking.is_some_and(|ranking| ranking.admission == Admission::FitToDeploy) {
             row.unranked = obstacles.get(name.as_str()).cloned();
         }
-        if rules.counted == Counted::Figures && data.protocol() >= Protocol::V2 {
+        if settings.task.rules().counted == Counted::Figures && data.scoring().counts_records_behind {
             row.records_behind = records_behind(tally, &data.sheet, &tally.entries[name]);
         }
     }
 
     let mut pairs = pairs(data, &pooled, &obstacles);
-    if let Some(ranking) = rules.ranking {
+    if let Some(ranking) = ranking {
         verdict::guard_wins(&mut pairs, ranking, |name| {
             verdict::is_undeclared(&tally.entries[name].standing)
         });
@@ -80,7 +96,7 @@ fn dataset<'a>(data: &'a Resampled<'a>, settings: &Settings) -> DatasetScores {
         pairs,
         verdict: None,
     };
-    scores.verdict = rules.ranking.and_then(|ranking| Verdict::of(&scores, ranking));
+    scores.verdict = ranking.and_then(|ranking| Verdict::of(&scores, ranking));
     scores
 }
 
@@ -151,7 +167,7 @@ fn row_scores<'a>(pooled: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
             .collect(),
         operating_points: operating_points(details, &curve),
         curve,
-        masking: masking_recalls(data.protocol(), details),
+        masking: masking_recalls(data.scoring().annotators, details),
         own_output: details.own_output.map(own_output),
         notes: details.notes.clone(),
         distributions: distributions(data, row),
@@ -199,13 +215,13 @@ fn operating_points(details: &Details, curve: &[CurvePoint]) -> Vec<OperatingPoi
     details.operating_points.iter().map(operating_point).collect()
 }
 
-fn masking_recalls(protocol: Protocol, details: &Details) -> Option<Masking> {
+fn masking_recalls(annotators: Annotators, details: &Details) -> Option<Masking> {
     if details.masking.is_empty() {
         return None;
     }
-    let recalls = match protocol {
-        Protocol::V1 => masking::recalls(details.masking.values()),
-        Protocol::V2 => tab::measures(details.masking.values()),
+    let recalls = match annotators {
+        Annotators::Averaged => masking::recalls(details.masking.values()),
+        Annotators::Pooled => tab::measures(details.masking.values()),
     };
     Some(Masking {
         metrics: recalls.into_iter().map(|(name, value)| (name, Point { value })).collect(),

@@ -1,13 +1,12 @@
 //! The own, same-set and pairwise tables: means over languages and datasets.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::contamination::Contamination;
-#[allow(deprecated)]
-pub use crate::deprecated::from_tables::*;
 use crate::failures::FLAGGED_BELOW;
 use crate::measures::MeasureId;
-use crate::scores::{Average, Basis, Pair, PairOn, Settings, Tables};
+use crate::scores::{Average, Basis, Pair, PairOn, Scores, Settings, Tables, headline_pairs};
 use crate::statistics::{Resampled, Scope};
 use crate::views::View;
 use crate::{ranking, verdict};
@@ -28,6 +27,28 @@ pub fn all<'a>(data: &'a [Resampled<'a>], settings: &Settings) -> Vec<Tables> {
         }
     }
     tables
+}
+
+impl Average {
+    pub fn is_over_budget(&self, scores: &Scores) -> bool {
+        let budgeted = scores.scoring().ranking.and_then(|ranking| ranking.budgeted);
+        let spent = budgeted.and_then(|measure| self.metrics.get(measure.name())?.value);
+        ranking::is_over_budget(spent, &scores.settings)
+    }
+}
+
+impl Tables {
+    /// The entries of the own table. The budget and the wins give the order where there is no common ranking.
+    pub fn best_first(&self, scores: &Scores) -> Vec<&str> {
+        let pairs = headline_pairs(self.pairwise.iter().map(|on| &on.pair));
+        let mut entries = Vec::from_iter(&self.own);
+        entries.sort_by_key(|&(name, own)| {
+            let place = self.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place);
+            let wins = pairs.iter().filter(|pair| pair.winner.as_ref() == Some(name)).count();
+            (place, own.is_over_budget(scores), Reverse(wins))
+        });
+        entries.into_iter().map(|(name, _)| name.as_str()).collect()
+    }
 }
 
 pub fn pairs_of<'a>(names: &[&'a str]) -> impl Iterator<Item = (&'a str, &'a str)> {
@@ -147,7 +168,7 @@ impl<'a, 'd> Averager<'a, 'd> {
                 pair.withhold(reason);
             }
         }
-        if let Some(ranking) = self.settings.task.rules(self.datasets[0].protocol()).ranking {
+        if let Some(ranking) = self.datasets[0].scoring().of(self.settings.task).ranking {
             // These tables rest on clean cells alone.
             verdict::guard_wins(&mut tested, ranking, |_| false);
         }

@@ -12,7 +12,7 @@ use crate::document::{Answer, Document, Name, is_default};
 use crate::failures::Failure;
 use crate::measures::{FIXED_POINT, MeasureId, MeasureKey};
 use crate::sums::{add, distinct};
-use crate::tasks::detect::counts::{self, Count, NAMES};
+use crate::tasks::detect::counts::{Count, NAMES};
 use crate::tasks::detect::masking::MaskingCounts;
 use crate::tasks::{Counted, Task};
 use crate::views::View;
@@ -146,7 +146,7 @@ pub struct Notes {
     pub aligned: bool,
     /// Placeholders for which the aligner found no place.
     pub unplaced: u64,
-    /// Predictions whose label is OTHER or not mapped. Protocol 1 drops them; later ones let them mask.
+    /// Predictions whose label is OTHER or not mapped. They mask all the same.
     pub out_of_scope: u64,
     /// Places where the tool wrote other words, and no placeholder. Nothing checked whether those can be
     /// reversed.
@@ -301,11 +301,30 @@ impl Tally {
         total
     }
 
+    /// A group may be named by a template's text, and an annotator by a person's name. Numbers that
+    /// keep their order give the same draws.
+    pub fn number_groups_and_annotators(&mut self) {
+        fn numbered<T>(by_annotator: &mut BTreeMap<String, T>) {
+            let in_order = std::mem::take(by_annotator).into_values().enumerate();
+            by_annotator.extend(in_order.map(|(at, counts)| (format!("{at:04}"), counts)));
+        }
+        let groups: BTreeSet<Name> = self.units.iter().map(|unit| unit.group.clone()).collect();
+        let width = groups.len().to_string().len();
+        let numbers: BTreeMap<Name, usize> = groups.into_iter().zip(0..).collect();
+        for unit in &mut self.units {
+            unit.group = format!("{:0width$}", numbers[&unit.group]).into();
+        }
+        for row in self.entries.values_mut().chain(self.controls.values_mut()) {
+            numbered(&mut row.details.masking);
+            numbered(&mut row.details.misses_by_annotator);
+        }
+    }
+
     /// Whether its parts fit together. A tally read from a bundle may hold anything.
     pub fn fits(&self, protocol: Protocol, task: Task) -> bool {
         let width = self.columns.len();
-        let has_its_columns = match task.rules(protocol).counted {
-            Counted::Spans => self.columns == counts::columns(protocol),
+        let has_its_columns = match task.rules().counted {
+            Counted::Spans => self.columns == protocol.scoring().span_columns(),
             Counted::Figures => width >= FIRST_FIGURE_COLUMN,
         };
         let is_whole = |row: &Row| {

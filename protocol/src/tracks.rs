@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::measures::Measure;
-use crate::{Protocol, UnknownProtocol};
 
 pub const MOST_CANDIDATES: usize = 12;
 pub const THRESHOLD: &str = "threshold";
@@ -142,30 +141,17 @@ impl Candidate {
     }
 }
 
-impl Protocol {
-    /// The place of the candidate that tuning takes, or `None` if the entry's defaults stay.
-    pub fn choose(self, candidates: &[Candidate], objective: &Measure, budget: f64) -> Option<usize> {
-        let best = choose(candidates, objective, budget);
-        match self {
-            Self::V1 => Some(best),
-            Self::V2 => candidates.get(best)?.is_within(budget).then_some(best),
-        }
-    }
-}
-
-/// The best score within the budget or, if none is within it, the least over-masking.
+/// The place of the best candidate within the budget, or `None` if the entry's defaults stay.
 /// A tie goes to less over-masking, then to the earlier candidate.
-pub fn choose(candidates: &[Candidate], objective: &Measure, budget: f64) -> usize {
-    let key = |candidate: &Candidate| {
-        let overmask = candidate.overmask_rate.unwrap_or(0.0);
-        let loss = candidate
-            .score
-            .map_or(f64::INFINITY, |score| if objective.lower_is_better { score } else { -score });
-        if overmask <= budget { [0.0, loss, overmask] } else { [1.0, overmask, loss] }
+pub fn choose(candidates: &[Candidate], objective: &Measure, budget: f64) -> Option<usize> {
+    let key = |at: usize| {
+        let Candidate { score, overmask_rate, .. } = candidates[at];
+        let loss =
+            score.map_or(f64::INFINITY, |score| if objective.lower_is_better { score } else { -score });
+        [loss, overmask_rate.unwrap_or(0.0)]
     };
-    (0..candidates.len())
-        .reduce(|best, at| if key(&candidates[at]) < key(&candidates[best]) { at } else { best })
-        .unwrap_or(0)
+    let within = (0..candidates.len()).filter(|&at| candidates[at].is_within(budget));
+    within.reduce(|best, at| if key(at) < key(best) { at } else { best })
 }
 
 /// For each target, the highest threshold whose masked recall on dev reaches it.
@@ -184,9 +170,6 @@ pub struct Frozen {
     pub conditions: BTreeMap<String, String>,
     /// One hash for each dataset's whole dev sample: its texts, languages and mapped gold.
     pub dev_samples: BTreeMap<String, String>,
-    /// The hash of each text that tuning saw, in a file of the first release. It is now left empty,
-    /// since a short text can be guessed from its hash.
-    pub seen: BTreeSet<String>,
     pub entries: BTreeMap<String, Tuning>,
 }
 
@@ -202,19 +185,8 @@ pub struct Tuning {
 }
 
 impl Frozen {
-    /// The version of the frozen file.
-    pub const FORMAT: u32 = 1;
-
-    /// The condition that holds the protocol's number. Protocol 1's files do not have it.
+    /// The condition that holds the number of the protocol under which it was tuned.
     pub const PROTOCOL: &str = "protocol";
-
-    /// The protocol that it was tuned under, and so the one that its track runs under.
-    pub fn protocol(&self) -> Result<Protocol, UnknownProtocol> {
-        match self.conditions.get(Self::PROTOCOL) {
-            Some(number) => number.parse().unwrap_or(0).try_into(),
-            None => Ok(Protocol::V1),
-        }
-    }
 
     /// What has changed since tuning.
     pub fn staleness(

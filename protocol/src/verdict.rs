@@ -2,57 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use crate::Ranking;
 use crate::contamination::Contamination;
+use crate::decisions::{Choice, Lead, OtherLead, Verdict};
 use crate::measures::MeasureId;
-use crate::scores::{DatasetScores, Pair, RowScores};
+use crate::ranking::is_over_budget;
+use crate::scores::{DatasetScores, Pair, RowScores, Settings};
 use crate::statistics::ALPHA;
 use crate::tally::Standing;
-use crate::tasks::Ranking;
+use crate::tasks::detect::Control;
 use crate::tasks::detect::counts::Count;
 use crate::views::View;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Verdict {
-    /// The one entry that beats every ranked rival, if neither guard stands in its way.
-    pub winner: Option<String>,
-    /// Among all ranked entries.
-    pub lead: Lead,
-    /// Among those that say what they were trained on. It is there only if no leader does.
-    pub declared_lead: Option<Lead>,
-    /// The choices under which none of the leaders would lead.
-    pub other_leads: Vec<OtherLead>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Lead {
-    /// Those that share the best place.
-    pub entries: Vec<String>,
-    /// The rivals that miss significantly fewer names than one of them, the fewest first.
-    pub fewer_names: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct OtherLead {
-    #[serde(flatten)]
-    pub choice: Choice,
-    pub entries: Vec<String>,
-}
-
-/// Another way of scoring that one could defend.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice {
-    WithoutType(String),
-    /// This annotator's gold alone. Annotators are numbered from 1, in name order.
-    Annotator(usize),
-}
 
 /// Whether the data is public, and the entry does not say what it was trained on.
 pub fn is_undeclared(standing: &Standing) -> bool {
     standing.contamination == Contamination::Unknown && standing.contamination_reason.is_some()
+}
+
+/// The control that needs no skill, if it keeps within the budget and misses no more than any ranked entry.
+pub fn unbeaten_control<'a>(data: &'a DatasetScores, settings: &Settings) -> Option<&'a RowScores> {
+    let control = data.controls.get(Control::MaskCapitals.name())?;
+    let (_, best) = data.by_rank().into_iter().find(|(_, row)| row.rank.is_some())?;
+    let is_within_budget = !is_over_budget(control.full.value(MeasureId::OvermaskRate), settings);
+    let [own, of_best] = [control, best].map(|row| row.full.value(MeasureId::MissRate));
+    (is_within_budget && own? <= of_best?).then_some(control)
 }
 
 /// Whether `rival` does significantly better than `entry` on the guard, where lower is better.

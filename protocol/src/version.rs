@@ -1,66 +1,235 @@
-//! The versions of the protocol.
+//! For each version of the protocol, how scores follow from counts.
 //!
-//! A released version never changes: its scores keep their bytes. A new rule or measure belongs to
-//! a new variant here, and every `match` on the protocol then has to say what that version does.
+//! Everything before a tally knows only today's rules. This table is all that `verify` and `report`
+//! need of the earlier ones. A released row never changes: to change a rule, add a row.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use strum::{EnumIter, IntoEnumIterator};
 
-use crate::measures::{Better, MeasureId, OnFailure};
+use crate::measures::Better;
+use crate::measures::MeasureId::{self, *};
+use crate::tasks::Task;
+use crate::tasks::detect::counts::{Count, NAMES};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, EnumIter)]
-#[serde(into = "u32", try_from = "u32")]
-pub enum Protocol {
-    V1,
-    /// Ranks detectors by the values that they miss, and guards the verdict against tricks.
-    V2,
+/// One version's rules, from a tally onwards.
+pub struct Scoring {
+    /// A tally of spans has the [`Count`]s up to this one.
+    last_count: Count,
+    /// The measures that follow from those columns. Other tallies name their measures themselves.
+    span_measures: &'static [&'static [MeasureId]],
+    detectors: TaskScoring,
+    rewriters: TaskScoring,
+    identifiers: TaskScoring,
+    cleaners: TaskScoring,
+    pub intervals: Intervals,
+    /// Which way a measure that only describes, such as likeness, wins a pair.
+    pub(crate) descriptive_wins: Better,
+    /// Whether an entry that fails often, or breaks its budget, loses its rank and its wins.
+    pub ranks_only_the_fit: bool,
+    /// How the measures of gold that is marked DIRECT or QUASI are drawn from several annotators.
+    pub annotators: Annotators,
+    /// Whether a mean that rests on only some of the records says on how many.
+    pub(crate) counts_records_behind: bool,
+    /// The layout of the pages of its first bundles. None has an older one.
+    pub first_layout: u32,
 }
 
+static TABLE: [Scoring; 2] = [
+    // Protocol 1 ranks detectors by the gold that can still be read anywhere.
+    Scoring {
+        last_count: Count::CleanDocsFlagged,
+        span_measures: &[OF_LEAKS_AND_MATCHES],
+        detectors: TaskScoring {
+            compared: &[LeakRate, ExposureRate, OvermaskRate, StrictF1],
+            shown: &[LeakRate, ExposureRate, OvermaskRate, StrictF1],
+            ranking: Some(Ranking {
+                headline: LeakRate,
+                budgeted: Some(OvermaskRate),
+                guard: None,
+                admission: Admission::CleanOnly,
+            }),
+            by_type: Some(ExposureRate),
+        },
+        rewriters: REWRITERS,
+        identifiers: IDENTIFIERS,
+        cleaners: CLEANERS,
+        intervals: Intervals::Bootstrap,
+        descriptive_wins: Better::Higher,
+        ranks_only_the_fit: false,
+        annotators: Annotators::Averaged,
+        counts_records_behind: false,
+        first_layout: 1,
+    },
+    // Protocol 2 ranks them by the values that they miss, and guards the verdict against tricks.
+    Scoring {
+        last_count: Count::MaskedWordCharsMarked,
+        span_measures: &[&[MissRate, NameMissRate, DocMissRate, MaskPrecision], OF_LEAKS_AND_MATCHES],
+        detectors: TaskScoring {
+            compared: &[MissRate, NameMissRate, DocMissRate, OvermaskRate, LeakRate, ExposureRate, StrictF1],
+            shown: &[MissRate, NameMissRate, DocMissRate, OvermaskRate, LeakRate],
+            ranking: Some(Ranking {
+                headline: MissRate,
+                budgeted: Some(OvermaskRate),
+                guard: Some(NameMissRate),
+                admission: Admission::FitToDeploy,
+            }),
+            by_type: Some(MissRate),
+        },
+        rewriters: REWRITERS,
+        identifiers: IDENTIFIERS,
+        cleaners: CLEANERS,
+        intervals: Intervals::Bounded,
+        descriptive_wins: Better::Neither,
+        ranks_only_the_fit: true,
+        annotators: Annotators::Pooled,
+        counts_records_behind: true,
+        first_layout: 2,
+    },
+];
+
+#[rustfmt::skip]
+const OF_LEAKS_AND_MATCHES: &[MeasureId] = &[
+    LeakRate, ExposureRate, OvermaskRate, FullLeakRate, UntouchedRate, CharSurvival, DocLeakRate,
+    CleanDocFlagRate, CompletionRate,
+    StrictPrecision, StrictRecall, StrictF1, StrictF2,
+    PartialPrecision, PartialRecall, PartialF1, PartialF2,
+    OneToOnePrecision, OneToOneRecall, OneToOneF1, OneToOneF2,
+    MaskedPrecision, MaskedRecall, MaskedF1, MaskedF2,
+    CharPrecision, CharRecall, CharF1, CharF2,
+];
+
+const NOT_SCORED: TaskScoring = TaskScoring { compared: &[], shown: &[], ranking: None, by_type: None };
+
+const REWRITERS: TaskScoring = TaskScoring {
+    compared: &[WeightedLeakageRate, UtilityScore, Jaccard],
+    shown: &[
+        WeightedLeakageRate,
+        UtilityScore,
+        Jaccard,
+        Cosine,
+        NeedsHumanReview,
+        LeakageScore,
+        LeakageScore5,
+    ],
+    ..NOT_SCORED
+};
+
+const IDENTIFIERS: TaskScoring = TaskScoring {
+    compared: &[Accuracy],
+    shown: &[Accuracy, UnclaimedAnswerRate],
+    ranking: Some(Ranking {
+        headline: Accuracy,
+        budgeted: None,
+        guard: None,
+        admission: Admission::CleanOnly,
+    }),
+    ..NOT_SCORED
+};
+
+const CLEANERS: TaskScoring = TaskScoring {
+    compared: &[NoiseRemoved, WordsKept],
+    shown: &[NoiseRemoved, WordsKept, HtmlRemoved, EmojiRemoved, UrlRemoved, MojibakeRemoved],
+    ..NOT_SCORED
+};
+
+/// How the entries of one task are compared.
+#[derive(Clone, Copy)]
+pub struct TaskScoring {
+    /// The measures that get averages and pairwise tests, the headline first.
+    pub compared: &'static [MeasureId],
+    /// The measures of a report's first table.
+    pub shown: &'static [MeasureId],
+    /// `None` where entries trade one thing for another, and so have no order.
+    pub ranking: Option<Ranking>,
+    /// The measure that `diff` tests for each type.
+    pub by_type: Option<MeasureId>,
+}
+
+/// What [`crate::ranking`] orders entries by.
+#[derive(Clone, Copy, Debug)]
+pub struct Ranking {
+    pub headline: MeasureId,
+    /// The measure that the study's budget limits.
+    pub budgeted: Option<MeasureId>,
+    /// No entry wins on the headline over a rival that is significantly lower on this.
+    pub guard: Option<MeasureId>,
+    pub admission: Admission,
+}
+
+/// Which entries get a rank on one dataset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// Those that are clean, and claim all its languages. One that is over the budget ranks last.
+    CleanOnly,
+    /// Those that are not excluded, keep within the budget and answer nearly every document.
+    FitToDeploy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intervals {
+    /// Percentiles of a bootstrap, with a swap test for pairs. They run narrow on few groups, and say so.
+    Bootstrap,
+    /// Exponential weights, with one imaginary group that is as unfavourable as a group can be.
+    Bounded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Annotators {
+    Averaged,
+    /// As in TAB's own script, which also gives the recall and precision of words.
+    Pooled,
+}
+
+impl Scoring {
+    /// The names of the counts in a tally of spans.
+    pub fn span_columns(&self) -> &'static [&'static str] {
+        &NAMES[..=self.last_count as usize]
+    }
+
+    /// In the order in which reports list them.
+    pub(crate) fn span_measures(&self) -> impl Iterator<Item = MeasureId> {
+        self.span_measures.iter().copied().flatten().copied()
+    }
+
+    pub fn of(&self, task: Task) -> TaskScoring {
+        match task {
+            Task::Detect => self.detectors,
+            Task::Rewrite => self.rewriters,
+            Task::Language => self.identifiers,
+            Task::Clean => self.cleaners,
+            Task::Embed => NOT_SCORED,
+        }
+    }
+}
+
+/// The number of a row of the table, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+pub struct Protocol(u32);
+
 impl Protocol {
-    /// What a command runs when nothing chooses another.
-    pub const LATEST: Self = Self::V2;
+    /// The one under which all new work is counted.
+    pub const CURRENT: Self = Self(TABLE.len() as u32);
 
-    pub fn all() -> impl Iterator<Item = Self> {
-        Self::iter()
+    pub fn is_current(self) -> bool {
+        self == Self::CURRENT
     }
 
-    pub fn number(self) -> u32 {
-        match self {
-            Self::V1 => 1,
-            Self::V2 => 2,
-        }
+    pub fn scoring(self) -> &'static Scoring {
+        &TABLE[self.0 as usize - 1]
     }
+}
 
-    /// Whether this version's scores hold the measure.
-    pub fn has(self, measure: MeasureId) -> bool {
-        measure.declaration().since <= self
-    }
-
-    /// Which way this version lets a measure win a pair.
-    pub fn better(self, measure: MeasureId) -> Better {
-        match (self, measure.declaration().better) {
-            // Protocol 1 named a winner on similarity too, and its published scores must stand.
-            (Self::V1, Better::Neither) => Better::Higher,
-            (Self::V1 | Self::V2, declared) => declared,
-        }
-    }
-
-    /// What a document scores on the measure when the tool failed on it.
-    pub fn on_failure(self, measure: MeasureId) -> OnFailure {
-        let declaration = measure.declaration();
-        match self {
-            // Protocol 1 left a failed rewrite out of these, so that failing could raise a mean.
-            Self::V1 if declaration.counts_failures_since > self => OnFailure::LeftOut,
-            Self::V1 | Self::V2 => declaration.on_failure,
-        }
+impl fmt::Display for Protocol {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
     }
 }
 
 impl From<Protocol> for u32 {
     fn from(protocol: Protocol) -> Self {
-        protocol.number()
+        protocol.0
     }
 }
 
@@ -68,7 +237,7 @@ impl TryFrom<u32> for Protocol {
     type Error = UnknownProtocol;
 
     fn try_from(number: u32) -> Result<Self, UnknownProtocol> {
-        Self::all().find(|protocol| protocol.number() == number).ok_or(UnknownProtocol(number))
+        (1..=Self::CURRENT.0).contains(&number).then_some(Self(number)).ok_or(UnknownProtocol(number))
     }
 }
 
@@ -77,10 +246,17 @@ pub struct UnknownProtocol(pub u32);
 
 impl fmt::Display for UnknownProtocol {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let latest = Protocol::LATEST.number();
-        let advice =
-            if self.0 > latest { "Choose one of those, or upgrade leakmeter" } else { "Choose one of those" };
-        write!(out, "this leakmeter does not know protocol {}, only 1 to {latest}. {advice}", self.0)
+        let advice = if self.0 > Protocol::CURRENT.0 {
+            ". If a later release wrote this, upgrade leakmeter"
+        } else {
+            ""
+        };
+        write!(
+            out,
+            "this leakmeter does not know protocol {}. It runs protocol {}{advice}",
+            self.0,
+            Protocol::CURRENT
+        )
     }
 }
 

@@ -5,9 +5,6 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Protocol;
-use crate::labels::{DATE, DEFAULT_TYPES};
-
 #[derive(
     Clone,
     Copy,
@@ -39,22 +36,6 @@ impl View {
     pub fn name(self) -> &'static str {
         self.into()
     }
-}
-
-impl Protocol {
-    /// The full view when nobody asked for types.
-    pub fn default_view(self, annotated: &BTreeSet<String>) -> BTreeSet<String> {
-        match self {
-            Self::V1 => default_view(annotated),
-            Self::V2 => annotated.clone(),
-        }
-    }
-}
-
-/// Protocol 1's full view when nobody asked for types: the default ones and the dataset's own, less dates.
-pub fn default_view(annotated: &BTreeSet<String>) -> BTreeSet<String> {
-    let all = DEFAULT_TYPES.into_iter().chain(annotated.iter().map(String::as_str));
-    all.filter(|&name| name != DATE).map(str::to_owned).collect()
 }
 
 pub fn shared<'a>(

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_data::catalogue::Policy;
 use leakmeter_files::file_name;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tracks::Track;
@@ -120,16 +119,14 @@ pub fn study_faults(study: &Experiment, account: &Account) -> Vec<String> {
     let scored = BTreeSet::from_iter(account.entries.iter().map(|(name, facts)| family(name, &facts.sweep)));
     let is_for =
         |(reference, name): (&String, &&str)| reference == name || reference.starts_with(&format!("{name}="));
-    let startups = account.entries.values().filter_map(|facts| facts.startup.as_ref());
-    let has_gaps = startups.flat_map(|startup| &startup.enforced.not_enforced).next().is_some();
+    let may_have_gaps = !study.strict || !account.protocol.is_current();
     let rules = [
         (study.settings() == account.settings, "task, seed, resamples or budget"),
         (study.part == Part::Test, "part"),
         (study.language == account.language && study.long_documents == account.long_documents, "switches"),
         (study.entries.len() == scored.len() && study.entries.iter().zip(&scored).all(is_for), "entries"),
         (study.data.len() == account.datasets.len(), "datasets"),
-        // The first release let a strict run take answers that were made with gaps.
-        (!(study.strict && has_gaps) || study.protocol == Protocol::V1, "`strict`"),
+        (may_have_gaps || !account.has_gaps_in_confinement(), "`strict`"),
     ];
     let broken = rules.into_iter().filter(|(holds, _)| !holds);
     broken.map(|(_, what)| format!("study.toml is not the study that ran: see its {what}")).collect()

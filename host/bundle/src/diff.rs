@@ -15,8 +15,8 @@ use leakmeter_runs::account::Account;
 use leakmeter_runs::pairing::tested_measures;
 use serde::Serialize;
 
-use crate::paired::{Paired, TypeTest, measure_by_type};
-use crate::sides::{self, Side, Track};
+use crate::paired::{Paired, TypeTest};
+use crate::sides::{self, SideTrack};
 
 /// If a rate gets worse by so much and is still undecided, the sample is too small to test it.
 const LARGE_CHANGE: f64 = 0.2;
@@ -95,11 +95,7 @@ pub struct Diff {
 
 /// Tracks are matched by name, unless each side has just one.
 pub fn diff(a: &Path, b: &Path, archive: &dyn Archive, events: &Events) -> Result<Diff> {
-    let mut side_a = Side::open(a, b, archive, events)?;
-    let mut side_b = Side::open(b, a, archive, events)?;
-    let protocol = sides::agree(&mut side_a, &mut side_b, archive, events)?;
-    let tracks_a = side_a.tracks;
-    let tracks_b = side_b.tracks;
+    let (protocol, [tracks_a, tracks_b]) = sides::open([a, b], archive, events)?;
     let has_one_each = tracks_a.len() == 1 && tracks_b.len() == 1;
     let mut changes = Vec::new();
     for before in &tracks_a {
@@ -143,19 +139,19 @@ fn ensure_scored_alike(a: &Account, b: &Account, events: &Events) -> Result<()> 
     Ok(())
 }
 
-fn changes_between(a: &Track, b: &Track) -> Vec<Change> {
-    let account = &a.run.scored.account;
+fn changes_between(a: &SideTrack, b: &SideTrack) -> Vec<Change> {
+    let scores = &a.run.scored.scores;
     let mut changes = Vec::new();
-    for (dataset, before) in &a.run.scored.scores.datasets {
+    for (dataset, before) in &scores.datasets {
         let Some(after) = b.run.scored.scores.datasets.get(dataset) else { continue };
         let sides = DatasetSides { track: b.run.scored.account.track.name(), dataset, before, after };
-        let sheet = Sheet::new(account.protocol, account.settings.task, &before.columns);
+        let sheet = scores.sheet(before);
         let paired = Paired::of(a, b, dataset);
 
         changes.extend(
             sides.overall(&sheet, &paired.as_ref().map_or(Vec::new(), |paired| paired.overall(&sheet))),
         );
-        let Some(measure) = sheet.get(measure_by_type(account.protocol).name()) else { continue };
+        let Some(measure) = scores.scoring().by_type.and_then(|id| sheet.get(id.name())) else { continue };
         match paired.and_then(|paired| paired.by_type(measure)) {
             Some(tests) => changes.extend(tests.iter().map(|test| sides.of_type(measure, test))),
             None => changes.extend(sides.by_type_unpaired(measure)),

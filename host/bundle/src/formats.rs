@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use leakmeter_files::upgrade::History;
 use leakmeter_files::{Versioned, file_name};
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::tally::Tally;
@@ -25,9 +26,7 @@ pub struct BundleManifest {
     pub files: BTreeMap<String, String>,
 }
 
-impl Versioned for BundleManifest {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for BundleManifest {}
 
 #[derive(Serialize, Deserialize)]
 pub struct AccountFile {
@@ -38,7 +37,7 @@ pub struct AccountFile {
 }
 
 impl Versioned for AccountFile {
-    const FORMAT: u32 = 1;
+    const HISTORY: History = History::ACCOUNT;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,9 +46,7 @@ pub struct CountsFile {
     pub tally: Tally,
 }
 
-impl Versioned for CountsFile {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for CountsFile {}
 
 /// Spans after clean-up, under the names of their types: a tool's own labels could hold text.
 #[derive(Serialize, Deserialize)]
@@ -59,9 +56,7 @@ pub struct PredictionsFile {
     pub entries: BTreeMap<String, Vec<Predicted>>,
 }
 
-impl Versioned for PredictionsFile {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for PredictionsFile {}
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]

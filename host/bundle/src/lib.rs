@@ -15,12 +15,12 @@
 
 mod contents;
 pub mod diff;
-mod difference;
 mod folder;
 mod formats;
 mod paired;
 pub mod publish;
 pub mod rank;
+mod recomputed;
 mod rescore;
 mod screen;
 mod sides;
@@ -28,7 +28,6 @@ mod staging;
 pub mod verify;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use leakmeter_data::catalogue::DatasetManifest;
@@ -40,11 +39,7 @@ use leakmeter_runs::speed::Speed;
 use leakmeter_study::StudyFile;
 use schemars::{Schema, schema_for};
 
-pub const MANIFEST: &str = "bundle.json";
-
-pub fn is_in_a_bundle(path: &Path) -> Result<bool> {
-    Ok(std::path::absolute(path)?.ancestors().any(|folder| folder.join(MANIFEST).exists()))
-}
+pub use leakmeter_files::outputs::BUNDLE_MANIFEST as MANIFEST;
 
 /// JSON Schemas, by the name of what they describe.
 pub type Schemas = BTreeMap<&'static str, Schema>;

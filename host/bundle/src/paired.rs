@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leakmeter_protocol::Protocol;
-use leakmeter_protocol::measures::{Measure, MeasureId, Sheet};
+use leakmeter_protocol::measures::{Measure, Sheet};
 use leakmeter_protocol::scores::{Pair, Settings};
 use leakmeter_protocol::statistics::significance::holm;
 use leakmeter_protocol::statistics::{RESAMPLES, Resampled};
@@ -12,10 +12,10 @@ use leakmeter_protocol::tasks::detect::TypeMisses;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::pairing::{DocumentCounts, tested_measures};
 
-use crate::sides::Track;
+use crate::sides::SideTrack;
 
 /// By a column's place, one number for each document in A's order.
-type Columns = BTreeMap<usize, Vec<u32>>;
+type PairedColumns = BTreeMap<usize, Vec<u32>>;
 
 /// Both sides' counts of the same documents.
 pub struct Paired<'a> {
@@ -39,15 +39,7 @@ pub struct TypeTest {
     pub pair: Pair,
 }
 
-/// The measure that is tested for each type.
-pub fn measure_by_type(protocol: Protocol) -> MeasureId {
-    match protocol {
-        Protocol::V1 => MeasureId::ExposureRate,
-        Protocol::V2 => MeasureId::MissRate,
-    }
-}
-
-fn places_in_a(a: &Track, b: &Track, dataset: &str) -> Option<Vec<usize>> {
+fn places_in_a(a: &SideTrack, b: &SideTrack, dataset: &str) -> Option<Vec<usize>> {
     let (counts_a, counts_b) = a.counts.get(dataset).zip(b.counts.get(dataset))?;
     let documents = Some(counts_a.groups.len()).filter(|&documents| documents == counts_b.groups.len())?;
     if let Some((order_a, order_b)) = counts_a.by_content.as_ref().zip(counts_b.by_content.as_ref()) {
@@ -65,7 +57,7 @@ fn places_in_a(a: &Track, b: &Track, dataset: &str) -> Option<Vec<usize>> {
 
 impl<'a> Paired<'a> {
     /// `None` unless both sides have counts of the same sample.
-    pub fn of(a: &'a Track, b: &'a Track, dataset: &'a str) -> Option<Self> {
+    pub fn of(a: &'a SideTrack, b: &'a SideTrack, dataset: &'a str) -> Option<Self> {
         let [sample_a, sample_b] =
             [a, b].map(|side| Some(&side.run.scored.account.datasets.get(dataset)?.sample_hash));
         let [columns_a, columns_b] =
@@ -96,9 +88,9 @@ impl<'a> Paired<'a> {
     }
 
     /// For each measure in turn, B less A for each entry, Holm-corrected together. A pair's `a` is the entry.
-    fn test(&self, entries: &[(&String, [Columns; 2])], measures: &[&str]) -> Vec<Pair> {
+    fn test(&self, entries: &[(&String, [PairedColumns; 2])], measures: &[&str]) -> Vec<Pair> {
         let width = self.columns.len();
-        let row = |columns: &Columns| {
+        let row = |columns: &PairedColumns| {
             let mut counts = vec![0; width * self.places_in_a.len()];
             for (&at, column) in columns {
                 counts[at..].iter_mut().step_by(width).zip(column).for_each(|(count, &own)| *count = own);
@@ -129,7 +121,7 @@ impl<'a> Paired<'a> {
 
     /// On the whole dataset, for each entry that both sides have.
     pub fn overall(&self, sheet: &Sheet) -> Vec<Pair> {
-        let columns = |is_b: bool, by_name: &BTreeMap<String, Vec<u32>>| -> Columns {
+        let columns = |is_b: bool, by_name: &BTreeMap<String, Vec<u32>>| -> PairedColumns {
             let placed =
                 self.columns.iter().enumerate().filter_map(|(at, name)| Some((at, by_name.get(name)?)));
             placed.map(|(at, numbers)| (at, self.column(is_b, 0.., numbers))).collect()
@@ -148,7 +140,7 @@ impl<'a> Paired<'a> {
     pub fn by_type(&self, measure: &Measure) -> Option<Vec<TypeTest>> {
         self.a.by_content.as_ref().and(self.b.by_content.as_ref())?;
         let [missed, values] = [0, 1].map(|input| measure.inputs[input]);
-        let total = |columns: &Columns, at: usize| columns[&at].iter().copied().map(u64::from).sum();
+        let total = |columns: &PairedColumns, at: usize| columns[&at].iter().copied().map(u64::from).sum();
 
         let mut tests = Vec::new();
         for (kind, in_a) in &self.a.by_type {
@@ -156,7 +148,10 @@ impl<'a> Paired<'a> {
             let columns = |is_b: bool, own: &TypeMisses, entry: &String| {
                 let column =
                     |numbers: &[u32]| self.column(is_b, own.documents.iter().map(|&at| at as usize), numbers);
-                Some(Columns::from([(missed, column(own.missed.get(entry)?)), (values, column(&own.values))]))
+                Some(PairedColumns::from([
+                    (missed, column(own.missed.get(entry)?)),
+                    (values, column(&own.values)),
+                ]))
             };
             let in_both = |entry| Some((entry, [columns(false, in_a, entry)?, columns(true, in_b, entry)?]));
             let changed: Vec<_> =

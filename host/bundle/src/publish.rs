@@ -7,16 +7,16 @@ use anyhow::{Result, ensure};
 use leakmeter_data::catalogue::Policy;
 use leakmeter_data::{DatasetSource, Origin, Spec};
 use leakmeter_files::{self as files, Home, Tree, Versioned};
-use leakmeter_messages::wording;
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::Protocol;
 use leakmeter_protocol::ledger::Look;
-use leakmeter_protocol::tally::{Tally, family};
+use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::detect::Detection;
 use leakmeter_protocol::tasks::detect::cleanup::Typed;
 use leakmeter_protocol::text::{Text, sha256_hex};
 use leakmeter_runs::account::publishable;
 use leakmeter_runs::attack::Attack;
-use leakmeter_runs::count::Tallies;
-use leakmeter_runs::{AlignedAnswers, Archive, Run, RunContents, SPEED, ScoredRun, StudyRuns};
+use leakmeter_runs::{AlignedAnswers, AnsweredRun, Archive, Run, SPEED, ScoredRun, StudyRuns};
 use leakmeter_study::{LocalOptions, Study, reference, second_name};
 
 use crate::formats::{self, AccountFile, BundleManifest, CountsFile, Predicted, PredictionsFile};
@@ -34,7 +34,12 @@ pub struct Publication<'a> {
     pub home: &'a Home,
 }
 
-pub fn publish(mut runs: StudyRuns, publication: &Publication, archive: &dyn Archive) -> Result<()> {
+pub fn publish(
+    mut runs: StudyRuns,
+    publication: &Publication,
+    archive: &dyn Archive,
+    events: &Events,
+) -> Result<()> {
     runs.scored.sort_by_key(|run| run.account.track);
     runs.scored.iter().try_for_each(ensure_not_exploratory)?;
     runs.ensure_one_study()?;
@@ -44,11 +49,15 @@ pub fn publish(mut runs: StudyRuns, publication: &Publication, archive: &dyn Arc
     runs.scored.iter_mut().for_each(|run| run.account.disclose(erasures.clone()));
 
     let mut draft = Draft::default();
-    let study = portable_study(&runs.scored[0]);
-    draft.tree.insert("study.toml".into(), toml::to_string(&study)?.into_bytes());
     let mut tracks = Vec::new();
     for run in &runs.scored {
-        tracks.push(draft.add_track(run, &archive.contents(run)?, runs.attacks_on(run)?)?);
+        let answered = AnsweredRun::open(run.clone(), archive, events)?;
+        if tracks.is_empty() {
+            draft
+                .tree
+                .insert("study.toml".into(), toml::to_string(&portable_study(&answered.run))?.into_bytes());
+        }
+        tracks.push(draft.add_track(&answered, runs.attacks_on(run)?)?);
     }
     let Draft { mut tree, screen } = draft;
     let speed = runs.speed()?;
@@ -63,7 +72,7 @@ pub fn publish(mut runs: StudyRuns, publication: &Publication, archive: &dyn Arc
     }
     let manifest = BundleManifest {
         format: BundleManifest::FORMAT,
-        protocol: study.experiment.protocol.number(),
+        protocol: Protocol::CURRENT.into(),
         layout: leakmeter_report::LAYOUT,
         tracks: tracks.iter().map(|run| run.account.track).collect(),
         publisher: publication.publisher.map(Into::into),
@@ -184,25 +193,22 @@ struct Draft {
 }
 
 impl Draft {
-    fn add_track(
-        &mut self,
-        run: &Run,
-        contents: &RunContents,
-        mut attacks: Vec<Attack>,
-    ) -> Result<ScoredRun> {
+    fn add_track(&mut self, answered: &AnsweredRun, mut attacks: Vec<Attack>) -> Result<ScoredRun> {
+        let AnsweredRun { run, contents, .. } = answered;
         let account = &run.account;
         let track = account.track;
-        let counted = Tallies::count(account, contents)?;
+        let counted = answered.tallies()?;
         let scores = counted.summarise(account);
         let chrf = contents.chrf(account)?;
 
-        for tally in counted.tallies {
+        for mut tally in counted.tallies {
             if account.dataset(&tally.name)?.policy == Policy::ScoresAndIds {
                 let ids = tally.units.iter().map(|unit| &unit.id);
                 self.screen
                     .said("a document's id", ids.filter(|id| !id.bytes().all(|byte| byte.is_ascii_digit())));
                 let path = formats::counts_path(track, &tally.name);
-                let counts = CountsFile { format: CountsFile::FORMAT, tally: anonymous(tally) };
+                tally.number_groups_and_annotators();
+                let counts = CountsFile { format: CountsFile::FORMAT, tally };
                 self.tree.insert(path, serde_json::to_vec(&counts)?);
             }
         }
@@ -234,27 +240,6 @@ impl Draft {
         }
         Ok(ScoredRun { account: file.account, scores, chrf: file.chrf, attacks })
     }
-}
-
-/// A group may be named by a template's text, and an annotator by a person's name. Numbers that
-/// keep their order give the same draws.
-fn anonymous(mut tally: Tally) -> Tally {
-    let groups: BTreeSet<_> = tally.units.iter().map(|unit| unit.group.clone()).collect();
-    let width = groups.len().to_string().len();
-    let numbers: BTreeMap<_, usize> = groups.into_iter().zip(0..).collect();
-    for unit in &mut tally.units {
-        unit.group = format!("{:0width$}", numbers[&unit.group]).into();
-    }
-    for row in tally.entries.values_mut().chain(tally.controls.values_mut()) {
-        numbered(&mut row.details.masking);
-        numbered(&mut row.details.misses_by_annotator);
-    }
-    tally
-}
-
-fn numbered<T>(by_annotator: &mut BTreeMap<String, T>) {
-    let in_order = std::mem::take(by_annotator).into_values().enumerate();
-    by_annotator.extend(in_order.map(|(at, counts)| (format!("{at:04}"), counts)));
 }
 
 fn predictions(detection: &Detection) -> PredictionsFile {

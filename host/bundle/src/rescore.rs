@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use leakmeter_data::{Dataset, DatasetFacts, DatasetSource, GENERATED, Origin, Spec};
 use leakmeter_files as files;
 use leakmeter_messages::Events;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::{Part, TEST_SAMPLE};
@@ -29,10 +28,12 @@ pub struct Rescorer<'a> {
 pub enum Rescored {
     NoPredictions,
     NoData,
+    /// Its counts are those of an earlier protocol, and counting knows only today's rules.
+    EarlierRules,
     /// The data that the user brought does not give the sample that was scored.
     OtherData,
-    /// This leakmeter generates other text than the one that scored it.
-    OtherGeneratedText,
+    /// This leakmeter generates other text, or draws other documents, than the one that ran the tools.
+    OtherSample,
     SameCounts,
     OtherCounts,
 }
@@ -44,6 +45,9 @@ impl Rescorer<'_> {
         let Some(facts) = account.datasets.get(name).filter(|_| path.exists()) else {
             return Ok(Rescored::NoPredictions);
         };
+        if !account.protocol.is_current() {
+            return Ok(Rescored::EarlierRules);
+        }
         let published =
             self.experiment.data.iter().find(|spec| spec.name.as_deref().unwrap_or(GENERATED) == name);
         let mut spec = published.cloned().unwrap_or_default();
@@ -58,22 +62,21 @@ impl Rescorer<'_> {
 
         let dataset = self.load(name, &spec)?;
         if dataset.facts.sample_hash != facts.sample_hash {
-            return Ok(if given.is_some() { Rescored::OtherData } else { Rescored::OtherGeneratedText });
+            let must_be_the_same = given.is_some() && account.recounted_from.is_none();
+            return Ok(if must_be_the_same { Rescored::OtherData } else { Rescored::OtherSample });
         }
         let predictions: PredictionsFile = files::read_json(&path)?;
         let documents = in_order(dataset.documents, &predictions.ids)
             .with_context(|| format!("the ids in {} are not the data's", path.display()))?;
-        let protocol = account.protocol;
-        let again = count(protocol, predictions, &documents, &dataset.annotations, facts, tally);
-        let is_same = counts_digest(protocol, &again) == counts_digest(protocol, tally)
-            && again.coverage == tally.coverage;
+        let again = count(predictions, &documents, &dataset.annotations, facts, tally);
+        let is_same = counts_digest(&again) == counts_digest(tally) && again.coverage == tally.coverage;
         Ok(if is_same { Rescored::SameCounts } else { Rescored::OtherCounts })
     }
 
     fn load(&self, name: &str, spec: &Spec) -> Result<Dataset> {
         let parts = [(Part::Test, Size::or(self.experiment.n, TEST_SAMPLE))];
         let selection = self.experiment.selection(name, &parts);
-        let source = DatasetSource::find(spec, self.experiment.protocol)?;
+        let source = DatasetSource::find(spec)?;
         Ok(source.load(&selection, &self.experiment.mapping(), self.events)?.remove(0))
     }
 }
@@ -100,7 +103,6 @@ fn answer(predicted: Predicted) -> Answer {
 
 /// An entry whose predictions do not fit is left out, and so shows as a difference.
 fn count(
-    protocol: Protocol,
     predictions: PredictionsFile,
     documents: &[Document],
     annotations: &Annotations,
@@ -121,20 +123,24 @@ fn count(
         curve: Vec::new(),
         answers,
     });
-    let detection =
-        Detection::new(documents, &facts.gold_map, &facts.annotated, &facts.view, entrants.collect());
-    let (tally, _unmapped) = detection.under(protocol, annotations).tally(&published.name, published.kind);
+    let detection = Detection::new(
+        documents,
+        annotations,
+        &facts.gold_map,
+        &facts.annotated,
+        &facts.view,
+        entrants.collect(),
+    );
+    let (tally, _unmapped) = detection.tally(&published.name, published.kind);
     tally
 }
 
 /// Of all in a tally that follows from the predictions alone.
-fn counts_digest(protocol: Protocol, tally: &Tally) -> String {
+fn counts_digest(tally: &Tally) -> String {
     let mut counts = Vec::new();
     for (name, Row { views, details, .. }) in tally.entries.iter().chain(&tally.controls) {
-        // Protocol 1's hash of a sample does not cover the marks that these rest on.
-        let by_annotator = (protocol != Protocol::V1).then(|| {
-            (Vec::from_iter(details.masking.values()), Vec::from_iter(details.misses_by_annotator.values()))
-        });
+        let by_annotator =
+            (Vec::from_iter(details.masking.values()), Vec::from_iter(details.misses_by_annotator.values()));
         counts.push((name, views, &details.by_type, &details.by_position, by_annotator));
     }
     files::digest(&counts)

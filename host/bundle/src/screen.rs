@@ -94,7 +94,7 @@ impl Screen {
         );
         let own = account.datasets.values().filter(|facts| facts.public.is_none());
         let is_class = |label: &str| {
-            leakmeter_data::labels::common(account.protocol).get(label).is_some()
+            leakmeter_data::labels::common().get(label).is_some()
                 || self.marked.get(label).is_some_and(|values| values.len() >= VALUES_OF_A_CLASS)
         };
         let labels = own.flat_map(|facts| facts.gold_map.iter()).map(|(label, _)| label);

@@ -6,28 +6,26 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use leakmeter_data::catalogue::Policy;
 use leakmeter_data::{DatasetSource, Spec};
-use leakmeter_files::{self as files, toml_file};
-use leakmeter_messages::Events;
-use leakmeter_messages::wording;
-use leakmeter_protocol::measures::Sheet;
+use leakmeter_files::{self as files, toml_file, upgrade};
+use leakmeter_messages::{Events, wording};
+use leakmeter_protocol::decisions::Verdict;
 use leakmeter_protocol::scores::{Scores, Settings, Tables};
 use leakmeter_protocol::tally::{Kind, Tally};
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::totals::tally_of_totals;
-use leakmeter_protocol::verdict::Verdict;
 use leakmeter_protocol::{Protocol, summary};
-use leakmeter_report::{LAYOUT, first_layout};
+use leakmeter_report::LAYOUT;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::attack::Attack;
 use leakmeter_runs::speed::Speed;
 use leakmeter_runs::{SPEED, ScoredRun};
-use leakmeter_study::Study;
+use leakmeter_study::{Study, StudyFile};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::difference::{difference, following_from_totals};
 use crate::folder::{self, CountedRun, HiddenFiles};
 use crate::formats::{BundleManifest, PredictionsFile};
+use crate::recomputed::{difference, following_from_totals};
 use crate::rescore::{Rescored, Rescorer};
 use crate::{MANIFEST, contents};
 
@@ -54,7 +52,7 @@ pub fn verify(folder: &Path, data: &[Spec], events: &Events) -> Result<Verificat
         return Err(folder::not_a_bundle(folder));
     }
     for spec in data {
-        DatasetSource::find(spec, Protocol::V1)?;
+        DatasetSource::find(spec)?;
     }
     let mut verification = Verification::default();
     if let Err(error) = verification.check(folder, data, events) {
@@ -90,16 +88,15 @@ impl Verification {
         }
         self.checked.push(format!("the hashes of {} files", manifest.files.len()));
 
-        let study: Study = toml_file::parse("study.toml", &files::read_text(&folder.join("study.toml"))?)?;
+        let study: StudyFile =
+            toml_file::parse("study.toml", &files::read_text(&folder.join("study.toml"))?)?;
+        let protocol = upgrade::protocol_of_study(study.protocol);
+        let study = Study::from(study);
         let rescorer = Rescorer { folder, experiment: &study.experiment, given, events };
         let mut tracks = Vec::new();
         for &track in &manifest.tracks {
             let run = folder::read_track(folder, track)?;
-            let named = [
-                study.experiment.protocol.number(),
-                run.scored.account.protocol.number(),
-                run.scored.scores.protocol,
-            ];
+            let named = [protocol, run.scored.account.protocol, run.scored.scores.protocol].map(u32::from);
             ensure!(
                 named == [manifest.protocol; 3],
                 "{}: the study, the account, the scores and {MANIFEST} do not all name one protocol",
@@ -131,15 +128,13 @@ impl Verification {
         self.tracks = tracks;
         self.speed =
             manifest.files.contains_key(SPEED).then(|| files::read_json(&folder.join(SPEED))).transpose()?;
-        if manifest.layout != LAYOUT {
+        if manifest.layout != LAYOUT || !protocol.is_current() {
             self.not_checked
                 .push("that the pages say what the scores do, since an older release laid them out".into());
         } else if self.faults.is_empty() {
             self.check_pages(folder, &manifest)?;
         }
-        if study.experiment.protocol != Protocol::V1 {
-            self.checked.push(format!("that all of it is under protocol {}", manifest.protocol));
-        }
+        self.checked.push(format!("that all of it is under protocol {protocol}"));
         if manifest.files.keys().any(|name| name.starts_with("locks/")) {
             self.not_checked.push("that the lock files are those that were installed".into());
         }
@@ -175,7 +170,7 @@ impl Verification {
                  release made it, upgrade leakmeter"
             ));
         }
-        if self.protocol.is_some_and(|protocol| layout < first_layout(protocol)) {
+        if self.protocol.is_some_and(|protocol| layout < protocol.scoring().first_layout) {
             self.faults.push(format!(
                 "{MANIFEST} claims layout {layout}, which is older than its protocol {}",
                 manifest.protocol
@@ -258,13 +253,19 @@ impl Verification {
         let [stored, again] = [scores.clone(), again].map(following_from_totals);
         self.compare(format!("{track}: the scores"), &stored, &again)?;
 
+        let mut decided = scores.clone();
+        decided.decide();
+        if (&scores.overall, &scores.frontiers) != (&decided.overall, &decided.frontiers) {
+            self.faults
+                .push(format!("{track}: the overall answer does not follow from the datasets' scores"));
+        }
         for (name, data) in &scores.datasets {
-            let verdict = task.rules(protocol).ranking.and_then(|ranking| Verdict::of(data, ranking));
+            let verdict = scores.scoring().ranking.and_then(|ranking| Verdict::of(data, ranking));
             if data.verdict != verdict {
                 self.faults
                     .push(format!("{track}: the verdict on {name} does not follow from its ranks and tests"));
             }
-            let sheet = Sheet::new(protocol, task, &data.columns);
+            let sheet = scores.sheet(data);
             for row in data.entries.values().chain(data.controls.values()) {
                 let stored = &row.completed_only;
                 // A count that is missing shows as a difference below.
@@ -312,7 +313,13 @@ impl Verification {
                 "{track}, {name}: that the counts follow from the predictions. Pass --data {name}=PATH"
             )),
             Rescored::OtherData => self.faults.push(other_sample),
-            Rescored::OtherGeneratedText => self.not_checked.push(other_sample),
+            Rescored::EarlierRules => self.not_checked.push(format!(
+"{track}, {name}: that the counts follow from the predictions, with or without --data. They were made \
+ under protocol {}, and this leakmeter counts only under protocol {}",
+account.protocol,
+Protocol::CURRENT
+)),
+Rescored::OtherSample => self.not_checked.push(other_sample),
             Rescored::SameCounts => self
                 .checked
                 .push(format!("{track}, {name}: the per-document counts, from the predictions and the data")),

@@ -3,25 +3,18 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use leakmeter_data::formats::{PredictionFlags, Reading};
 use leakmeter_data::people::BackgroundFlags;
-use leakmeter_data::{DatasetSource, Spec, predictions};
-
-use leakmeter_engine::judging::{LocalModels, chosen_encoders};
-use leakmeter_engine::store::Store;
-use leakmeter_engine::workflow::attack::{AttackOptions, Background, BackgroundOptions, Records, attack};
-use leakmeter_files::toml_file::TomlFile;
-use leakmeter_files::{self as files, Home};
+use leakmeter_engine::workflow::attack::{AttackRequest, AttackTarget, BackgroundOptions, attack};
+use leakmeter_engine::workflow::score::PredictionFiles;
+use leakmeter_files::{Home, outputs};
 use leakmeter_messages::Events;
-use leakmeter_messages::wording::{or, quoted};
-use leakmeter_protocol::linking::scores::UNCHANGED;
+use leakmeter_messages::wording::quoted;
 use leakmeter_protocol::measures::MeasureId;
-use leakmeter_protocol::splits::Part;
-use leakmeter_protocol::tasks::Task;
-use leakmeter_report::{self as report, Results, errors};
-use leakmeter_runs::attack::{AttackRun, attacked_answers};
-use leakmeter_runs::{Run, new_id, private};
-use leakmeter_study::{Experiment, Study};
+use leakmeter_report::{self as report, Results};
+use leakmeter_runs::Run;
+use leakmeter_runs::attack::AttackRun;
 
-use crate::{Status, console, score};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,139 +53,36 @@ pub struct Args {
     of_predictions: PredictionFlags,
 }
 
-/// What is attacked, and where its records came from.
-struct Subject {
-    records: Records,
-    source: Result<DatasetSource>,
-    run: Option<Run>,
-}
-
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let home = Home::locate()?;
-    let _in_use = home.share()?;
-    if let Some(out) = &args.out {
-        ensure!(
-            !leakmeter_bundle::is_in_a_bundle(out)?,
-            "{} is in a bundle, which would no longer verify. Choose another --out",
-            out.display()
-        );
-        AttackRun::ensure_free(out)?;
-    }
+    args.out.as_deref().map(outputs::ensure_outside_bundles).transpose()?;
     let run = args.pred.is_empty().then(|| Run::open(args.run.as_deref(), &home)).transpose()?;
-    let experiment = experiment(&args, run.as_ref())?;
-    let Subject { records, source, run } = match run {
-        Some(run) => of_run(&args, run, &home)?,
-        None => of_predictions(&args, &experiment, events)?,
-    };
-
-    let read_people = |field: &str| {
-        let source = source.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?;
-        source.people(&experiment.selection(&source.name, &[]), field, events)
-    };
-    let options = BackgroundOptions {
-        path: args.background.as_deref(),
-        flags: &args.of_background,
-        person_field: args.person_field.as_deref(),
-    };
-    let background = Background::find(&options, &records.documents, &read_people, events)?;
-
-    let id = new_id();
-    let own_folder = private::folder(&home, &id, [&records.dataset])?;
-    let models = LocalModels::on_any_core(&home, events, own_folder.clone());
-    let options = AttackOptions {
-        encoders: &chosen_encoders(Some(&args.encoder))?,
-        models: &models,
-        seed: args.seed.unwrap_or(experiment.seed),
-        resamples: experiment.resamples,
-        most_shown: errors::MOST_DOCUMENTS,
-    };
-    let (attack, shown) = attack(&records, &background, &options, events)?;
-    files::write_private(
-        &own_folder.join(crate::errors::PAGE),
-        errors::page_of_attack(&attack, &shown)?.as_bytes(),
-    )?;
-
-    let folder = args.out.clone().unwrap_or(home.folder("runs")?.join(&id));
-    let answers = run.as_ref().map(|run| attacked_answers(run, &records.dataset)).transpose()?.flatten();
-    let saved = AttackRun { id, answers, attack, folder };
-    saved.save()?;
-    show(saved, run.as_ref(), json).map(|()| Status::Done)
-}
-
-fn experiment(args: &Args, run: Option<&Run>) -> Result<Experiment> {
-    let mut study = Study::default();
-    if let Some(run) = run {
-        let Experiment { protocol, seed, resamples, .. } = run.study.experiment;
-        study.experiment = Experiment { protocol, seed, resamples, ..study.experiment };
-    }
-    study.experiment.resamples = args.resamples.unwrap_or(study.experiment.resamples);
-    let mut mistakes = TomlFile::none();
-    study.check(&mut mistakes);
-    mistakes.finish().map(|()| study.experiment)
-}
-
-fn of_run(args: &Args, run: Run, home: &Home) -> Result<Subject> {
-    let account = &run.account;
-    let protects = [Task::Detect, Task::Rewrite].contains(&account.settings.task) && !run.is_speed();
     ensure!(
-        protects,
-        "{} is no run of detectors or rewriters, so it has nothing to attack",
-        run.folder.display()
-    );
-    ensure!(
-        args.reading == Reading::default(),
+        run.is_none() || args.reading == Reading::default(),
         "a run's data has been read already. The flags for reading go with --data and --pred"
     );
-    let names = or(account.datasets.keys());
-    let name = match (&args.data, Vec::from_iter(account.datasets.keys()).as_slice()) {
-        (Some(name), _) => name.clone(),
-        (None, [only]) => only.to_string(),
-        (None, _) => anyhow::bail!("the run has several datasets. Name one with --data: {names}"),
+    let target = match &run {
+        Some(run) => AttackTarget::Run(run, args.data.as_deref()),
+        None => AttackTarget::Files(PredictionFiles {
+            records: args.data.as_ref().context("--pred needs --data, the original records")?.as_ref(),
+            reading: &args.reading,
+            predictions: &args.pred,
+            of_predictions: &args.of_predictions,
+        }),
     };
-
-    let mut contents = Store::open(home)?.contents(&run)?;
-    let stored = contents.datasets.into_iter().find(|stored| stored.dataset == name);
-    let stored = stored.with_context(|| {
-        format!("the run has no dataset `{name}`, only {names}. To attack a file, add --pred NAME=PATH")
-    })?;
-    let records = Records::of_run(account, stored, contents.rewrites.remove(&name))?;
-
-    let specs = &run.study.experiment.data;
-    let mut sources = Vec::from_iter(specs.iter().map(|spec| DatasetSource::find(spec, account.protocol)));
-    let is_it = |found: &Result<DatasetSource>| found.as_ref().is_ok_and(|source| source.name == name);
-    let at = sources.iter().position(is_it).or(sources.iter().position(Result::is_err));
-    let source =
-        at.map_or(Err(anyhow::anyhow!("the run does not say where {name} is")), |at| sources.swap_remove(at));
-    Ok(Subject { records, source, run: Some(run) })
-}
-
-fn of_predictions(args: &Args, experiment: &Experiment, events: &Events) -> Result<Subject> {
-    let path = PathBuf::from(args.data.as_deref().context("--pred needs --data, the original records")?);
-    ensure!(path.exists(), "{}: there is no such file or folder. Check --data", path.display());
-    let source =
-        DatasetSource::own(&Spec { path: Some(path.clone()), read: args.reading.clone(), ..Spec::default() });
-    let mut corpus =
-        source.read_for_matching(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
-    let documents = corpus.samples.remove(0);
-    let originals = predictions::Gold {
-        protocol: experiment.protocol,
-        path: &path,
-        reading: &args.reading,
-        documents: &documents,
-        clues: &corpus.clues,
-        fields: &corpus.notes.marks_fields,
-        takes_rewrites: true,
+    let request = AttackRequest {
+        target,
+        background: BackgroundOptions {
+            path: args.background.as_deref(),
+            flags: &args.of_background,
+            person_field: args.person_field.as_deref(),
+        },
+        encoders: &args.encoder,
+        seed: args.seed,
+        resamples: args.resamples,
+        out: args.out.as_deref(),
     };
-    let answers = score::read_predictions(&args.pred, &args.of_predictions, &originals, events)?;
-    ensure!(
-        !answers.contains_key(UNCHANGED),
-        "`{UNCHANGED}` stands for the originals. Give --pred another name"
-    );
-    Ok(Subject {
-        records: Records::of_predictions(&source.name, documents, answers),
-        source: Ok(source),
-        run: None,
-    })
+    show(attack(&request, &home, events)?, run.as_ref(), json).map(|()| Status::Done)
 }
 
 fn show(mut saved: AttackRun, run: Option<&Run>, json: bool) -> Result<()> {

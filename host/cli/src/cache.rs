@@ -12,7 +12,8 @@ use leakmeter_report::model::{Block, Cell, table};
 use leakmeter_runs::private;
 use serde_json::json;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 /// What can be installed again.
 const INSTALLED: [&str; 6] = ["envs", "models", "code", "components", "build", "tools"];

@@ -1,20 +1,22 @@
 //! The commands, and which file runs each.
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use leakmeter_engine::entry::EntryManifest;
 
+use crate::status::Status;
 use crate::{
-    Status, adapter, attack, cache, console, data, diff, doctor, errors, export, hidden, init, judge, label,
+    adapter, attack, cache, console, data, diff, doctor, errors, export, help, hidden, init, judge, label,
     ledger, merge, progress, publish, rank, recommend, report, run, score, similarity, speed, tune, verify,
 };
 
-/// Compares PII tools fairly. Start with `leakmeter run`.
+/// Compares tools that find or rewrite personal data in text. Try `leakmeter run`, with no arguments.
 #[derive(Parser)]
 #[command(
     version,
     max_term_width = 110,
-    after_help = "Exit status: 0 done; 1 a failed check, or an entry that could not run; 2 bad usage, bad \
+    after_help = "`leakmeter COMMAND --help` lists a command's flags.\n\
+                  Exit status: 0 done; 1 a failed check, or an entry that could not run; 2 bad usage, bad \
          input or a refusal."
 )]
 pub struct Cli {
@@ -27,11 +29,11 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compare tools on data. With no arguments: the default entries, on generated text
+    /// Compare tools, on your data or on generated text
     Run(run::Args),
-    /// Choose what to deploy, one tool or several together, and say what still leaks and what it costs
+    /// Choose what to deploy, and say what it still misses and costs
     Recommend(recommend::Args),
-    /// Answer a few questions, or label a few documents, on text that has no gold
+    /// Label a little of your own text, so that tools can be scored on it
     Label(label::Args),
     /// Score predictions that were made elsewhere
     Score(score::Args),
@@ -51,7 +53,7 @@ enum Command {
     Merge(merge::Args),
     /// Write the report of a run or a bundle, as one HTML file
     Report(report::Args),
-    /// Write a local page of leaks and false alarms in their text
+    /// Write a local page of each miss and false alarm in its text
     Errors(errors::Args),
     /// Write a run's scores, documents and spans as tables
     Export(export::Args),
@@ -65,15 +67,15 @@ enum Command {
     Diff(diff::Args),
     /// Measure how alike texts and their rewrites are
     Similarity(similarity::Args),
-    /// Put a run's stored outputs before judges, for leakage and utility
+    /// Have a run's outputs judged for leakage and utility
     Judge(judge::Args),
-    /// Try to link each protected record to its person, as an attacker with background text would
+    /// Try to link each protected record to its person
     Attack(attack::Args),
     /// Show what this machine can enforce, and how to get the rest
     Doctor,
     /// Show disk use, or remove what is stored from a dataset
     Cache(cache::Args),
-    /// Show the hashes that record looks at test parts, or erase a dataset's
+    /// Show or erase the hashes that record looks at test parts
     Ledger(ledger::Args),
     /// Print a JSON Schema
     Schema {
@@ -87,6 +89,12 @@ enum Command {
 }
 
 impl Cli {
+    /// It ends the process on bad usage, and after the help.
+    pub fn from_arguments() -> Self {
+        let matches = help::tidied(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+
     pub fn execute(self) -> Result<Status> {
         leakmeter_engine::sandbox::check_variables()?;
         let json = self.json;
@@ -103,9 +111,9 @@ impl Cli {
             Command::Speed(args) => speed::run(args, json, events),
             Command::Merge(args) => merge::run(args, json, events),
             Command::Report(args) => report::run(args, json, events),
-            Command::Errors(args) => errors::run(args, json),
-            Command::Export(args) => export::run(args, json),
-            Command::Publish(args) => publish::run(args, json),
+            Command::Errors(args) => errors::run(args, json, events),
+            Command::Export(args) => export::run(args, json, events),
+            Command::Publish(args) => publish::run(args, json, events),
             Command::Verify(args) => verify::run(args, json, events),
             Command::Rank(args) => rank::run(args, json, events),
             Command::Diff(args) => diff::run(args, json, events),
@@ -121,16 +129,10 @@ impl Cli {
             }
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "leakmeter", &mut script);
+                clap_complete::generate(shell, &mut help::tidied(Self::command()), "leakmeter", &mut script);
                 console::write(&script).map(|()| Status::Done)
             }
             Command::Hidden(command) => hidden::run(command, events),
         }
     }
-}
-
-#[cfg(test)]
-#[test]
-fn no_two_flags_clash() {
-    Cli::command().debug_assert();
 }

@@ -8,7 +8,8 @@ use leakmeter_protocol::Protocol;
 use leakmeter_report::model::{Block, Cell, table, title_of, unit_of};
 use leakmeter_report::protocol_sentence;
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +24,6 @@ pub struct Args {
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let Diff { protocol, changes } = diff(&args.a, &args.b, &HomeArchive, events)?;
-    protocol::advise(protocol);
     let regressed = changes.iter().any(|change| matches!(change.verdict, Trend::Worse | Trend::Missing));
     if changes.iter().any(Change::lacks_intervals) {
         let fault = "some changes cannot be tested, since a side has no intervals. Score both with \
@@ -34,8 +34,9 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     // Where a score got worse and cannot be tested, nobody knows.
     let regressed = Some(regressed).filter(|&shown| shown || !changes.iter().any(Change::is_worse_untested));
     if json {
-        let fields = serde_json::json!({"regressed": regressed, "changes": changes});
-        console::print_fields(protocol::named(fields, protocol))?;
+        console::print_fields(
+            serde_json::json!({"protocol": protocol, "regressed": regressed, "changes": changes}),
+        )?;
     } else {
         console::print_blocks(blocks(protocol, &changes, regressed))?;
     }

@@ -6,7 +6,8 @@ use leakmeter_messages::wording::list;
 use leakmeter_report::model::{Block, Cell, table};
 use serde::Serialize;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 #[derive(Serialize)]
 struct Capability {
@@ -62,7 +63,7 @@ pub fn run(json: bool) -> Result<Status> {
         item("GPU", cards.is_ok(), &list(free), &no_gpu),
         item("cores", true, &list(Cores::pool(None)?.cpus()), ""),
         item("memory", true, &format!("{:.1} GB", memory_bytes()? as f64 / GIGABYTE), ""),
-        program("python3", "Python, ONNX and Python wasm entries", "install Python 3.10 to 3.13"),
+        program("python3", "Python, ONNX and Python wasm entries", "install Python 3, or uv"),
         program("uv", "installs environments", "leakmeter installs a private copy on first use"),
         program("node", "Node entries", "Node entries need Node.js 20 or later"),
         program("cargo", "Rust entries", "Rust entries need a Rust toolchain"),

@@ -1,17 +1,18 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use leakmeter_engine::store::Store;
+use leakmeter_engine::store::HomeArchive;
 use leakmeter_files as files;
 use leakmeter_files::Home;
+use leakmeter_messages::Events;
 use leakmeter_report as report;
+use leakmeter_report::errors::PAGE;
 use leakmeter_runs as runs;
-use leakmeter_runs::Run;
 use leakmeter_runs::attack::AttackRun;
+use leakmeter_runs::{AnsweredRun, Run};
 
-use crate::{Status, console, protocol};
-
-pub const PAGE: &str = "errors.html";
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,16 +23,16 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub fn run(args: Args, json: bool) -> Result<Status> {
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let home = Home::locate()?;
     let (page, own_place) =
         match args.run.as_deref().map(|given| AttackRun::open(given, &home)).transpose()?.flatten() {
             Some(attack) => of_attack(&attack, &home)?,
-            None => of_run(&Run::open(args.run.as_deref(), &home)?, &home)?,
+            None => of_run(Run::open(args.run.as_deref(), &home)?, &home, events)?,
         };
     let out = args.out.unwrap_or(own_place);
     ensure!(
-        !leakmeter_bundle::is_in_a_bundle(&out)?,
+        !leakmeter_files::outputs::is_in_a_bundle(&out)?,
         "this page holds text, and cannot go into a bundle. Choose another --out"
     );
     files::outputs::ensure_free_for_page(&out)?;
@@ -41,11 +42,10 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
 }
 
 /// The page, and its place under the home.
-fn of_run(run: &Run, home: &Home) -> Result<(String, PathBuf)> {
-    let store = Store::open(home)?;
+fn of_run(run: Run, home: &Home, events: &Events) -> Result<(String, PathBuf)> {
     ensure!(!run.is_speed(), "{} is a speed run, which has no errors to show", run.folder.display());
-    protocol::advise(run.account.protocol);
-    let page = report::errors::page(&run.account, &store.contents(run)?)?;
+    let AnsweredRun { run, contents, .. } = AnsweredRun::open(run, &HomeArchive, events)?;
+    let page = report::errors::page(&run.account, &contents)?;
     Ok((page, runs::private::folder(home, &run.id, run.stored.keys())?.join(PAGE)))
 }
 

@@ -2,15 +2,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use leakmeter_engine::store::Store;
-use leakmeter_export::{Detail, Export, Format};
+use leakmeter_engine::store::HomeArchive;
+use leakmeter_export::{Detail, Export, TableFormat};
 use leakmeter_files::Home;
 use leakmeter_files::toml_file::word;
-use leakmeter_messages::wording;
-use leakmeter_runs::count::Tallies;
-use leakmeter_runs::{AlignedAnswers, Run, RunContents};
+use leakmeter_messages::{Events, wording};
+use leakmeter_runs::{AlignedAnswers, AnsweredRun, Run};
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 pub const FORMATS: &str = "csv|jsonl|parquet";
 
@@ -21,25 +21,21 @@ pub struct Args {
     /// The folder for the tables
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    #[arg(long, value_name = FORMATS, default_value = "csv", value_parser = word::<Format>)]
-    format: Format,
+    #[arg(long, value_name = FORMATS, default_value = "csv", value_parser = word::<TableFormat>)]
+    format: TableFormat,
     /// Add the text of each document and span
     #[arg(long)]
     text: bool,
 }
 
 /// Refuses, before any work, a place where the tables cannot go.
-pub fn prepare(folder: &Path, format: Format, with_text: bool) -> Result<Export<'_>> {
-    ensure!(
-        !leakmeter_bundle::is_in_a_bundle(folder)?,
-        "{} is in a bundle, which would no longer verify. Choose another folder",
-        folder.display()
-    );
+pub fn prepare(folder: &Path, format: TableFormat, with_text: bool) -> Result<Export<'_>> {
+    leakmeter_files::outputs::ensure_outside_bundles(folder)?;
     let export = Export { folder, format, with_text, model_labelled: BTreeSet::new() };
     export.ensure_free().map(|()| export)
 }
 
-pub fn run(args: Args, json: bool) -> Result<Status> {
+pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let home = Home::locate()?;
     let run = Run::open(args.run.as_deref(), &home)?;
     ensure!(!run.is_speed(), "{} is a speed run, which has no scores to export", run.folder.display());
@@ -47,9 +43,9 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     let by_a_model = run.account.datasets.iter().filter(|(_, facts)| facts.labelling.is_by_a_model());
     export.model_labelled.extend(by_a_model.map(|(name, _)| name.clone()));
 
-    let contents = Store::open(&home).and_then(|store| store.contents(&run));
+    let contents = AnsweredRun::open(run.clone(), &HomeArchive, events);
     let written = match &contents {
-        Ok(contents) => write_all(&export, &run, contents)?,
+        Ok(answered) => write_all(&export, answered)?,
         Err(error) => {
             console::error(format_args!("only the scores are exported: {error:#}"));
             export.write(&run.scores()?, &run.account.costs, None)?
@@ -66,9 +62,10 @@ pub fn run(args: Args, json: bool) -> Result<Status> {
     Ok(Status::of(contents.is_ok()))
 }
 
-fn write_all(export: &Export, run: &Run, contents: &RunContents) -> Result<Vec<PathBuf>> {
+fn write_all(export: &Export, answered: &AnsweredRun) -> Result<Vec<PathBuf>> {
+    let AnsweredRun { run, contents, .. } = answered;
     let account = &run.account;
-    let counted = Tallies::count(account, contents)?;
+    let counted = answered.tallies()?;
     let aligned = contents.datasets.iter().map(|stored| AlignedAnswers::of_run(account, stored));
     let aligned = aligned.collect::<Result<Vec<_>>>()?;
 
@@ -85,5 +82,5 @@ fn write_all(export: &Export, run: &Run, contents: &RunContents) -> Result<Vec<P
             rewrites: contents.rewrites.get(name),
         });
     }
-    export.write(&run.scores()?, &account.costs, Some(&details))
+    export.write(&answered.scores(&counted)?, &account.costs, Some(&details))
 }

@@ -1,7 +1,5 @@
 //! The flags that make a study, or change the one in a file.
 
-use crate::{console, protocol};
-
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,7 +8,6 @@ use leakmeter_data::formats::Reading;
 use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_files::toml_file::{TomlFile, word};
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
@@ -18,6 +15,10 @@ use leakmeter_protocol::tracks::Track;
 use leakmeter_study::{
     Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study, benchmark,
 };
+
+use crate::console;
+
+const STUDY: &str = "The study";
 
 fn pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text
@@ -52,13 +53,11 @@ macro_rules! overlay {
 /// The flags that `score` shares with `run`.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scoring")]
-pub struct Scoring {
-    #[arg(long, value_name = "N", value_parser = protocol::parse, help = protocol::HELP)]
-    protocol: Option<Protocol>,
+pub struct ScoringFlags {
     /// Map a label to a type, NAME_PART or OTHER, in every map
     #[arg(long, value_name = "LABEL=TYPE", value_parser = pair)]
     map: Vec<(String, String)>,
-    /// The types that are scored: names, `all`, or -DATE to leave one out [default: all; under protocol 1, all but DATE]
+    /// The types that are scored: names, `all`, or -DATE to leave one out [default: all]
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     types: Option<Vec<String>>,
     /// `raw` makes every gold label its own type, and maps nothing
@@ -75,9 +74,9 @@ pub struct Scoring {
     resamples: Option<usize>,
 }
 
-impl Scoring {
+impl ScoringFlags {
     fn apply(&self, experiment: &mut Experiment) {
-        overlay!(self => experiment; protocol types labels lang seed resamples);
+        overlay!(self => experiment; types labels lang seed resamples);
         experiment.map.extend(self.map.clone());
     }
 
@@ -107,37 +106,37 @@ pub struct Flags {
     #[arg(long, value_name = "NAME|PATH|NAME=PATH")]
     data: Vec<Spec>,
     /// detect, rewrite, language or clean [default: detect]
-    #[arg(long, value_parser = word::<Task>)]
+    #[arg(long, value_parser = word::<Task>, help_heading = STUDY)]
     task: Option<Task>,
     /// default (also spelt untuned) or tuned [default: default]
-    #[arg(long, value_parser = word::<Track>)]
+    #[arg(long, value_parser = word::<Track>, help_heading = STUDY)]
     track: Option<Track>,
     /// dev, test or all. Only a run on test can be published [default: test]
-    #[arg(long, value_parser = word::<Part>)]
+    #[arg(long, value_parser = word::<Part>, help_heading = STUDY)]
     pub part: Option<Part>,
     /// The most documents of each language [default: 300, or 100 on dev]
     #[arg(long, value_name = "N|all", value_parser = size)]
     n: Option<Size>,
-    /// The same for tuning [default: 100]
-    #[arg(long, value_name = "N|all", value_parser = size)]
+    /// The most dev documents of each language, for tuning [default: 100]
+    #[arg(long, value_name = "N|all", value_parser = size, help_heading = STUDY)]
     dev_n: Option<Size>,
     /// `native` tells no entry a document's language [default: gold]
-    #[arg(long, value_name = "gold|native", value_parser = word::<LanguageHint>)]
+    #[arg(long, value_name = "gold|native", value_parser = word::<LanguageHint>, help_heading = STUDY)]
     language: Option<LanguageHint>,
     /// `chunked` cuts long documents into overlapping windows [default: native]
-    #[arg(long, value_name = "native|chunked", value_parser = word::<LongDocuments>)]
+    #[arg(long, value_name = "native|chunked", value_parser = word::<LongDocuments>, help_heading = STUDY)]
     long_documents: Option<LongDocuments>,
-    /// The measure that tuning optimises [default: miss_rate; under protocol 1, leak_rate]
-    #[arg(long, value_name = "MEASURE")]
+    /// The measure that tuning optimises [default: miss_rate]
+    #[arg(long, value_name = "MEASURE", help_heading = STUDY)]
     objective: Option<String>,
     /// State the other entries' differences from this one
-    #[arg(long, value_name = "ENTRY")]
+    #[arg(long, value_name = "ENTRY", help_heading = STUDY)]
     baseline: Option<String>,
     /// The file that `tune` writes [default: beside the study]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = STUDY)]
     frozen: Option<PathBuf>,
     /// Why a changed entry looks at its test documents again
-    #[arg(long)]
+    #[arg(long, help_heading = STUDY)]
     reason: Option<String>,
     /// Ignore stored answers
     #[arg(long)]
@@ -197,7 +196,7 @@ pub struct Flags {
     max_repair_iterations: Option<u32>,
 
     #[command(flatten)]
-    scoring: Scoring,
+    scoring: ScoringFlags,
     #[command(flatten)]
     reading: Reading,
 }
@@ -205,17 +204,15 @@ pub struct Flags {
 impl Flags {
     /// The study of the file and the flags, with its entries and datasets found.
     pub fn plan(&self, events: &Events) -> Result<Plan> {
-        let (study, mistakes) = self.study()?;
-        let mut plan = Plan::new(study, mistakes, self.file.clone(), events)?;
-        plan.follow_frozen_file()?;
-        Ok(plan)
+        let (study, mistakes) = self.study(events)?;
+        Plan::new(study, mistakes, self.file.clone(), events)
     }
 
     /// The study, with the mistakes found in its file so far.
-    pub fn study(&self) -> Result<(Study, TomlFile)> {
+    pub fn study(&self, events: &Events) -> Result<(Study, TomlFile)> {
         let (mut study, mistakes) = match (&self.file, &self.benchmark) {
-            (Some(file), _) => Study::read(file)?,
-            (None, Some(name)) => benchmark::read(name)?,
+            (Some(file), _) => Study::read(file, events)?,
+            (None, Some(name)) => benchmark::read(name, events)?,
             (None, None) => (Study::default(), TomlFile::none()),
         };
         let original = study.experiment.clone();

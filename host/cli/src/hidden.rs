@@ -9,7 +9,8 @@ use leakmeter_engine::sandbox::tether;
 use leakmeter_engine::sandbox::warden::{self, COULD_NOT_START, WardenExit};
 use leakmeter_messages::Events;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 /// A 32-bit guest can address 4 GiB. Half of that is plenty, and shows a runaway sooner.
 const MOST_GUEST_BYTES: f64 = (2u64 << 30) as f64;

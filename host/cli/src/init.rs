@@ -5,7 +5,8 @@ use leakmeter_files as files;
 use leakmeter_messages::wording;
 use leakmeter_study as study;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,8 @@ use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
 use leakmeter_runs::Run;
 use leakmeter_study::JudgeSpec;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {

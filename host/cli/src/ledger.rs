@@ -8,7 +8,6 @@ use leakmeter_engine::store::ledger::{Ledger, TextHash};
 use leakmeter_files::Home;
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::{count, suggestion};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Document;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::text::sha256;
@@ -17,7 +16,8 @@ use leakmeter_runs::account::Erasure;
 use leakmeter_study::Experiment;
 use serde_json::json;
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,7 +99,7 @@ fn erase(home: &Home, args: EraseArgs, json: bool, events: &Events) -> Result<()
             let noted = ledger.datasets()?;
             let name = DatasetSource::name_meant(word, |name| noted.contains_key(name))?;
             let mut texts = noted.get(&name).cloned().unwrap_or_default();
-            // The first release did not note the dataset, so its looks are found by the texts themselves.
+            // A look need not name its dataset, so it is also found by the texts themselves.
             texts.extend(hashes(
                 &Store::open(home).and_then(|store| store.documents(&name)).unwrap_or_default(),
             ));
@@ -129,7 +129,7 @@ fn texts_in_file(word: &str, read: Reading, events: &Events) -> Result<BTreeSet<
     let mut texts = BTreeSet::new();
     if spec.path.as_ref().is_some_and(|path| path.exists()) {
         let experiment = Experiment::default();
-        let source = DatasetSource::find(&spec, Protocol::LATEST)?;
+        let source = DatasetSource::find(&spec)?;
         let selection = experiment.selection(&source.name, &[(Part::All, None)]);
         for dataset in source.load(&selection, &experiment.mapping(), events)? {
             texts.extend(hashes(&dataset.documents));

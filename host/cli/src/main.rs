@@ -18,6 +18,7 @@ mod doctor;
 mod errors;
 mod export;
 mod flags;
+mod help;
 mod hidden;
 mod init;
 mod judge;
@@ -25,7 +26,6 @@ mod label;
 mod ledger;
 mod merge;
 mod progress;
-mod protocol;
 mod publish;
 mod rank;
 mod recommend;
@@ -34,33 +34,19 @@ mod run;
 mod score;
 mod similarity;
 mod speed;
+mod status;
 mod tune;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use status::Status;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// How a command that ran to its end went. Bad usage, bad input and refusals are errors instead.
-enum Status {
-    Done,
-    /// A check failed, or an entry could not run.
-    Failed,
-    /// A warden ends with the status of its tool, and a tether with that of its installer.
-    OfTool(u8),
-}
-
-impl Status {
-    fn of(succeeded: bool) -> Self {
-        if succeeded { Self::Done } else { Self::Failed }
-    }
-}
-
 fn main() -> ExitCode {
-    match command::Cli::parse().execute() {
+    match command::Cli::from_arguments().execute() {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::from(1),
         Ok(Status::OfTool(status)) => ExitCode::from(status),

@@ -9,7 +9,7 @@ use leakmeter_engine::workflow::shards::{
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::Events;
 
-use crate::Status;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {

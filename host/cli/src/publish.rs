@@ -5,10 +5,11 @@ use leakmeter_bundle::publish::{Publication, publish};
 use leakmeter_engine::entry::EntryManifest;
 use leakmeter_engine::store::HomeArchive;
 use leakmeter_files::Home;
-use leakmeter_messages::wording;
+use leakmeter_messages::{Events, wording};
 use leakmeter_runs::StudyRuns;
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,14 +26,13 @@ pub struct Args {
     publisher: Option<String>,
 }
 
-pub fn run(Args { runs, out, reason, publisher }: Args, json: bool) -> Result<Status> {
+pub fn run(Args { runs, out, reason, publisher }: Args, json: bool, events: &Events) -> Result<Status> {
     let home = Home::locate()?;
     let schemas = leakmeter_bundle::schemas(EntryManifest::schema());
     let publisher = publisher.as_deref().map(str::trim).filter(|name| !name.is_empty());
     let publication = Publication { out: &out, reason: reason.as_deref(), publisher, schemas, home: &home };
     let runs = StudyRuns::open(&runs, &home)?;
-    runs.scored.iter().take(1).for_each(|run| protocol::advise(run.account.protocol));
-    publish(runs, &publication, &HomeArchive)?;
+    publish(runs, &publication, &HomeArchive, events)?;
     console::print_made(
         &out,
         format_args!(

@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use leakmeter_bundle::is_in_a_bundle;
+use anyhow::{Context, Result};
 use leakmeter_bundle::rank::{Board, RowSource, rank};
 use leakmeter_files as files;
 use leakmeter_files::toml_file::word;
@@ -11,7 +10,8 @@ use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tracks::Track;
 use leakmeter_report::{html, terminal};
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,11 +38,7 @@ struct Summary<'a> {
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let is_folder = args.out.is_dir() || args.out.extension().is_none();
     let out = if is_folder { args.out.join("index.html") } else { args.out };
-    ensure!(
-        !is_in_a_bundle(&out)?,
-        "{} is in a bundle, which would no longer verify. Choose another --out",
-        out.display()
-    );
+    files::outputs::ensure_outside_bundles(&out)?;
     files::outputs::ensure_free_for_page(&out)?;
 
     let boards = rank(&args.bundles, events)?;
@@ -50,7 +46,6 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     let board =
         boards.iter().find(is_wanted).context("none of these bundles has that track. Leave out --track")?;
     let account = &board.run.account;
-    protocol::advise(account.protocol);
     let panes = Vec::from_iter(boards.iter().map(Board::pane));
     files::write(&out, html::report(&format!("Leaderboard: {}", account.title), &panes)?.as_bytes())?;
 

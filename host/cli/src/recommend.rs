@@ -1,19 +1,19 @@
 use anyhow::{Result, ensure};
-use leakmeter_engine::workflow::recommend::{Recommended, Request, recommend};
+use leakmeter_engine::workflow::recommend::{Recommended, Wishes, recommend};
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::quoted;
 use leakmeter_report::recommendation::blocks;
 
+use crate::console;
 use crate::flags::Flags;
-use crate::{Status, console};
+use crate::status::Status;
 
 const HEADING: &str = "Requirements";
 
 #[derive(clap::Args)]
 #[command(
     mut_arg("out", |out| out.help("Write the choice as an entry, into this folder")),
-    mut_arg("dev_n", |dev_n| dev_n.help("The same for the search on dev [default: 100]")),
-    mut_args(hide_unused)
+    mut_arg("dev_n", |dev_n| dev_n.help("The most dev documents of each language, for the search [default: 100]"))
 )]
 pub struct Args {
     /// The most values that may be missed, of all or of one type, as 0.05 or 5%; repeat it
@@ -30,13 +30,6 @@ pub struct Args {
     local_only: bool,
     #[command(flatten)]
     flags: Flags,
-}
-
-/// Flags of `run` that have no use here.
-fn hide_unused(flag: clap::Arg) -> clap::Arg {
-    let is_unused =
-        ["task", "track", "part", "objective", "baseline", "frozen"].contains(&flag.get_id().as_str());
-    if is_unused || flag.get_help_heading() == Some("Rewrites") { flag.hide(true) } else { flag }
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
@@ -59,12 +52,12 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(mut args: Args, json: bool, events: &Events) -> Result<Status> {
     let out = args.flags.out.take();
-    let mut request = Request {
+    let mut request = Wishes {
         max_overmask: args.max_overmask,
         min_speed: args.min_speed,
         local_only: args.local_only,
         out: out.as_deref(),
-        ..Request::default()
+        ..Wishes::default()
     };
     for (kind, limit) in args.max_miss {
         let earlier = match &kind {
@@ -93,7 +86,7 @@ pub fn run(mut args: Args, json: bool, events: &Events) -> Result<Status> {
     ending += &format!("\nNext: leakmeter errors {}", quoted(run.folder.display()));
     if json {
         let mut fields = serde_json::to_value(&recommendation)?;
-        fields["protocol"] = run.account.protocol.number().into();
+        fields["protocol"] = u32::from(run.account.protocol).into();
         fields["run"] = serde_json::to_value(&run.folder)?;
         fields["path"] = serde_json::to_value(&out)?;
         console::note(ending);

@@ -1,18 +1,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use leakmeter_bundle::MANIFEST;
 use leakmeter_bundle::verify::verify;
-use leakmeter_bundle::{MANIFEST, is_in_a_bundle};
 use leakmeter_engine::store::Store;
 use leakmeter_files::{self as files, Home};
 use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::tracks::Track;
-use leakmeter_report::model::Place;
+use leakmeter_report::model::Tier;
 use leakmeter_report::{Pane, attack, html, panes};
 use leakmeter_runs::speed::Speed;
 use leakmeter_runs::{ChrfScores, ScoredRun, StudyRuns};
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,6 @@ struct Subject {
 impl Subject {
     fn of(mut tracks: Vec<ScoredRun>, speed: Option<Speed>, default_out: PathBuf) -> Self {
         tracks.sort_by_key(|run| run.account.track);
-        protocol::advise(tracks[0].account.protocol);
         Self { title: tracks[0].account.title.clone(), panes: panes(&tracks, speed.as_ref()), default_out }
     }
 }
@@ -52,11 +52,7 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
     };
     let Some(Subject { title, panes, default_out }) = subject else { return Ok(Status::Failed) };
     let out = args.out.unwrap_or(default_out);
-    ensure!(
-        !is_in_a_bundle(&out)?,
-        "{} is in a bundle, which would no longer verify. Choose another --out",
-        out.display()
-    );
+    files::outputs::ensure_outside_bundles(&out)?;
     files::outputs::ensure_free_for_page(&out)?;
     let page = html::report(&title, &panes)?;
     files::write(&out, page.as_bytes())?;
@@ -69,7 +65,7 @@ fn of_runs(references: &[PathBuf]) -> Result<Subject> {
     let runs = StudyRuns::open(references, &home)?;
     if let Some(first) = runs.attacks.first().filter(|_| runs.attacks.len() == references.len()) {
         let sections =
-            runs.attacks.iter().map(|own| attack::section(&own.attack, None).at(Place::Next)).collect();
+            runs.attacks.iter().map(|own| attack::section(&own.attack, None).at(Tier::Next)).collect();
         let panes = vec![Pane { name: Track::Default.name().into(), sections }];
         return Ok(Subject {
             title: "leakmeter attack".into(),
@@ -80,8 +76,10 @@ fn of_runs(references: &[PathBuf]) -> Result<Subject> {
     runs.ensure_one_study()?;
     let mut tracks = Vec::new();
     for run in &runs.scored {
-        let contents = Store::open(&home).and_then(|store| store.contents(run));
-        let chrf = contents.and_then(|contents| contents.chrf(&run.account)).unwrap_or_else(|error| {
+        // It is counted from the answers, and would not go with the scores of an earlier protocol.
+        let chrf =
+            run.account.protocol.is_current().then(|| Store::open(&home)?.contents(run)?.chrf(&run.account));
+        let chrf = chrf.unwrap_or(Ok(ChrfScores::new())).unwrap_or_else(|error| {
             console::warn(format_args!("the report has no chrF: {error:#}"));
             ChrfScores::new()
         });

@@ -5,13 +5,13 @@ use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_engine::workflow::shards::{ShardSlice, WrittenShard};
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::quoted;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_report::{Results, errors, terminal};
 use leakmeter_runs::Run;
 
+use crate::console;
 use crate::flags::Flags;
-use crate::{Status, console, protocol};
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +36,7 @@ pub struct Args {
 
 impl Args {
     pub fn plan(self, events: &Events) -> Result<(Plan, Executor)> {
-        let (study, mistakes) = self.flags.study()?;
+        let (study, mistakes) = self.flags.study(events)?;
         anyhow::ensure!(
             self.shard.is_none() || study.local.out.is_some(),
             "a shard needs --out DIR, the folder that `leakmeter merge DIR` will read"
@@ -51,8 +51,7 @@ impl Args {
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
-    let (mut plan, executor) = args.plan(events)?;
-    plan.follow_frozen_file()?;
+    let (plan, executor) = args.plan(events)?;
     execute(&plan, &executor, json)
 }
 
@@ -86,7 +85,6 @@ pub fn show_shard(WrittenShard { path, complete }: WrittenShard, json: bool) -> 
 /// The scores, then how many documents they rest on, where they are, and what to type next.
 pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
     let account = &run.account;
-    protocol::advise(account.protocol);
     let folder = quoted(run.folder.display());
     let mut ending = format!(
         "\n{}\nResults: {}\nNext: leakmeter report {folder}",
@@ -96,7 +94,7 @@ pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
     if errors::shows(account.settings.task) {
         ending += &format!("\n      leakmeter errors {folder}");
     }
-    if account.judges().len() == 1 && account.protocol != Protocol::V1 {
+    if account.judges().len() == 1 {
         ending += &format!("\nFor utility, with no server: leakmeter judge {folder} --judge entailment");
     }
     if !scores.unlabelled.is_empty() {

@@ -13,7 +13,8 @@ use leakmeter_report::{interval_key, judges};
 use leakmeter_study::{Experiment, JudgeSpec};
 use serde_json::json;
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,32 +47,15 @@ pub struct Args {
     n: Option<std::num::NonZeroUsize>,
     #[arg(long, default_value_t = SEED)]
     seed: u64,
-    /// Such as windows-1252 [default: UTF-8, or UTF-16 if detected]
+    /// Such as windows-1252 [default: UTF-8, or what a byte-order mark says]
     #[arg(long)]
     encoding: Option<String>,
-    #[arg(long, value_name = "N", value_parser = protocol::parse, help = protocol::HELP)]
-    protocol: Option<Protocol>,
 }
 
 pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
-    let Args {
-        files,
-        original,
-        rewritten,
-        by,
-        model,
-        judge,
-        allow_remote,
-        fresh,
-        n,
-        seed,
-        encoding,
-        protocol,
-    } = args;
-    let protocol = protocol.unwrap_or(Protocol::LATEST);
+    let Args { files, original, rewritten, by, model, judge, allow_remote, fresh, n, seed, encoding } = args;
     let input = PairFiles { files, original, rewritten, by, most_rows: n, encoding };
     let experiment = Experiment {
-        protocol,
         task: Task::Rewrite,
         seed,
         encoders: model,
@@ -80,7 +64,6 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         ..Experiment::default()
     };
     let found = measure(&input, &experiment, fresh, events)?;
-    protocol::advise(protocol);
     if json {
         let by: BTreeMap<_, _> = found.by.iter().map(|(value, means)| (value, fields_of(means))).collect();
         let mut fields = fields_of(&found.all);
@@ -88,11 +71,15 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
         fields["by"] = json!(by);
         fields["judges"] = json!(found.judging.judges);
         fields["correlations"] = json!(found.judging.correlations);
-        console::print_fields(protocol::named(fields, protocol))?;
+        fields["protocol"] = json!(Protocol::CURRENT);
+        console::print_fields(fields)?;
         return Ok(Status::Done);
     }
-    let mut blocks =
-        vec![means_table(&found), Block::Note(interval_key(protocol)), judges::correlations(&found.judging)];
+    let mut blocks = vec![
+        means_table(&found),
+        Block::Note(interval_key(Protocol::CURRENT)),
+        judges::correlations(&found.judging),
+    ];
     if !experiment.judge.is_empty() {
         blocks.push(judges::control_scores(&found.judging.judges));
         blocks.push(Block::List(judges::described(&found.judging.judges)));

@@ -4,8 +4,9 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_report as report;
 use leakmeter_report::terminal;
 
+use crate::console;
 use crate::flags::Flags;
-use crate::{Status, console};
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,7 +6,8 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::splits::Part;
 use leakmeter_report::record;
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 pub fn run(args: super::run::Args, json: bool, events: &Events) -> Result<Status> {
     ensure!(
@@ -22,12 +23,10 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
         Reached::End(tuned) => tuned,
         Reached::Shard(written) => return super::run::show_shard(written, json),
     };
-    protocol::advise(plan.experiment().protocol);
     if json {
         console::print_json(&frozen)?;
     } else {
         console::print_blocks([record::tuning(
-            plan.experiment().protocol,
             plan.experiment().objective(),
             plan.experiment().overmask_budget,
             &frozen.entries,
@@ -38,8 +37,7 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
             plan.file.as_ref().map_or("(the same flags)".into(), |file| wording::quoted(file.display()));
         let texts = wording::count(documents);
         console::note(format_args!(
-            "\nTuned on {texts} dev documents under protocol {}, and frozen in {}\nNext: leakmeter run {study} --track tuned",
-            plan.experiment().protocol.number(),
+            "\nTuned on {texts} dev documents , and frozen in {}\nNext: leakmeter run {study} --track tuned",
             plan.frozen_file().display()
         ));
     }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use leakmeter_data::Spec;
 use leakmeter_messages::Events;
 
-use crate::{Status, console, protocol};
+use crate::console;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,16 +19,16 @@ pub struct Args {
 pub fn run(Args { bundle, data }: Args, json: bool, events: &Events) -> Result<Status> {
     let found = leakmeter_bundle::verify::verify(&bundle, &data, events)?;
     let verified = found.faults.is_empty();
-    found.protocol.into_iter().for_each(protocol::advise);
     if json {
         let fields = serde_json::json!({
-                    "verified": verified,
+                    "protocol": found.protocol,
+            "verified": verified,
             "pages_verified": found.pages_verified,
                     "checked": found.checked,
                     "not_checked": found.not_checked,
                     "faults": found.faults,
         });
-        console::print_fields(found.protocol.into_iter().fold(fields, protocol::named))?;
+        console::print_fields(fields)?;
     } else {
         let lists = if verified {
             vec![("Checked", &found.checked), ("Not checked", &found.not_checked)]

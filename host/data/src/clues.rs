@@ -1,13 +1,13 @@
 //! What predictions that were made elsewhere can be matched to gold by.
 
-use crate::formats::{Key, RawRecord};
+use crate::formats::{RawRecord, RecordKey};
 
 /// For each document in the order of the file.
 #[derive(Default)]
 pub struct Clues {
     pub(crate) has_ids: bool,
     /// These stop after the last document that has any.
-    pub(crate) keys: Vec<Vec<Key>>,
+    pub(crate) keys: Vec<Vec<RecordKey>>,
     pub(crate) tokens: Vec<Vec<(u32, u32)>>,
     /// The places of the unlabelled documents that are kept only until the predictions are matched.
     left_out: Vec<usize>,

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Document, Name};
 use leakmeter_protocol::splits::{Census, Part, Split};
 use leakmeter_protocol::sums::count_one;
@@ -16,14 +15,13 @@ use super::gold::{Gold, Misfits, gold, label};
 use super::input::Input;
 use super::label_text::{self, LabelCheck};
 use super::namer::Namer;
-use super::offsets::Evidence;
+use super::offsets::OffsetEvidence;
 
 /// While a file's documents take less than this, they are kept, and it is read only once.
 const KEPT_BYTES: usize = 24 << 20;
 const MOST_LANGUAGES: usize = 2000;
 
 pub struct Selection<'a> {
-    pub protocol: Protocol,
     /// The dataset's name, which enters the split.
     pub name: &'a str,
     pub seed: u64,
@@ -61,7 +59,7 @@ pub struct Survey {
 struct FirstPass<'a> {
     namer: Namer<'a>,
     census: Census,
-    evidence: Evidence,
+    evidence: OffsetEvidence,
     labels: LabelCheck,
     survey: Survey,
     clues: Clues,
@@ -112,14 +110,13 @@ impl FirstPass<'_> {
 }
 
 pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
-    let protocol = selection.protocol;
     let reading = input.reading.or(&input.hints);
     let misfits = Misfits { policy: reading.span_text, drops_outside: input.is_catalogued };
     let fallback = input.lang.as_deref().unwrap_or(selection.assumed_lang);
     let mut pass = FirstPass {
         namer: Namer::new(reading.repeated_ids, fallback),
         census: Census::new(selection.seed),
-        evidence: Evidence::default(),
+        evidence: OffsetEvidence::default(),
         labels: LabelCheck::default(),
         survey: Survey::default(),
         clues: Clues::default(),
@@ -132,7 +129,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     let mut annotations = Annotations::new();
     let mut known_facts = KnownFacts::new();
     let mut positions = 0..;
-    let mut notes = input.scan(protocol, &mut |mut record, notes| {
+    let mut notes = input.scan(&mut |mut record, notes| {
         let position = positions.next().unwrap_or_default();
         if record.spans.is_none() {
             pass.blank.get_or_insert_with(|| (record.place.clone(), 0)).1 += 1;
@@ -151,7 +148,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
         kept_bytes += 300 + text.as_str().len() + 200 * record.spans.as_ref().map_or(0, Vec::len);
         let wanted = kept.as_mut().filter(|_| keep_all || kept_bytes < KEPT_BYTES);
         match wanted.map(|(all, notes)| (all, gold(&record, &text, Offsets::CodePoints, misfits, notes))) {
-            Some((all, Ok(gold))) => all.push(document(record, gold, protocol, &mut annotations)),
+            Some((all, Ok(gold))) => all.push(document(record, gold, &mut annotations)),
             _ => kept = None,
         }
         Ok(())
@@ -162,11 +159,11 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
     pass.namer.warn_of_unknown(&mut notes);
     let FirstPass { mut namer, census, evidence, labels, survey, clues, .. } = pass;
     if let Some(repeat) = census.repeated_id() {
-        return Err(repeated_id(input, protocol, repeat));
+        return Err(repeated_id(input, repeat));
     }
     let way = evidence.conclude(&reading, &mut notes)?;
 
-    let split = census.split_under(protocol, selection.name, selection.dev_share);
+    let split = census.split(selection.name, selection.dev_share);
     let chosen: Vec<Vec<u32>> =
         selection.parts.iter().map(|&(part, most)| split.sample(part, most)).collect();
     let samples = match kept.filter(|_| way == Offsets::CodePoints) {
@@ -178,7 +175,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
             let mut samples = vec![Vec::new(); chosen.len()];
             let mut row = 0;
             // Every record is checked, so that a fault does not come and go with the sample.
-            scan_rows(input, protocol, &mut |mut record, position| {
+            scan_rows(input, &mut |mut record, position| {
                 ensure!(
                     row < survey.documents,
                     "{file} changed while it was being read. Run the command again"
@@ -190,7 +187,7 @@ pub fn load(input: &Input, selection: &Selection) -> Result<Corpus> {
                     chosen.get(sample.len()) == Some(&(row as u32))
                 };
                 if let Some((_, sample)) = chosen.iter().zip(&mut samples).find(wants) {
-                    sample.push(document(record, gold, protocol, &mut annotations));
+                    sample.push(document(record, gold, &mut annotations));
                 }
                 row += 1;
                 Ok(())
@@ -216,14 +213,10 @@ fn is_unlabelled(record: &RawRecord, reading: &Reading, notes: &ReadingNotes) ->
 }
 
 /// A further pass. It hands on the records that the first one counted, each with its position in the file.
-fn scan_rows(
-    input: &Input,
-    protocol: Protocol,
-    each: &mut dyn FnMut(RawRecord, usize) -> Result<()>,
-) -> Result<()> {
+fn scan_rows(input: &Input, each: &mut dyn FnMut(RawRecord, usize) -> Result<()>) -> Result<()> {
     let reading = input.reading.or(&input.hints);
     let mut positions = 0..;
-    let outcome = input.scan(protocol, &mut |record, notes| {
+    let outcome = input.scan(&mut |record, notes| {
         let position = positions.next().unwrap_or_default();
         if !input.is_matched && is_unlabelled(&record, &reading, notes) {
             Ok(())
@@ -261,10 +254,10 @@ fn pick(all: Vec<Document>, chosen: &[Vec<u32>]) -> Vec<Vec<Document>> {
     }
 }
 
-fn repeated_id(input: &Input, protocol: Protocol, (second, first): (usize, usize)) -> anyhow::Error {
+fn repeated_id(input: &Input, (second, first): (usize, usize)) -> anyhow::Error {
     let mut position = 0;
     let mut earlier = Place::default();
-    let search = scan_rows(input, protocol, &mut |record, _| {
+    let search = scan_rows(input, &mut |record, _| {
         if position == first {
             earlier = record.place;
         } else if position == second {
@@ -280,13 +273,13 @@ fn repeated_id(input: &Input, protocol: Protocol, (second, first): (usize, usize
     search.err().unwrap_or_else(|| anyhow::anyhow!("an id is repeated"))
 }
 
-/// Its group is set once the split is known. Protocol 1 counts one annotator, and needs no `annotations`.
-fn document(record: RawRecord, gold: Gold, protocol: Protocol, annotations: &mut Annotations) -> Document {
+/// Its group is set once the split is known.
+fn document(record: RawRecord, gold: Gold, annotations: &mut Annotations) -> Document {
     let Gold { spans, mentions, by_annotator } = gold;
     let id = record.id.unwrap_or_default();
     let lang = record.lang.unwrap_or_default();
     let text = record.text.unwrap_or_default();
-    if protocol != Protocol::V1 && !by_annotator.is_empty() {
+    if !by_annotator.is_empty() {
         annotations.insert(id.clone(), by_annotator);
     }
     Document { id, lang, group: Name::default(), text, spans, mentions }

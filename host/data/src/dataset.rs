@@ -1,60 +1,21 @@
 //! A sample with its labels mapped, and the facts about it that scores and reports need.
 
-use std::collections::BTreeSet;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use leakmeter_messages::Events;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Document, Span};
-use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tally::Kind;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFacts;
 use leakmeter_protocol::text::sha256_hex;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::Labelling;
 use super::catalogue::Policy;
 use super::corpus::Selection;
 use super::generate;
 use super::known_facts::{FactsFile, FactsSummary};
 use super::source::{DatasetSource, Origin};
 use super::typing::{Mapping, Typing};
-
-/// All that is said of a dataset outside this stage. It holds no text and no path.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct DatasetFacts {
-    pub origin: Origin,
-    /// Its name in what entries say of their training data. `None` for text that no tool can have seen.
-    pub public: Option<String>,
-    pub family: Option<String>,
-    pub kind: Kind,
-    pub policy: Policy,
-    pub licence: Option<String>,
-    pub non_commercial: bool,
-    pub credit: Option<String>,
-    pub caveat: Option<String>,
-    pub revision: Option<String>,
-    pub long: bool,
-    pub labelled: bool,
-    pub documents: usize,
-    pub in_part: usize,
-    pub used: usize,
-    pub part: Part,
-    /// The language that was assumed for documents that name none.
-    pub assumed_lang: Option<String>,
-    /// Of the sample's texts, languages and gold, in no order.
-    pub sample_hash: String,
-    pub raw_labels: bool,
-    pub gold_map: LabelMap,
-    pub annotated: BTreeSet<String>,
-    pub view: BTreeSet<String>,
-    #[serde(default, skip_serializing_if = "Labelling::is_empty")]
-    pub labelling: Labelling,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub known_facts: Option<FactsSummary>,
-}
+use crate::facts::DatasetFacts;
 
 pub struct Dataset {
     pub name: String,
@@ -62,8 +23,6 @@ pub struct Dataset {
     pub documents: Vec<Document>,
     pub annotations: Annotations,
     pub known_facts: KnownFacts,
-    /// What protocol 1 would make of its labels, so that a run can be rescored under that.
-    pub first_typing: Typing,
 }
 
 impl DatasetSource {
@@ -93,15 +52,9 @@ impl DatasetSource {
         let typing = self.typing(&corpus, mapping);
         typing.warn_of_unknown_types(&self.name, mapping, events);
         let Typing { gold_map, annotated, view } = typing;
-        let first_typing = self.typing(&corpus, &Mapping { protocol: Protocol::V1, ..mapping.clone() });
-        let manifest = self.manifest_under(mapping.protocol);
+        let manifest = self.manifest.clone().unwrap_or_default();
         let public = self.is_public();
 
-        let is_first_protocol = mapping.protocol == Protocol::V1;
-        ensure!(
-            self.spec.facts.is_none() || !is_first_protocol,
-            "protocol 1 has no known facts. Use a later protocol"
-        );
         let facts_file = self.spec.facts.as_ref().map(|path| FactsFile::read(path, events)).transpose()?;
         let dataset = |(documents, &(part, _)): (Vec<Document>, &(Part, _))| {
             let of_document = |document: &Document| corpus.annotations.get_key_value(&document.id);
@@ -112,7 +65,6 @@ impl DatasetSource {
             };
             let known_facts = match &facts_file {
                 Some(file) => file.of(&self.name, &documents)?,
-                None if is_first_protocol => KnownFacts::new(),
                 None => documents.iter().filter_map(listed).collect(),
             };
             let policy =
@@ -139,7 +91,7 @@ impl DatasetSource {
                 used: documents.len(),
                 part,
                 assumed_lang: (corpus.survey.assumed_lang > 0).then(|| selection.assumed_lang.into()),
-                sample_hash: sample_hash(mapping.protocol, &documents, &annotations),
+                sample_hash: sample_hash(&documents, &annotations),
                 raw_labels: mapping.raw,
                 gold_map: gold_map.clone(),
                 annotated: annotated.clone(),
@@ -147,25 +99,18 @@ impl DatasetSource {
                 labelling: corpus.notes.labelling.clone(),
                 known_facts: FactsSummary::of(&documents, &known_facts),
             };
-            Ok(Dataset {
-                name: self.name.clone(),
-                facts,
-                documents,
-                annotations,
-                known_facts,
-                first_typing: first_typing.clone(),
-            })
+            Ok(Dataset { name: self.name.clone(), facts, documents, annotations, known_facts })
         };
         std::mem::take(&mut corpus.samples).into_iter().zip(selection.parts).map(dataset).collect()
     }
 }
 
-/// Of the texts, their languages and all the gold that the protocol counts, in no order.
-pub fn sample_hash(protocol: Protocol, documents: &[Document], annotations: &Annotations) -> String {
+/// Of the texts, their languages and all their gold, in no order.
+pub fn sample_hash(documents: &[Document], annotations: &Annotations) -> String {
     let of_document = |document: &Document| {
         let first = leakmeter_files::hash_of(&(&document.text, &document.lang, in_order(&document.spans)));
         let by_annotator = annotations.get(&document.id);
-        if protocol == Protocol::V1 || (by_annotator.is_none() && document.mentions.is_empty()) {
+        if by_annotator.is_none() && document.mentions.is_empty() {
             return first;
         }
         let all: Vec<_> = by_annotator.into_iter().flatten().map(|(_, spans)| in_order(spans)).collect();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files as files;
 use leakmeter_files::Home;
-use leakmeter_http::{self as http, Download, DownloadFault, Progress};
+use leakmeter_http::{self as http, BytesSoFar, Download, DownloadFault};
 use leakmeter_messages::{Events, Extent};
 use url::Url;
 
@@ -17,14 +17,20 @@ use super::catalogue::{DatasetFile, DatasetManifest, DownloadSource};
 const PATIENCE: Duration = Duration::from_secs(20);
 const GIGABYTE: u64 = 1_000_000_000;
 
+fn base(variable: &str, default: &str) -> String {
+    std::env::var(variable).unwrap_or(default.into()).trim_end_matches('/').to_owned()
+}
+
+/// GitHub's address, or a mirror's.
+pub fn github() -> String {
+    base("LEAKMETER_GITHUB", "https://github.com")
+}
+
 fn address(source: &DownloadSource, file: &DatasetFile) -> Result<Url> {
-    let base = |variable: &str, default: &str| {
-        std::env::var(variable).unwrap_or(default.into()).trim_end_matches('/').to_owned()
-    };
     let revision = || source.revision.as_deref().context("the dataset's source has no `revision`");
     let path = &file.path;
     let hub = base("HF_ENDPOINT", "https://huggingface.co");
-    let github = base("LEAKMETER_GITHUB", "https://github.com");
+    let github = github();
     let address = match source {
         DownloadSource { hub: Some(name), .. } => {
             format!("{hub}/datasets/{name}/resolve/{}/{path}", revision()?)
@@ -91,6 +97,31 @@ fn hub_token() -> Option<String> {
     http::key(Some("HF_TOKEN")).or_else(stored)
 }
 
+/// Completes the file at `path`, and shows how that goes.
+pub fn transfer(
+    name: &str,
+    url: &Url,
+    token: Option<String>,
+    path: &Path,
+    events: &Events,
+) -> Result<(), DownloadFault> {
+    let transfer = RefCell::new(None);
+    let show = |progress: BytesSoFar| match progress {
+        BytesSoFar::Started(bytes) => {
+            if let Some(bytes) = bytes.filter(|&bytes| bytes > GIGABYTE) {
+                events.note(format_args!("It is {:.1} GB.", bytes as f64 / GIGABYTE as f64));
+            }
+            *transfer.borrow_mut() = Some(events.start(name, Extent::Bytes(bytes)));
+        }
+        BytesSoFar::Received(bytes) => transfer.borrow().iter().for_each(|transfer| transfer.advance(bytes)),
+        BytesSoFar::Waiting { cause, wait } => events.note(format_args!(
+            "The download of {name} stopped ({cause}). It goes on in {} s",
+            wait.as_secs()
+        )),
+    };
+    Download { url: url.clone(), token, patience: PATIENCE }.complete(path, &show)
+}
+
 fn download(manifest: &DatasetManifest, url: &Url, path: &Path, events: &Events) -> Result<()> {
     let name = &manifest.name;
     let instead = format!("If you have a copy, pass --data {name}=PATH");
@@ -101,21 +132,7 @@ fn download(manifest: &DatasetManifest, url: &Url, path: &Path, events: &Events)
         "{name} is gated. Accept its terms on Hugging Face, then run `hf auth login` or set HF_TOKEN to your \
          token. {instead}"
     );
-    let transfer = RefCell::new(None);
-    let show = |progress: Progress| match progress {
-        Progress::Started(bytes) => {
-            if let Some(bytes) = bytes.filter(|&bytes| bytes > GIGABYTE) {
-                events.note(format_args!("It is {:.1} GB.", bytes as f64 / GIGABYTE as f64));
-            }
-            *transfer.borrow_mut() = Some(events.start(name, Extent::Bytes(bytes)));
-        }
-        Progress::Received(bytes) => transfer.borrow().iter().for_each(|transfer| transfer.advance(bytes)),
-        Progress::Waiting { cause, wait } => events.note(format_args!(
-            "The download of {name} stopped ({cause}). It goes on in {} s",
-            wait.as_secs()
-        )),
-    };
-    match (Download { url: url.clone(), token, patience: PATIENCE }).complete(path, &show) {
+    match transfer(name, url, token, path, events) {
         Ok(()) => Ok(()),
         Err(DownloadFault::Unreachable(cause)) => {
             bail!("cannot download {name} from {url} ({cause}). This machine may be offline. {instead}")

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use leakmeter_protocol::Protocol;
 
 use crate::formats::{self, Identifier, Options, RawRecord, Reading, ReadingNotes, Side, Sink};
 use crate::values;
@@ -43,7 +42,6 @@ impl Input {
     /// Hands on each record, with its values located.
     pub fn scan(
         &self,
-        protocol: Protocol,
         each: &mut dyn FnMut(RawRecord, &mut ReadingNotes) -> Result<()>,
     ) -> Result<ReadingNotes> {
         let mut notes = ReadingNotes::default();
@@ -61,7 +59,7 @@ impl Input {
                     record.lang = file.lang.as_deref().map(Into::into);
                 }
                 if let (Some(spans), Some(text)) = (&mut record.spans, &record.text) {
-                    values::locate(spans, text, protocol, &record.place, notes)?;
+                    values::locate(spans, text, &record.place, notes)?;
                 }
                 for (label, kind) in &identifiers {
                     let spans = record.spans.iter_mut().flatten().filter(|span| span.label == label);

@@ -4,39 +4,30 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use leakmeter_files::embedded;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::labels::{DEFAULT_TYPES, LabelMap, NAME_PART, OTHER};
 
-/// By target, the spellings that one protocol adds.
-type Spellings = BTreeMap<String, Vec<String>>;
-
-static COMMON: LazyLock<BTreeMap<Protocol, LabelMap>> = LazyLock::new(|| {
+static COMMON: LazyLock<LabelMap> = LazyLock::new(|| {
     let text = embedded::text("datasets/labels.toml").expect("every build carries this table");
-    let added: BTreeMap<String, Spellings> = toml::from_str(text).expect("a test reads this table");
-    let mut known = BTreeMap::new();
-    let mut by_protocol = BTreeMap::new();
-    for protocol in Protocol::all() {
-        for (target, labels) in &added[&protocol.number().to_string()] {
-            known.extend(labels.iter().chain([target]).map(|label| (label.clone(), target.clone())));
-        }
-        by_protocol.insert(protocol, known.clone().into());
-    }
-    by_protocol
+    let by_target: BTreeMap<String, Vec<String>> = toml::from_str(text).expect("a test reads this table");
+    by_target
+        .iter()
+        .flat_map(|(target, labels)| labels.iter().chain([target]).map(move |label| (label, target)))
+        .collect()
 });
 
 /// Common spellings of labels, for files that have no map.
-pub fn common(protocol: Protocol) -> &'static LabelMap {
-    &COMMON[&protocol]
+pub fn common() -> &'static LabelMap {
+    &COMMON
 }
 
 /// Whether the table of spellings has this type, or it is `NAME_PART` or `OTHER`.
-pub fn is_built_in(name: &str, protocol: Protocol) -> bool {
-    common(protocol).get(name) == Some(name)
+pub fn is_built_in(name: &str) -> bool {
+    common().get(name) == Some(name)
 }
 
 /// Each built-in type to itself.
-pub(crate) fn built_in(protocol: Protocol) -> LabelMap {
-    LabelMap::identity(common(protocol).iter().map(|(_, target)| target))
+pub(crate) fn built_in() -> LabelMap {
+    LabelMap::identity(common().iter().map(|(_, target)| target))
 }
 
 /// A type's name as the scores spell it. Any name may be a study's own type, except a near miss of
@@ -44,7 +35,7 @@ pub(crate) fn built_in(protocol: Protocol) -> LabelMap {
 pub fn type_name(name: &str) -> Result<String, String> {
     let name = name.trim();
     let distance = |known: &&str| strsim::damerau_levenshtein(&name.to_uppercase(), known);
-    let is_spelling_of = |known| common(Protocol::V1).get(name) == Some(known);
+    let is_spelling_of = |known| common().get(name) == Some(known);
     match DEFAULT_TYPES.into_iter().chain([NAME_PART, OTHER]).min_by_key(distance) {
         _ if name.is_empty() => Err("a type needs a name".into()),
         Some(known) if distance(&known) == 0 || (distance(&known) == 1 && is_spelling_of(known)) => {
@@ -67,16 +58,4 @@ pub fn normalise_targets(map: &mut BTreeMap<String, String>) -> Vec<(String, Str
         }
     }
     faults
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn protocol_1_has_the_spellings_of_the_first_release() {
-        assert_eq!(&leakmeter_files::digest(common(Protocol::V1))[..12], "d7e1dedab940");
-        assert_eq!(common(Protocol::V1).get("Age"), None);
-        assert_eq!(common(Protocol::V2).get("Age"), Some("AGE"));
-    }
 }

@@ -8,6 +8,7 @@ pub mod clues;
 pub mod corpus;
 mod dataset;
 pub mod download;
+mod facts;
 pub mod formats;
 pub mod generate;
 mod gold;
@@ -27,7 +28,8 @@ mod type_choice;
 mod typing;
 mod values;
 
-pub use dataset::{Dataset, DatasetFacts, sample_hash};
+pub use dataset::{Dataset, sample_hash};
+pub use facts::DatasetFacts;
 pub use known_facts::FactsSummary;
 pub use labelling::Labelling;
 pub use source::{DatasetSource, Origin};

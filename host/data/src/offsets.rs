@@ -6,7 +6,7 @@ use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, without_accents}
 use unicode_normalization::char::is_combining_mark;
 
 use super::formats::tokens::WORD_STARTS;
-use super::formats::{Basis, Offsets, Place, RawSpan, Reading, ReadingNotes, SpanText};
+use super::formats::{Offsets, Place, RawSpan, Reading, ReadingNotes, SpanBasis, SpanText};
 
 /// The likeliest first, so that it wins a tie.
 const WAYS: [(Offsets, &str, &str); 8] = [
@@ -67,12 +67,12 @@ impl Ruler {
     /// The span in code points, if it lies in the text.
     fn range(&self, span: &RawSpan, text: &Text) -> Option<(u32, u32)> {
         let start = span.start;
-        let end = span.end.saturating_add((self.inclusive && span.basis == Basis::Stored).into());
+        let end = span.end.saturating_add((self.inclusive && span.basis == SpanBasis::Stored).into());
         let scale = match span.basis {
-            Basis::Stored => &self.scale,
-            Basis::Bytes => &Scale::Bytes,
-            Basis::CodePoints => &Scale::Same,
-            Basis::Tokens | Basis::Value | Basis::Cell => return None,
+            SpanBasis::Stored => &self.scale,
+            SpanBasis::Bytes => &Scale::Bytes,
+            SpanBasis::CodePoints => &Scale::Same,
+            SpanBasis::Tokens | SpanBasis::Value | SpanBasis::Cell => return None,
         };
         let (start, end) = match scale {
             Scale::Same => (start.try_into().ok()?, end.try_into().ok()?),
@@ -126,7 +126,7 @@ fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
 
 /// How well each way of counting fits the spans seen so far.
 #[derive(Default)]
-pub struct Evidence {
+pub struct OffsetEvidence {
     spans: u64,
     with_text: u64,
     /// Spans that equal their text exactly. They decide between ways that both fit nearly.
@@ -138,13 +138,13 @@ pub struct Evidence {
     first_ragged: Option<Place>,
 }
 
-impl Evidence {
+impl OffsetEvidence {
     pub fn weigh(&mut self, text: &Text, spans: &[RawSpan], place: &Place) {
         if spans.is_empty() {
             return;
         }
         let rulers = WAYS.map(|way| Ruler::new(text, way.0));
-        for span in spans.iter().filter(|span| span.basis == Basis::Stored) {
+        for span in spans.iter().filter(|span| span.basis == SpanBasis::Stored) {
             self.spans += 1;
             if let Some(stored) = &span.text {
                 self.with_text += 1;
@@ -283,7 +283,7 @@ pub fn from_graphemes(text: &Text, spans: &mut [RawSpan]) -> bool {
         Some(RawSpan {
             start: at.into(),
             end: i64::from(at) + value.chars().count() as i64,
-            basis: Basis::CodePoints,
+            basis: SpanBasis::CodePoints,
             ..span.clone()
         })
     };

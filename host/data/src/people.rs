@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use leakmeter_messages::Events;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Name;
 
 use crate::DatasetSource;
@@ -33,7 +32,7 @@ impl DatasetSource {
         let mut input = self.input(selection, events)?;
         input.reading.person = Some(person_field.into());
         // Reading it as a dataset has warned of its problems.
-        Ok(read(&input, selection.protocol)?.0)
+        Ok(read(&input)?.0)
     }
 }
 
@@ -79,17 +78,17 @@ pub fn background(
         person: Some(person_field.into()),
         ..Reading::default()
     };
-    let read = read(&Input::file(path, &reading), Protocol::LATEST);
+    let read = read(&Input::file(path, &reading));
     let (texts, notes) = read.map_err(|error| anyhow!(with_own_flags(format!("{error:#}"))))?;
     notes.warnings().for_each(|warning| events.warn(with_own_flags(warning)));
     ensure!(!texts.is_empty(), "{}:1: the background is empty. Add a text for each person", path.display());
     Ok(texts)
 }
 
-fn read(input: &Input, protocol: Protocol) -> Result<(Vec<PersonsText>, ReadingNotes)> {
+fn read(input: &Input) -> Result<(Vec<PersonsText>, ReadingNotes)> {
     let mut namer = Namer::new(input.reading.or(&input.hints).repeated_ids, "und");
     let mut texts = Vec::new();
-    let notes = input.scan(protocol, &mut |mut record, _| {
+    let notes = input.scan(&mut |mut record, _| {
         let stored_id = record.id.clone();
         namer.name(&mut record, texts.len());
         let id = record.id.unwrap_or_default();

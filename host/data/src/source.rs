@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files as files;
 use leakmeter_files::Home;
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Document;
 use serde::{Deserialize, Serialize};
 
@@ -14,11 +13,10 @@ use super::catalogue::{
     DatasetManifest, {self},
 };
 use super::corpus::{self, Corpus, Selection};
-use super::download;
 use super::formats::{RawRecord, RawSpan};
-use super::generate::{self};
 use super::input::{Input, InputFile};
 use super::spec::{GENERATED, Spec};
+use super::{download, generate};
 
 /// These tell the name of a file that is gone from a dataset's name with a dot in it.
 const DATA_ENDINGS: [&str; 20] = [
@@ -92,13 +90,9 @@ impl DatasetSource {
         Self { name, origin: Origin::Own, manifest: None, spec: spec.clone() }
     }
 
-    pub fn find(spec: &Spec, protocol: Protocol) -> Result<Self> {
+    pub fn find(spec: &Spec) -> Result<Self> {
         let own = Self::own(spec);
-        let mut shipped = catalogue::shipped()?;
-        // A file that was the user's own under an earlier protocol stays so.
-        shipped.retain(|manifest| {
-            spec.path.is_none() || manifest.since_protocol.is_none_or(|first| first <= protocol.number())
-        });
+        let shipped = catalogue::shipped()?;
         let named = shipped.iter().find(|manifest| Some(&manifest.name) == spec.name.as_ref());
         let (origin, manifest) = match (&spec.path, named) {
             (Some(path), _) if !path.exists() => {
@@ -148,18 +142,9 @@ impl DatasetSource {
         Ok(Self { origin, manifest: manifest.cloned(), ..own })
     }
 
-    /// An empty one for a dataset that has none.
-    pub fn manifest_under(&self, protocol: Protocol) -> DatasetManifest {
-        match self.manifest.clone() {
-            Some(shipped) if shipped.folder.is_none() => shipped.under(protocol),
-            Some(own) => own,
-            None => DatasetManifest::default(),
-        }
-    }
-
     pub(crate) fn input(&self, selection: &Selection, events: &Events) -> Result<Input> {
         let spec = &self.spec;
-        let manifest = self.manifest_under(selection.protocol);
+        let manifest = self.manifest.clone().unwrap_or_default();
         let lang = spec.lang.as_ref().or(manifest.lang.as_ref());
         let lang = lang
             .map(|lang| {
@@ -186,9 +171,8 @@ impl DatasetSource {
             return Ok(Input { made, ..Input::default() });
         }
         let is_catalogued = self.manifest.as_ref().is_some_and(|manifest| manifest.folder.is_none());
-        // Ids decide the split and the sample. Protocol 1 keeps the ones that it had.
         let is_in_archives = manifest.files.iter().any(|file| file.member.is_some());
-        let has_bare_ids = is_catalogued && is_in_archives && selection.protocol != Protocol::V1;
+        let has_bare_ids = is_catalogued && is_in_archives;
         if let Some(path) = spec.path.as_ref().filter(|_| manifest.folder.is_none()) {
             let copy = Input::file(path, &spec.read);
             return Ok(Input { hints: manifest.read, lang, is_catalogued, has_bare_ids, ..copy });

@@ -54,15 +54,17 @@ impl Spec {
     }
 }
 
+/// The datasets that joined the catalogue after it was first released.
+const JOINED_LATER: [&str; 4] = ["asq-phi", "dab", "pupa", "tab-144"];
+
 impl std::str::FromStr for Spec {
     type Err = std::convert::Infallible;
 
     /// `NAME`, `PATH` or `NAME=PATH`.
     fn from_str(word: &str) -> Result<Self, Self::Err> {
-        // A folder keeps its meaning when a dataset of its name joins the catalogue.
-        let is_meant = |manifest: &DatasetManifest| {
-            manifest.name == word && (manifest.since_protocol.is_none() || !Path::new(word).exists())
-        };
+        // The user's own file keeps its meaning when a dataset of its name joins the catalogue.
+        let is_own = JOINED_LATER.contains(&word) && Path::new(word).exists();
+        let is_meant = |manifest: &DatasetManifest| manifest.name == word && !is_own;
         let known = word == GENERATED || catalogue::shipped().unwrap_or_default().iter().any(is_meant);
         let (name, path) = match word.split_once('=') {
             _ if known => (Some(word), None),

@@ -42,16 +42,13 @@ impl TypeChoice {
         self.named.iter().chain(&self.left_out).map(String::as_str)
     }
 
-    /// `default` is the view where no type is asked for.
-    pub(crate) fn view(&self, annotated: &BTreeSet<String>, default: BTreeSet<String>) -> BTreeSet<String> {
+    pub(crate) fn view(&self, annotated: &BTreeSet<String>) -> BTreeSet<String> {
         let spellings = LabelMap::identity(annotated.iter().map(String::as_str));
         let spelt = |names: &[String]| -> BTreeSet<String> {
             names.iter().map(|name| spellings.get(name).unwrap_or(name).to_owned()).collect()
         };
-        let taken = if self.has_all {
+        let taken = if self.has_all || self.named.is_empty() {
             annotated | &spelt(&self.named)
-        } else if self.named.is_empty() {
-            default
         } else {
             spelt(&self.named)
         };

@@ -2,25 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::labels::{LabelMap, map_gold};
-use serde::{Deserialize, Serialize};
 
+use crate::catalogue::{self, DatasetManifest};
 use crate::corpus::Corpus;
-use crate::{DatasetSource, TypeChoice, labels};
+use crate::{DatasetFacts, DatasetSource, Spec, TypeChoice, labels};
 
 /// How a study turns labels into types.
 #[derive(Clone)]
 pub struct Mapping {
-    pub protocol: Protocol,
     pub map: LabelMap,
     pub types: TypeChoice,
     pub raw: bool,
 }
 
 /// The types of a dataset's labels, under a study's mapping.
-#[derive(Clone, Serialize, Deserialize)]
 pub struct Typing {
     /// It covers every label in the corpus.
     pub gold_map: LabelMap,
@@ -31,18 +29,45 @@ pub struct Typing {
 
 impl DatasetSource {
     pub fn typing(&self, corpus: &Corpus, mapping: &Mapping) -> Typing {
-        let protocol = mapping.protocol;
-        let manifest = self.manifest_under(protocol);
-        let overrides = mapping.map.overlaid(&self.spec.map.clone().into());
+        let labels = corpus.survey.labels.keys().map(String::as_str);
+        Typing::of(labels, &self.manifest.clone().unwrap_or_default(), &self.spec, mapping)
+    }
+}
+
+impl Typing {
+    /// For the labels that a stored run noted. It reads no file, since the data may be gone.
+    pub fn again(facts: &DatasetFacts, spec: Option<&Spec>, mapping: &Mapping) -> Result<Self> {
+        let shipped = catalogue::shipped()?.into_iter().find(|own| Some(&own.name) == facts.public.as_ref());
+        let is_plain_file = |spec: &Spec| {
+            spec.path.as_ref().is_none_or(|path| path.extension().is_none_or(|ending| ending != "toml"))
+        };
+        let manifest = match shipped {
+            _ if !spec.is_some_and(is_plain_file) => {
+                // Of the user's own manifest, the run holds only the map.
+                DatasetManifest { labels: facts.gold_map.clone().into(), ..DatasetManifest::default() }
+            }
+            shipped => shipped.unwrap_or_default(),
+        };
+        let labels = facts.gold_map.iter().map(|(label, _)| label);
+        Ok(Self::of(labels, &manifest, &spec.cloned().unwrap_or_default(), mapping))
+    }
+
+    fn of<'a>(
+        of_gold: impl Iterator<Item = &'a str>,
+        manifest: &DatasetManifest,
+        spec: &Spec,
+        mapping: &Mapping,
+    ) -> Self {
+        let overrides = mapping.map.overlaid(&spec.map.clone().into());
         let built_in = match &manifest.labels {
             _ if mapping.raw => LabelMap::default(),
-            own if own.is_empty() => labels::common(protocol).clone(),
-            own => labels::built_in(protocol).overlaid(&own.clone().into()),
+            own if own.is_empty() => labels::common().clone(),
+            own => labels::built_in().overlaid(&own.clone().into()),
         };
-        let own_types = mapping.types.mentioned().filter(|name| !labels::is_built_in(name, protocol));
+        let own_types = mapping.types.mentioned().filter(|name| !labels::is_built_in(name));
         let known = built_in.overlaid(&LabelMap::identity(own_types)).overlaid(&overrides);
         let rest = manifest.rest.as_deref().filter(|_| !mapping.raw);
-        let gold_map = map_gold(corpus.survey.labels.keys().map(String::as_str), &known, rest);
+        let gold_map = map_gold(of_gold, &known, rest);
 
         let mut annotated = gold_map.types();
         if !mapping.raw {
@@ -50,18 +75,15 @@ impl DatasetSource {
                 manifest.labels.iter().map(|(label, own)| (label, overrides.get(label).unwrap_or(own)));
             annotated.extend(listed.collect::<LabelMap>().types());
         }
-        let default = if mapping.raw { annotated.clone() } else { protocol.default_view(&annotated) };
-        Typing { view: mapping.types.view(&annotated, default), gold_map, annotated }
+        Self { view: mapping.types.view(&annotated), gold_map, annotated }
     }
-}
 
-impl Typing {
     /// A type that is neither built in nor in the dataset is likely a slip.
     pub fn warn_of_unknown_types(&self, dataset: &str, mapping: &Mapping, events: &Events) {
         let annotated = || self.annotated.iter().map(String::as_str);
         let spellings = LabelMap::identity(annotated());
         for name in mapping.types.mentioned() {
-            if spellings.get(name).is_none() && !labels::is_built_in(name, mapping.protocol) {
+            if spellings.get(name).is_none() && !labels::is_built_in(name) {
                 let suggestion = wording::suggestion(name, annotated());
                 events.warn(format_args!("{dataset} has no type `{name}`.{suggestion}"));
             }

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result, ensure};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::text::{Text, is_unspaced, is_word_char, without_accents};
 
 use crate::formats::names::{is_identifier, looks_like_label};
 use crate::formats::tokens::WORD_STARTS;
-use crate::formats::{Basis, MOST_SPANS, Place, RawSpan, ReadingNotes};
+use crate::formats::{MOST_SPANS, Place, RawSpan, ReadingNotes, SpanBasis};
 
 /// How an occurrence agrees with its value, the best first. Only the best that there is counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,29 +22,21 @@ enum Fit {
 }
 
 /// Gives each value a span at each of its occurrences. One that has none is dropped, and counted.
-/// Protocol 1 looks for substrings, so that its gold stays as it was.
-pub fn locate(
-    spans: &mut Vec<RawSpan>,
-    text: &str,
-    protocol: Protocol,
-    place: &Place,
-    notes: &mut ReadingNotes,
-) -> Result<()> {
+pub fn locate(spans: &mut Vec<RawSpan>, text: &str, place: &Place, notes: &mut ReadingNotes) -> Result<()> {
     if !spans.iter().any(RawSpan::is_value) {
         return Ok(());
     }
     let text = Text::new(text);
-    let is_first_rule = protocol == Protocol::V1 && !spans.iter().any(|span| span.basis == Basis::Cell);
     let (values, placed): (Vec<RawSpan>, Vec<RawSpan>) =
         std::mem::take(spans).into_iter().partition(RawSpan::is_value);
-    let located = if is_first_rule { substrings(values, &text) } else { whole_words(values, &text) };
+    let located = whole_words(values, &text);
     *spans = placed;
     let lower_case = std::cell::LazyCell::new(|| text.as_str().to_lowercase());
     for (value, ranges) in located.with_context(|| place.to_string())? {
         let is_within_words =
             || !written(&value).is_empty() && lower_case.contains(&written(&value).to_lowercase());
         match ranges.len() {
-            0 if !is_first_rule && is_within_words() => notes
+            0 if is_within_words() => notes
                 .problem("values without offsets stand only within longer words, and were dropped", place),
             0 => {
                 notes.problem("values without offsets were not found in their text, and were dropped", place)
@@ -62,9 +53,7 @@ pub fn locate(
         };
         spans.extend(ranges.into_iter().map(at));
     }
-    if !is_first_rule {
-        spans.sort_by_key(|span| span.start);
-    }
+    spans.sort_by_key(|span| span.start);
     Ok(())
 }
 
@@ -77,24 +66,6 @@ fn written(value: &RawSpan) -> &str {
 fn check_count(spans: usize) -> Result<()> {
     ensure!(spans <= MOST_SPANS, "the document is over the limit of {MOST_SPANS} spans. Split it");
     Ok(())
-}
-
-fn substrings(values: Vec<RawSpan>, text: &Text) -> Result<Located> {
-    let mut located = Vec::new();
-    let mut count = 0;
-    for value in values {
-        let hits = text
-            .as_str()
-            .match_indices(written(&value))
-            .take(MOST_SPANS + 1)
-            .filter(|(_, own)| !own.is_empty());
-        let ranges: Vec<_> =
-            hits.filter_map(|(byte, own)| text.at_byte(byte).zip(text.at_byte(byte + own.len()))).collect();
-        count += ranges.len();
-        check_count(count)?;
-        located.push((value, ranges));
-    }
-    Ok(located)
 }
 
 fn whole_words(values: Vec<RawSpan>, text: &Text) -> Result<Located> {
@@ -114,7 +85,7 @@ fn whole_words(values: Vec<RawSpan>, text: &Text) -> Result<Located> {
 /// A cell as several values, or a pair that was the other way round.
 fn other_reading(value: &RawSpan) -> Vec<RawSpan> {
     let own = written(value);
-    if value.basis == Basis::Cell && own.contains(',') {
+    if value.basis == SpanBasis::Cell && own.contains(',') {
         let parts = own.split(',').filter(|part| !part.trim().is_empty());
         return parts.map(|part| RawSpan::value(part.trim(), &value.label)).collect();
     }

@@ -13,12 +13,14 @@ use leakmeter_protocol::text::Text as Indexed;
 use leakmeter_protocol::views::View;
 use serde_json::Value;
 
-use crate::table::Holds::{Number, Text, Whole};
-use crate::table::{Column, Table, TableFile, columns};
-use crate::{Detail, Export};
+use crate::column::Holds::{Number, Text, Whole};
+use crate::column::{Column, columns};
+use crate::request::{Detail, Export};
+use crate::table::{TableFile, TableHead};
 
-pub const TABLE: Table = Table {
+pub const TABLE: TableHead = TableHead {
     name: "documents",
+    may_hold_text: true,
     first: &[
         ("dataset", Text),
         ("entry", Text),
@@ -38,9 +40,9 @@ struct Figures<'a> {
 }
 
 impl<'a> Figures<'a> {
-    fn new(protocol: Protocol, task: Task, tally: &'a Tally) -> Self {
-        let has_measures = task.rules(protocol).counted == Counted::Figures;
-        Self { tally, sheet: has_measures.then(|| Sheet::new(protocol, task, &tally.columns)) }
+    fn new(task: Task, tally: &'a Tally) -> Self {
+        let has_measures = task.rules().counted == Counted::Figures;
+        Self { tally, sheet: has_measures.then(|| Sheet::new(Protocol::CURRENT, task, &tally.columns)) }
     }
 
     fn columns(&self) -> Vec<Column> {
@@ -61,11 +63,11 @@ impl<'a> Figures<'a> {
     }
 }
 
-pub fn write(export: &Export, protocol: Protocol, task: Task, details: &[Detail]) -> Result<TableFile> {
+pub fn write(export: &Export, task: Task, details: &[Detail]) -> Result<TableFile> {
     let mut further: Vec<Column> = Vec::new();
     let mut layouts = Vec::new();
     for detail in details {
-        let figures = detail.tally.map(|tally| Figures::new(protocol, task, tally));
+        let figures = detail.tally.map(|tally| Figures::new(task, tally));
         let mut place_of = |column: Column| {
             further.iter().position(|known| known.0 == column.0).unwrap_or_else(|| {
                 further.push(column);

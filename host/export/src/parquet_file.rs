@@ -13,7 +13,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use serde_json::Value;
 
-use crate::table::{Column, Holds};
+use crate::column::{Column, Holds};
 
 const ROWS_A_GROUP: usize = 20_000;
 const WRITER: &str = "leakmeter";

@@ -3,21 +3,22 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use leakmeter_protocol::Protocol;
-use leakmeter_protocol::measures::{MeasureId, Sheet};
+use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::{Block, RowScores, Scores};
 use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::cost::{Costs, RunningCost};
 use serde_json::Value;
 
-use crate::Export;
+use crate::column::Holds::{Number, Text, Whole};
+use crate::column::{Column, columns};
+use crate::request::Export;
 use crate::spans::Misses;
-use crate::table::Holds::{Number, Text, Whole};
-use crate::table::{Column, Table, TableFile, columns};
+use crate::table::{TableFile, TableHead};
 
-pub const TABLE: Table = Table {
+pub const TABLE: TableHead = TableHead {
     name: "scores",
+    may_hold_text: false,
     first: &[
         ("dataset", Text),
         ("entry", Text),
@@ -38,11 +39,11 @@ const COSTS: [&str; 6] =
 type Figures = BTreeMap<String, Value>;
 
 /// Those of all the datasets, each once: the measures, the compared ones first, then the counts.
-fn figure_columns(protocol: Protocol, scores: &Scores) -> Vec<Column> {
+fn figure_columns(scores: &Scores) -> Vec<Column> {
     let mut measures: Vec<String> = Vec::new();
     let mut counts: Vec<String> = Vec::new();
     for data in scores.datasets.values() {
-        let sheet = Sheet::new(protocol, scores.settings.task, &data.columns);
+        let sheet = scores.sheet(data);
         for name in sheet.compared_measures().chain(&sheet.measures).map(|measure| &measure.name) {
             if !measures.contains(name) {
                 measures.extend([name.clone(), format!("{name}_low"), format!("{name}_high")]);
@@ -87,14 +88,8 @@ fn of_misses([values, missed]: [u64; 2]) -> Figures {
     ])
 }
 
-pub fn write(
-    export: &Export,
-    protocol: Protocol,
-    scores: &Scores,
-    costs: &Costs,
-    misses: &Misses,
-) -> Result<TableFile> {
-    let figure_columns = figure_columns(protocol, scores);
+pub fn write(export: &Export, scores: &Scores, costs: &Costs, misses: &Misses) -> Result<TableFile> {
+    let figure_columns = figure_columns(scores);
     let mut file = export.create(&TABLE, figure_columns.clone())?;
     let mut add = |dataset: &str,
                    entry: &str,
@@ -105,7 +100,7 @@ pub fn write(
         let rank = row.and_then(|row| row.rank).filter(|_| (kind, lang) == (ALL, ALL)).map(|rank| rank.place);
         let contamination = row.map(|row| row.standing.contamination.name());
         let mut cells: Vec<Value> = [dataset, entry, kind, lang].map(Value::from).into();
-        cells.extend([scores.protocol.into(), rank.into(), contamination.into()]);
+        cells.extend([u32::from(scores.protocol).into(), rank.into(), contamination.into()]);
         cells.extend(figure_columns.iter().map(|(name, _)| figures.remove(name).unwrap_or_default()));
         file.add(cells)
     };

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Span;
 use leakmeter_protocol::tasks::detect::cleanup::{Typed, passes};
 use leakmeter_protocol::tasks::detect::{Annotated, Scorer};
 use serde_json::Value;
 
-use crate::table::Holds::{Flag, Number, Text, Whole};
-use crate::table::{Table, TableFile, columns};
-use crate::{Detail, Export};
+use crate::column::Holds::{Flag, Number, Text, Whole};
+use crate::column::columns;
+use crate::request::{Detail, Export};
+use crate::table::{TableFile, TableHead};
 
-pub const TABLE: Table = Table {
+pub const TABLE: TableHead = TableHead {
     name: "spans",
+    may_hold_text: true,
     first: &[
         ("dataset", Text),
         ("entry", Text),
@@ -32,7 +33,7 @@ pub const TABLE: Table = Table {
     ],
 };
 
-/// `[values, missed]` by dataset and entry, then by type and language. Protocol 1 has none.
+/// `[values, missed]` by dataset and entry, then by type and language.
 pub type Misses = BTreeMap<(String, String), BTreeMap<(String, String), [u64; 2]>>;
 
 const MISSED: &str = "missed";
@@ -88,14 +89,9 @@ fn predicted_rows(detail: &Detail, annotated: &Annotated, scorer: &Scorer, given
     scorer.matching.predictions.iter().map(row).collect()
 }
 
-pub fn write(
-    export: &Export,
-    protocol: Protocol,
-    details: &[Detail],
-    misses: &mut Misses,
-) -> Result<TableFile> {
+pub fn write(export: &Export, details: &[Detail], misses: &mut Misses) -> Result<TableFile> {
     let mut file = export.create(&TABLE, columns(export.with_text.then_some("text"), Text))?;
-    let mut scorer = Scorer::new(protocol);
+    let mut scorer = Scorer::default();
     for detail in details {
         let detection = &detail.detection;
         for (place, entry) in detection.entries.iter().enumerate() {
@@ -111,10 +107,7 @@ pub fn write(
                     let text = &annotated.gold.text;
                     scorer.set(&annotated, detection.predictions(place, at, text), true);
                     let mut rows = gold_rows(detail, &annotated, &scorer);
-                    for row in rows
-                        .iter()
-                        .filter(|row| detection.in_full_view(row.span.kind) && protocol != Protocol::V1)
-                    {
+                    for row in rows.iter().filter(|row| detection.in_full_view(row.span.kind)) {
                         let key = (detection.types.name(row.span.kind).into(), document.lang.to_string());
                         let [values, missed] = misses.entry(key).or_default();
                         *values += 1;

@@ -11,7 +11,7 @@ use leakmeter_report::spreadsheet::inert;
 use serde::{Deserialize, Serializer};
 use serde_json::Value;
 
-use crate::Export;
+use crate::column::{Column, Holds};
 use crate::parquet_file::{self, ParquetFile};
 
 /// Enough to hold the names of a table's first columns, with a row of values.
@@ -19,14 +19,14 @@ const OPENING_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Format {
+pub enum TableFormat {
     #[default]
     Csv,
     Jsonl,
     Parquet,
 }
 
-impl Format {
+impl TableFormat {
     pub(crate) fn ending(self) -> &'static str {
         match self {
             Self::Csv => "csv",
@@ -36,32 +36,19 @@ impl Format {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum Holds {
-    Text,
-    Whole,
-    Number,
-    Flag,
-}
-
-pub type Column = (String, Holds);
-
-pub fn columns<N: ToString>(names: impl IntoIterator<Item = N>, holds: Holds) -> Vec<Column> {
-    names.into_iter().map(|name| (name.to_string(), holds)).collect()
-}
-
-pub struct Table {
+pub struct TableHead {
     pub name: &'static str,
+    pub may_hold_text: bool,
     /// The columns that it always begins with, and by which an earlier export is known.
     pub first: &'static [(&'static str, Holds)],
 }
 
-impl Table {
+impl TableHead {
     pub fn with(&self, further: Vec<Column>) -> Vec<Column> {
         self.first.iter().map(|&(name, holds)| (name.into(), holds)).chain(further).collect()
     }
 
-    pub fn ensure_free(&self, path: &Path, format: Format) -> Result<()> {
+    pub fn ensure_free(&self, path: &Path, format: TableFormat) -> Result<()> {
         let is_free = !path.exists() && !path.is_symlink();
         ensure!(
             is_free || (path.is_file() && (path.metadata()?.len() == 0 || self.is_in(path, format)?)),
@@ -72,16 +59,16 @@ impl Table {
         Ok(())
     }
 
-    fn is_in(&self, path: &Path, format: Format) -> Result<bool> {
+    fn is_in(&self, path: &Path, format: TableFormat) -> Result<bool> {
         let mut opening = Vec::new();
         File::open(path)?.take(OPENING_BYTES).read_to_end(&mut opening)?;
         let opening = String::from_utf8_lossy(&opening);
         let line = opening.lines().next().unwrap_or("");
         let mut names = self.first.iter().map(|(name, _)| *name);
         Ok(match format {
-            Format::Csv => line.split(',').take(self.first.len()).eq(names),
-            Format::Jsonl => names.all(|name| line.contains(&format!("\"{name}\":"))),
-            Format::Parquet => parquet_file::is_ours(path),
+            TableFormat::Csv => line.split(',').take(self.first.len()).eq(names),
+            TableFormat::Jsonl => names.all(|name| line.contains(&format!("\"{name}\":"))),
+            TableFormat::Parquet => parquet_file::is_ours(path),
         })
     }
 }
@@ -103,12 +90,12 @@ pub struct TableFile {
 
 impl TableFile {
     pub fn create(
-        export: &Export,
+        format: TableFormat,
+        model_labelled: BTreeSet<String>,
         path: PathBuf,
         mut columns: Vec<Column>,
         is_private: bool,
     ) -> Result<Self> {
-        let model_labelled = export.model_labelled.clone();
         if !model_labelled.is_empty() {
             columns.push(("model_labelled".into(), Holds::Flag));
         }
@@ -118,14 +105,14 @@ impl TableFile {
             .and_then(|()| tempfile::Builder::new().permissions(permissions).tempfile_in(folder));
         let (file, draft) =
             draft.with_context(|| format!("cannot write in {}", folder.display()))?.into_parts();
-        let writer = match export.format {
-            Format::Csv => {
+        let writer = match format {
+            TableFormat::Csv => {
                 let mut csv = csv::Writer::from_writer(file);
                 csv.write_record(columns.iter().map(|(name, _)| inert(name)))?;
                 Writer::Csv(Box::new(csv))
             }
-            Format::Jsonl => Writer::Jsonl(BufWriter::new(file)),
-            Format::Parquet => Writer::Parquet(Box::new(ParquetFile::new(file, &columns)?)),
+            TableFormat::Jsonl => Writer::Jsonl(BufWriter::new(file)),
+            TableFormat::Parquet => Writer::Parquet(Box::new(ParquetFile::new(file, &columns)?)),
         };
         Ok(Self { path, draft, columns, writer, model_labelled })
     }

@@ -8,6 +8,7 @@ mod home;
 pub mod outputs;
 pub mod outside;
 pub mod toml_file;
+pub mod upgrade;
 mod versioned;
 
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 pub use digests::{digest, hash_of, path_digest, tree_digest};
 pub use home::{Home, InUse};
 use leakmeter_protocol::text::sha256_hex;
-pub use versioned::{Versioned, dense_json, ensure_readable, json, read_json};
+pub use versioned::{Versioned, dense_json, ensure_readable, gzipped_json, json, read_json};
 
 /// Contents by relative path.
 pub type Tree = BTreeMap<String, Vec<u8>>;

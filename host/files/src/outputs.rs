@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::{Versioned, read_json};
 
+pub const BUNDLE_MANIFEST: &str = "bundle.json";
+
 /// How every release has begun its pages.
 const PAGE_OPENING: &str = r#"<!doctype html>
 <html lang="en">
@@ -21,6 +23,24 @@ pub fn is_page(path: &Path) -> bool {
     let mut opening = [0; PAGE_OPENING.len()];
     let read = File::open(path).and_then(|mut file| file.read_exact(&mut opening));
     read.is_ok() && opening == PAGE_OPENING.as_bytes()
+}
+
+/// Whether it is a run's folder or a bundle, and so no part of a tool or of a dataset.
+pub fn is_result(folder: &Path) -> bool {
+    ["run.json", BUNDLE_MANIFEST].iter().any(|mark| folder.join(mark).exists())
+}
+
+pub fn is_in_a_bundle(path: &Path) -> Result<bool> {
+    Ok(std::path::absolute(path)?.ancestors().any(|folder| folder.join(BUNDLE_MANIFEST).exists()))
+}
+
+pub fn ensure_outside_bundles(path: &Path) -> Result<()> {
+    ensure!(
+        !is_in_a_bundle(path)?,
+        "{} is in a bundle, which would no longer verify. Choose another place",
+        path.display()
+    );
+    Ok(())
 }
 
 pub fn ensure_free_for_page(path: &Path) -> Result<()> {

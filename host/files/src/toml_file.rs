@@ -20,6 +20,10 @@ impl TomlFile {
         Self { name: name.to_string(), text: text.into(), mistakes: Vec::new() }
     }
 
+    pub fn has_mistakes(&self) -> bool {
+        !self.mistakes.is_empty()
+    }
+
     /// For settings that come from flags alone. Their mistakes have no place.
     pub fn none() -> Self {
         Self::new("", "")

@@ -1,26 +1,38 @@
-//! The JSON files that leakmeter writes and reads back. Each format has a version of its own.
+//! The JSON files that leakmeter writes and reads back. Each kind has a format of its own.
 
+use std::io::{BufWriter, Read};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tracks::Frozen;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::upgrade::{self, History};
+
 /// A file whose `format` field says which version of its layout it has.
 pub trait Versioned: DeserializeOwned {
-    /// The version that is written, and the newest that can be read. Raise it when an older
-    /// leakmeter would misread the file, and go on reading every earlier one.
-    const FORMAT: u32;
+    const HISTORY: History = History::UNCHANGED;
+    const FORMAT: u32 = Self::HISTORY.format();
+
+    /// Works out what follows from the rest, where an earlier release did not store it.
+    fn complete(&mut self) {}
 }
 
 impl Versioned for Scores {
     const FORMAT: u32 = Self::FORMAT;
+
+    fn complete(&mut self) {
+        upgrade::scores(self);
+    }
 }
 
 impl Versioned for Frozen {
-    const FORMAT: u32 = Self::FORMAT;
+    const HISTORY: History = History::FROZEN;
 }
 
 pub fn json(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -36,19 +48,39 @@ pub fn dense_json(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a file that leakmeter wrote, unless a newer release did.
+/// For a file whose name ends in `.gz`.
+pub fn gzipped_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut writer = BufWriter::with_capacity(1 << 16, GzEncoder::new(Vec::new(), Compression::fast()));
+    serde_json::to_writer(&mut writer, value)?;
+    Ok(writer.into_inner().map_err(std::io::Error::from)?.finish()?)
+}
+
+/// Reads a file that this release or an earlier one wrote, as today's format.
 pub fn read_json<T: Versioned>(path: &Path) -> Result<T> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
-    let bytes = crate::read(path)?;
-    let damaged = |error: serde_json::Error| {
-        anyhow!("{}:{}: the file is damaged, or leakmeter did not write it", path.display(), error.line())
+    const DAMAGED: &str = "the file is damaged, or leakmeter did not write it";
+    let name = path.display();
+    let mut bytes = crate::read(path)?;
+    if path.extension().is_some_and(|ending| ending == "gz") {
+        let packed = std::mem::take(&mut bytes);
+        GzDecoder::new(&packed[..]).read_to_end(&mut bytes).map_err(|_| anyhow!("{name}: {DAMAGED}"))?;
+    }
+    let damaged = |error: serde_json::Error| anyhow!("{name}:{}: {DAMAGED}", error.line().max(1));
+    let Head { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    ensure_readable(path, format, T::FORMAT)?;
+    let read = if format == T::FORMAT {
+        serde_json::from_slice(&bytes)
+    } else {
+        let mut earlier = serde_json::from_slice(&bytes).map_err(damaged)?;
+        T::HISTORY.upgrade(format, &mut earlier);
+        serde_json::from_value(earlier)
     };
-    let head: Head = serde_json::from_slice(&bytes).map_err(damaged)?;
-    ensure_readable(path, head.format, T::FORMAT)?;
-    serde_json::from_slice(&bytes).map_err(damaged)
+    let mut file: T = read.map_err(damaged)?;
+    file.complete();
+    Ok(file)
 }
 
 /// Refuses a file of a later format than `newest`.

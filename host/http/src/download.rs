@@ -35,7 +35,7 @@ pub enum DownloadFault {
     Disk(String),
 }
 
-pub enum Progress {
+pub enum BytesSoFar {
     /// A body begins. So many bytes are to come, if the server says.
     Started(Option<u64>),
     Received(usize),
@@ -71,7 +71,7 @@ fn passing(cause: impl ToString) -> Setback {
 
 impl Download {
     /// Completes `file`, which may hold the start from an earlier try.
-    pub fn complete(&self, file: &Path, progress: &dyn Fn(Progress)) -> Result<(), DownloadFault> {
+    pub fn complete(&self, file: &Path, progress: &dyn Fn(BytesSoFar)) -> Result<(), DownloadFault> {
         let length = || file.metadata().map_or(0, |metadata| metadata.len());
         let last_cause = std::cell::RefCell::new(String::new());
         let mut has_answered = false;
@@ -82,7 +82,7 @@ impl Download {
                 Ok(()) => Attempt::Settled(Some(Ok(()))),
                 Err(Setback::Final(fault)) => Attempt::Settled(Some(Err(fault))),
                 Err(Setback::Passing { cause, .. }) if length() > furthest => {
-                    progress(Progress::Waiting { cause, wait: Duration::ZERO });
+                    progress(BytesSoFar::Waiting { cause, wait: Duration::ZERO });
                     Attempt::Settled(None)
                 }
                 Err(Setback::Passing { cause, retry_after }) => {
@@ -91,7 +91,7 @@ impl Download {
                 }
             };
             let wait = |wait| {
-                progress(Progress::Waiting { cause: last_cause.borrow().clone(), wait });
+                progress(BytesSoFar::Waiting { cause: last_cause.borrow().clone(), wait });
                 std::thread::sleep(wait);
             };
             match with_retries(attempt, wait) {
@@ -108,7 +108,7 @@ impl Download {
         path: &Path,
         from: u64,
         has_answered: &mut bool,
-        progress: &dyn Fn(Progress),
+        progress: &dyn Fn(BytesSoFar),
     ) -> Result<(), Setback> {
         let (sender, messages) = sync_channel(16);
         let own = self.clone();
@@ -125,11 +125,11 @@ impl Download {
                 Message::Head(head, length) => {
                     *has_answered = true;
                     file = Some(open_for(&head, path, from)?);
-                    progress(Progress::Started(length));
+                    progress(BytesSoFar::Started(length));
                 }
                 Message::Piece(bytes) => {
                     file.as_mut().map_or(Ok(()), |file| file.write_all(&bytes))?;
-                    progress(Progress::Received(bytes.len()));
+                    progress(BytesSoFar::Received(bytes.len()));
                 }
                 Message::End => return Ok(()),
                 Message::Failed(error) if !*has_answered && !is_cut(&error) => {
@@ -159,8 +159,11 @@ impl Download {
     fn request(&self, from: u64) -> Result<Response<Body>, Error> {
         let mut url = self.url.clone();
         for _ in 0..MOST_REDIRECTS {
-            let agent: ureq::Agent =
-                crate::config(&url).max_redirects(0).timeout_connect(Some(self.patience / 2)).build().into();
+            let agent: ureq::Agent = crate::client::config(&url)
+                .max_redirects(0)
+                .timeout_connect(Some(self.patience / 2))
+                .build()
+                .into();
             let mut request = agent.get(url.as_str());
             if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.url.origin()) {
                 request = request.header(AUTHORIZATION, format!("Bearer {token}"));

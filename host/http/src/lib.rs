@@ -2,28 +2,25 @@
 //!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
+mod address;
+mod client;
 mod download;
+mod proxy;
 mod retry;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-pub use download::{Download, DownloadFault, Progress};
+pub use download::{BytesSoFar, Download, DownloadFault};
+pub use proxy::ensure_direct;
 pub use retry::{Attempt, retry_after, with_retries};
-use ureq::tls::{RootCerts, TlsConfig};
-use url::{Host, Url};
+use url::Url;
+
+pub use address::is_local;
+use client::config;
 
 /// An address is published, so no name in its query may hold one of these.
 const SECRET_NAMES: [&str; 8] = ["key", "token", "secret", "sig", "pass", "auth", "code", "cred"];
-
-pub fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => url.scheme() == "unix",
-    }
-}
 
 /// An address that will receive documents: on this machine, or by TLS with the user's consent.
 pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
@@ -46,6 +43,7 @@ pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
             "{address} is not on this machine, and your text would be sent there. Pass --allow-remote \
              to agree"
         );
+        proxy::ensure_usable()?;
     }
     Ok(url)
 }
@@ -54,26 +52,6 @@ pub fn destination(address: &str, allow_remote: bool) -> Result<Url> {
 pub fn text_agent(url: &Url, time_limit: Duration) -> ureq::Agent {
     let limit = Some(time_limit);
     config(url).timeout_recv_response(limit).timeout_global(limit).max_redirects(0).build().into()
-}
-
-/// Trusts the system's roots, and leaves statuses to the caller.
-fn config(url: &Url) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
-    // The gRPC client's provider, so that only one is built.
-    #[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
-    let provider = rustls::crypto::ring::default_provider().into();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(provider);
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .http_status_as_error(false)
-        .timeout_connect(Some(Duration::from_secs(20)));
-    if !is_local(url) {
-        return config;
-    }
-    // Nothing for this machine goes through a proxy. Reconnecting costs nothing here, and small
-    // servers stall on connections that are left open.
-    config.proxy(None).max_idle_connections(0).max_idle_connections_per_host(0)
 }
 
 /// The key in the named environment variable, if one is named and set.

@@ -14,10 +14,10 @@ use leakmeter_protocol::questions::counted_words;
 use leakmeter_protocol::tasks::detect::Detection;
 use leakmeter_protocol::tasks::detect::ranges::Ranges;
 use leakmeter_protocol::text::{Text, hash64_of, is_unspaced, is_word_char};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Material;
-use crate::gold_file::{GoldFile, GoldSpan, ModelLabels, Origin, Record};
+use crate::gold_file::{GoldFile, GoldSpan, Mark, ModelLabels, Provenance, Record};
 use crate::precision::{self, Precision};
 use crate::saved::Saved;
 
@@ -27,14 +27,6 @@ pub const TYPES: [&str; 10] =
 const UNTYPED: &str = "PII";
 /// One group in so many is set aside as dev, so that a few dozen documents have both parts.
 const GROUPS_FOR_ONE_OF_DEV: usize = 3;
-
-/// Offsets are code points.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Mark {
-    pub start: u32,
-    pub end: u32,
-    pub label: String,
-}
 
 /// A document's place in the run, and what the gold file calls it.
 struct Drawn {
@@ -282,7 +274,7 @@ impl<'a> Documents<'a> {
             split: of_group.map_or(if *is_dev { "dev" } else { "test" }, |record| &record.split).into(),
             text: document.text.clone(),
             spans: marks.into_iter().map(span).collect(),
-            leakmeter: Origin { labelling, audited },
+            leakmeter: Provenance { labelling, audited },
             others: self.record(at).map(|record| record.others.clone()).unwrap_or_default(),
         }
     }

@@ -8,8 +8,6 @@ use leakmeter_files as files;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Mark;
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub id: String,
@@ -18,7 +16,7 @@ pub struct Record {
     pub split: String,
     pub text: String,
     pub spans: Vec<GoldSpan>,
-    pub leakmeter: Origin,
+    pub leakmeter: Provenance,
     /// What the user has added since.
     #[serde(flatten)]
     pub others: Map<String, Value>,
@@ -34,7 +32,7 @@ pub struct GoldSpan {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
+pub struct Provenance {
     #[serde(flatten)]
     pub labelling: Labelling,
     /// What a model had said, where a person has since labelled the record.
@@ -94,4 +92,12 @@ impl GoldFile {
         let lines = records.iter().map(files::dense_json).collect::<Result<Vec<_>>>()?;
         files::write_private(&self.0, &lines.concat())
     }
+}
+
+/// Offsets are code points.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark {
+    pub start: u32,
+    pub end: u32,
+    pub label: String,
 }

@@ -13,8 +13,9 @@ mod session;
 pub mod sheet;
 pub mod wording;
 
-pub use documents::{Documents, Mark, Progress, TYPES};
+pub use documents::{Documents, Progress, TYPES};
+pub use gold_file::Mark;
 pub use material::Material;
-pub use questionnaire::{Agreement, Outcome, Questionnaire};
+pub use questionnaire::{AuditAgreement, Conclusions, Questionnaire};
 pub use server::Server;
-pub use session::{Mode, Session};
+pub use session::{LabelSession, Mode};

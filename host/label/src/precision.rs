@@ -84,8 +84,8 @@ fn tally(detections: &[Detection], labelled: &[(usize, usize, &Record)]) -> Tall
     let map = LabelMap::identity(documents.iter().flat_map(|own| &own.spans).map(|span| span.label.as_str()));
     let types = map.types();
     let annotations = Annotations::new();
-    let detection = Detection::new(&documents, &map, &types, &types, entrants.collect());
-    let (tally, _unmapped) = detection.under(Protocol::V2, &annotations).tally("labelled", Kind::Real);
+    let detection = Detection::new(&documents, &annotations, &map, &types, &types, entrants.collect());
+    let (tally, _unmapped) = detection.tally("labelled", Kind::Real);
     tally
 }
 
@@ -111,7 +111,7 @@ fn widest(tally: &Tally) -> Option<(String, f64)> {
         Settings { task: Task::Detect, seed: SEED, resamples: RESAMPLES, overmask_budget: OVERMASK_BUDGET };
     let width = |entry: &String| {
         let alone = repeated(tally, entry, 1);
-        let resampled = Resampled::under(Protocol::V2, &alone, &settings);
+        let resampled = Resampled::under(Protocol::CURRENT, &alone, &settings);
         let estimate =
             Resampled::estimate(&[(&resampled, vec![None])], entry, View::Full, MeasureId::MissRate.name());
         Some((entry.clone(), estimate.high? - estimate.low?))

@@ -35,7 +35,7 @@ pub struct Asked<'a> {
 
 /// How often a model and a person gave the same answer.
 #[derive(Clone, Copy, Serialize)]
-pub struct Agreement {
+pub struct AuditAgreement {
     pub agreed: usize,
     pub compared: usize,
     #[serde(flatten)]
@@ -43,7 +43,7 @@ pub struct Agreement {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct Conclusions {
     #[serde(flatten)]
     pub conclusion: Conclusion,
     pub documents: usize,
@@ -54,7 +54,7 @@ pub struct Outcome {
     /// `person`, or `model`.
     pub labelled_by: &'static str,
     pub model: Option<String>,
-    pub agreement: Option<Agreement>,
+    pub agreement: Option<AuditAgreement>,
 }
 
 impl<'a> Questionnaire<'a> {
@@ -128,10 +128,10 @@ impl<'a> Questionnaire<'a> {
         &self,
         of_person: &[Option<Reply>],
         model: Option<&(String, Vec<Option<Reply>>)>,
-    ) -> Outcome {
+    ) -> Conclusions {
         let replies = model.map_or(of_person, |(_, replies)| replies);
         let overmask_budget = self.material.account.settings.overmask_budget;
-        Outcome {
+        Conclusions {
             conclusion: conclude(&self.disputes, &self.sample, replies, overmask_budget),
             documents: self.disputes.documents,
             words: self.disputes.words,
@@ -146,10 +146,10 @@ impl<'a> Questionnaire<'a> {
 }
 
 /// Over the questions that both answered with yes or no.
-fn agreement(a: &[Option<Reply>], b: &[Option<Reply>]) -> Option<Agreement> {
+fn agreement(a: &[Option<Reply>], b: &[Option<Reply>]) -> Option<AuditAgreement> {
     let is_clear = |reply: &Option<Reply>| matches!(reply, Some(Reply::Yes | Reply::No));
     let both: Vec<_> = a.iter().zip(b).filter(|(a, b)| is_clear(a) && is_clear(b)).collect();
     let agreed = both.iter().filter(|(a, b)| a == b).count();
     let [value, low, high] = share_with_interval(agreed, both.len())?.map(Some);
-    Some(Agreement { agreed, compared: both.len(), share: Estimate { value, low, high, narrow: false } })
+    Some(AuditAgreement { agreed, compared: both.len(), share: Estimate { value, low, high, narrow: false } })
 }

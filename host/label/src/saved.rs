@@ -14,9 +14,7 @@ struct Stored<T> {
     work: T,
 }
 
-impl<T: DeserializeOwned> Versioned for Stored<T> {
-    const FORMAT: u32 = 1;
-}
+impl<T: DeserializeOwned> Versioned for Stored<T> {}
 
 pub struct Saved(PathBuf);
 

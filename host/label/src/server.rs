@@ -18,7 +18,7 @@ use ring::rand::SystemRandom;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::Session;
+use crate::LabelSession;
 use crate::session::Action;
 
 const MOST_BODY_BYTES: usize = 16 << 20;
@@ -74,8 +74,8 @@ impl Server {
     /// Until the person finishes. `after_each` is called when an action has been done.
     pub fn serve(
         self,
-        session: &mut Session,
-        mut after_each: impl FnMut(&Session) -> Result<()>,
+        session: &mut LabelSession,
+        mut after_each: impl FnMut(&LabelSession) -> Result<()>,
     ) -> Result<()> {
         let nonce = random_word()?;
         let policy = format!(

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::saved::Saved;
-use crate::{Documents, Mark, Outcome, Questionnaire, wording};
+use crate::{Conclusions, Documents, Mark, Questionnaire, wording};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,14 +38,14 @@ struct Asking<'a> {
     _claim: File,
 }
 
-pub struct Session<'a> {
+pub struct LabelSession<'a> {
     first: Mode,
     asking: Option<Asking<'a>>,
     documents: Option<Documents<'a>>,
 }
 
 impl Asking<'_> {
-    fn outcome(&self) -> Option<Outcome> {
+    fn outcome(&self) -> Option<Conclusions> {
         let is_done = self.replies[..self.shown].iter().all(Option::is_some);
         is_done.then(|| self.questionnaire.outcome(&self.replies, self.model.as_ref()))
     }
@@ -62,7 +62,7 @@ fn state_of(documents: &Documents) -> Value {
     json!({"confirmed": confirmed, "progress": wording::of_progress(&progress), "path": progress.path})
 }
 
-impl<'a> Session<'a> {
+impl<'a> LabelSession<'a> {
     pub fn new(first: Mode, documents: Option<Documents<'a>>) -> Self {
         Self { first, asking: None, documents }
     }
@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
     }
 
     /// `None` while a question is open.
-    pub fn outcome(&self) -> Option<Outcome> {
+    pub fn outcome(&self) -> Option<Conclusions> {
         self.asking.as_ref()?.outcome()
     }
 

@@ -19,9 +19,8 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 const CONTEXT: usize = 100;
 
 fn cells(path: &Path, names: &[&str]) -> Result<Vec<Vec<String>>> {
-    let read = |encoding| columns(path, names, encoding, &mut ReadingNotes::default());
     // These columns are ASCII, so it does not matter in which code page a spreadsheet saved the others.
-    read(None).or_else(|error| read(Some("windows-1252")).map_err(|_| error))
+    columns(path, names, Some("windows-1252"), &mut ReadingNotes::default())
 }
 
 /// Each row's key and answer.
@@ -33,7 +32,8 @@ fn rows(path: &Path) -> Result<Vec<Vec<String>>> {
 fn ensure_rows_are_whole(path: &Path, questionnaire: &Questionnaire) -> Result<()> {
     for column in ["number", "start"] {
         for row in cells(path, &["key", column]).unwrap_or_default() {
-            let Some((key, found)) = Key::parse(&row[0]).zip(row[1].trim().parse::<usize>().ok()) else {
+            let Some((key, found)) = QuestionKey::parse(&row[0]).zip(row[1].trim().parse::<usize>().ok())
+            else {
                 continue;
             };
             let wanted = if column == "number" {
@@ -55,8 +55,9 @@ fn ensure_rows_are_whole(path: &Path, questionnaire: &Questionnaire) -> Result<(
 
 /// Only a sheet that nobody has answered is replaced.
 fn ensure_free(path: &Path) -> Result<()> {
-    let is_blank =
-        |rows: Vec<Vec<String>>| rows.iter().all(|row| Key::parse(&row[0]).is_some() && row[1].is_empty());
+    let is_blank = |rows: Vec<Vec<String>>| {
+        rows.iter().all(|row| QuestionKey::parse(&row[0]).is_some() && row[1].is_empty())
+    };
     ensure!(
         !path.exists() || (path.is_file() && (files::size(path) == 0 || rows(path).is_ok_and(is_blank))),
         "{} is already there, and is not a sheet without answers, so it is left as it is. Choose another --out",
@@ -98,14 +99,14 @@ pub fn write(questionnaire: &Questionnaire, path: &Path) -> Result<()> {
 }
 
 /// `q7-n50-s13-r0123456789`
-struct Key<'a> {
+struct QuestionKey<'a> {
     number: usize,
     questions: usize,
     seed: u64,
     code: &'a str,
 }
 
-impl<'a> Key<'a> {
+impl<'a> QuestionKey<'a> {
     fn parse(key: &'a str) -> Option<Self> {
         let (number, code) = key.trim().strip_prefix('q')?.split_once('-')?;
         let (questions, rest) = code.strip_prefix('n')?.split_once("-s")?;
@@ -136,7 +137,7 @@ pub fn read<'a>(material: &'a Material<'a>, path: &Path) -> Result<(Questionnair
     let name = path.display();
     let rows = rows(path).context("cannot read the sheet. It needs its columns `key` and `answer`")?;
     let key_of = |at: usize| {
-        Key::parse(&rows[at][0]).with_context(|| {
+        QuestionKey::parse(&rows[at][0]).with_context(|| {
             format!("{name}: the key in row {} below the header is not leakmeter's. Restore it, or remove the row", at + 1)
         })
     };
@@ -151,7 +152,7 @@ pub fn read<'a>(material: &'a Material<'a>, path: &Path) -> Result<(Questionnair
 
     let mut replies = vec![None; questionnaire.questions()];
     for (at, row) in rows.iter().enumerate() {
-        let Key { number, code, .. } = key_of(at)?;
+        let QuestionKey { number, code, .. } = key_of(at)?;
         ensure!(code == first.code, "{name} mixes the rows of two sheets. Give each sheet on its own");
         let given = reply(&row[1]).with_context(|| format!("{name}, question {number}"))?;
         let known = &mut replies[number - 1];
@@ -163,4 +164,15 @@ pub fn read<'a>(material: &'a Material<'a>, path: &Path) -> Result<(Questionnair
     }
     ensure_rows_are_whole(path, &questionnaire)?;
     Ok((questionnaire, replies))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_context_is_one_line_and_is_cut_by_code_points() {
+        let line = context(&["é".repeat(CONTEXT + 1), "Ida".into(), "\nleft".into()]);
+        assert_eq!(line, format!("…{}[[Ida]] left", "é".repeat(CONTEXT)));
+    }
 }

@@ -6,7 +6,7 @@ use leakmeter_protocol::questions::{Difference, WordPair};
 use leakmeter_protocol::scores::Estimate;
 use leakmeter_report::model::{Block, Cell, percent, table};
 
-use crate::{Agreement, Outcome, Progress};
+use crate::{AuditAgreement, Conclusions, Progress};
 
 const BLIND_SPOT: &str = "Questions cannot see what every tool missed, or what every tool masked needlessly. So \
                           they say which is better, and not how much still leaks. For that, label documents.";
@@ -46,7 +46,7 @@ fn win(pair: &WordPair, winner: &str) -> String {
     )
 }
 
-fn verdict(outcome: &Outcome) -> String {
+fn verdict(outcome: &Conclusions) -> String {
     let conclusion = &outcome.conclusion;
     let open = conclusion.questions - conclusion.answered;
     let mark = if outcome.model.is_some() { "Model-labelled: " } else { "" };
@@ -74,8 +74,8 @@ fn verdict(outcome: &Outcome) -> String {
     format!("{mark}{sentence}")
 }
 
-fn audit(model: &str, agreement: Option<Agreement>) -> String {
-    let Some(Agreement { agreed, compared, share }) = agreement else {
+fn audit(model: &str, agreement: Option<AuditAgreement>) -> String {
+    let Some(AuditAgreement { agreed, compared, share }) = agreement else {
         return format!(
             "The answers are model-labelled, by {model}, and no person has checked them. To do so, add --audit."
         );
@@ -86,7 +86,7 @@ fn audit(model: &str, agreement: Option<Agreement>) -> String {
     )
 }
 
-pub fn of_outcome(outcome: &Outcome) -> Vec<Block> {
+pub fn of_outcome(outcome: &Conclusions) -> Vec<Block> {
     let conclusion = &outcome.conclusion;
     let wins = conclusion.pairs.iter().filter_map(|pair| Some((pair, pair.winner.as_ref()?)));
     // A table has room for every pair. Sentences are for the overall winner, if there is one.

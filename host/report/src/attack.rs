@@ -100,11 +100,11 @@ fn findings(attack: &Attack, kept: Option<&TradeOff>) -> Vec<String> {
             }
         ));
     }
-    if let Some(kept) = kept.filter(|kept| attack.entries.len() > 1 && !kept.frontier().is_empty()) {
+    if let Some(kept) = kept.filter(|kept| attack.entries.len() > 1 && !kept.decided.frontier().is_empty()) {
         sentences.push(format!(
             "On the frontier, from the most {} to the least: {}.",
             kept.kept.title,
-            and(kept.frontier().iter().map(|offer| offer.name))
+            and(kept.decided.frontier().iter().map(|offer| offer.name))
         ));
     }
     if attack.records_without_background > 0 {
@@ -135,7 +135,7 @@ fn rates(attack: &Attack, kept: Option<&TradeOff>) -> Block {
         cells.extend(attack.attackers.iter().map(|attacker| percent(own.by_attacker.get(attacker).copied())));
         cells.push(percent(own.words_left));
         let of_run = kept.and_then(|trade| {
-            let offer = trade.offers.iter().find(|offer| offer.name == name)?;
+            let offer = trade.decided.offers.iter().find(|offer| offer.name == name)?;
             Some(Cell::measure(trade.kept.unit, offer.kept.value))
         });
         let notes = [

@@ -14,6 +14,20 @@ pub fn cautions(account: &Account) -> Vec<String> {
     for why in &account.exploratory {
         cautions.push(format!("This run is exploratory, and cannot be published as a comparison: {why}."));
     }
+    if !account.protocol.is_current() {
+        cautions.push(format!(
+"These scores are under protocol {}. Run the study again for those of protocol {}; stored answers are reused.",
+account.protocol,
+Protocol::CURRENT
+));
+    }
+    if let Some(earlier) = account.recounted_from {
+        cautions.push(format!(
+"Its documents, label maps and settings are those of a run under protocol {earlier}. The answers were counted \
+ again under protocol {}.",
+account.protocol
+));
+    }
     for (name, why) in &account.not_run {
         cautions.push(format!("{name} is left out: it {why}."));
     }
@@ -43,10 +57,10 @@ pub fn cautions(account: &Account) -> Vec<String> {
         account
             .entries
             .iter()
-            .filter(|(_, facts)| facts.kind == "noise")
+            .filter(|(_, facts)| facts.kind.has_a_vocabulary())
             .map(|(name, facts)| family(name, &facts.sweep)),
     );
-    if !with_noise.is_empty() && account.protocol != Protocol::V1 {
+    if !with_noise.is_empty() {
         cautions.push(format!(
             "The curves of {} stop short of the unchanged text. Even without noise, such a mechanism writes only words \
              of its vocabulary: it drops capitals and punctuation, and replaces most names and numbers.",

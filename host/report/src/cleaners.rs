@@ -1,7 +1,8 @@
 //! The sections of a report on cleaners.
 
+use crate::Results;
 use crate::per_document::{all_measures, breakdowns, headline, nothing_more};
-use crate::{Results, TaskSections};
+use crate::task_sections::TaskSections;
 
 pub fn sections(results: Results) -> TaskSections {
     TaskSections {

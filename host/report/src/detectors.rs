@@ -1,22 +1,23 @@
 //! The sections of a report on detectors that stand behind its contents list.
 
 use leakmeter_messages::wording::{count, list};
-use leakmeter_protocol::Protocol;
+use leakmeter_protocol::Annotators;
+use leakmeter_protocol::decisions::Missed;
 use leakmeter_protocol::measures::{MeasureId, MeasureUnit};
 use leakmeter_protocol::scores::{CurvePoint, DatasetScores, Position, RowScores};
-use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::speed::Speed;
 use leakmeter_runs::{ChrfScores, ScoredRun};
 
-use crate::answer::contest::Contest;
-use crate::charts::{self, AxisScale, Interval, Point};
-use crate::missed::Missed;
+use crate::charts::{self, AxisScale, Interval, PlotPoint};
 use crate::model::{Block, Cell, Section, shown, table};
 use crate::results::languages;
+use crate::shown_contest::ShownContest;
 use crate::tables::{self, flagged};
-use crate::{Results, TaskSections, costs, notes, provenance};
+use crate::task_sections::TaskSections;
+use crate::verdict::values;
+use crate::{Results, costs, notes, provenance};
 
 pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
     let Some(pages) = Detectors::of(run) else { return TaskSections::default() };
@@ -24,7 +25,7 @@ pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
 
     let mut leading: Vec<Section> = View::ALL.map(|view| pages.headline_section(view)).into();
     if let Some(speed) = speed {
-        let title = pages.worded("Leak against speed", "Misses against speed");
+        let title = if results.ranks_by_leaks() { "Leak against speed" } else { "Misses against speed" };
         leading.push(pages.each_contest(title, View::Full, |contest| vec![against_speed(contest, speed)]));
     }
 
@@ -32,9 +33,7 @@ pub fn sections(run: &ScoredRun, speed: Option<&Speed>) -> TaskSections {
         View::ALL.map(|view| pages.each_contest("By language", view, by_language).of(view)).into();
     details.extend([
         pages.each_contest("Recall by position", View::Full, recall_by_position),
-        results.each_dataset(pages.worded("Masking recall", "TAB's measures"), |name, data| {
-            vec![pages.masking(name, data)]
-        }),
+        pages.masking(),
         pages.each_contest("Threshold curves", View::Full, |contest| pages.thresholds(contest)),
         results.each_dataset("All measures, and chrF", |name, data| {
             vec![pages.all_measures(name, data, &run.chrf)]
@@ -62,7 +61,7 @@ pub fn tracks(untuned: &ScoredRun, tuned: &ScoredRun) -> Option<Section> {
             }
             Some(cells)
         };
-        vec![table(name, &head, tables::ordered(data).into_iter().filter_map(row))]
+        vec![table(name, &head, data.by_rank().into_iter().filter_map(row))]
     });
     Some(section)
 }
@@ -77,22 +76,18 @@ struct Detectors<'a> {
 
 impl<'a> Detectors<'a> {
     fn of(run: &'a ScoredRun) -> Option<Self> {
-        let ranking = Task::Detect.rules(run.account.protocol).ranking?;
+        let ranking = run.scores.scoring().ranking?;
         Some(Self { results: run.into(), headline: ranking.headline, cost: ranking.budgeted? })
     }
 
-    /// Protocol 1's words, or today's.
-    fn worded(&self, first: &'static str, later: &'static str) -> &'static str {
-        if self.results.protocol == Protocol::V1 { first } else { later }
-    }
-
     /// The same blocks for each dataset that has values in the view, as one section.
-    fn each_contest(&self, title: &str, view: View, blocks: impl Fn(&Contest) -> Vec<Block>) -> Section {
-        Section::new(title, Contest::all(self.results, view).iter().flat_map(blocks))
+    fn each_contest(&self, title: &str, view: View, blocks: impl Fn(&ShownContest) -> Vec<Block>) -> Section {
+        Section::new(title, ShownContest::all(self.results, view).iter().flat_map(blocks))
     }
 
     fn headline_section(&self, view: View) -> Section {
-        let blocks = |contest @ &Contest { name, data, .. }: &Contest| {
+        let blocks = |contest: &ShownContest| {
+            let (name, data) = (contest.name, contest.data);
             let mut measures = self.results.leading_measures(data);
             // A phone has room for two.
             measures.sort_by_key(|key| key.id != self.headline && key.id != self.cost);
@@ -103,30 +98,33 @@ impl<'a> Detectors<'a> {
                 self.intervals(contest),
             ]
         };
-        let title = self.worded("Leak rate and over-masking", "Missed values and over-masking");
+        let title = if self.results.ranks_by_leaks() {
+            "Leak rate and over-masking"
+        } else {
+            "Missed values and over-masking"
+        };
         let mut section = self.each_contest(title, view, blocks);
         if !section.blocks.is_empty() {
-            let protocol = self.results.protocol;
-            let key = format!("{} {}", notes::detection_measures(protocol), notes::interval_key(protocol));
+            let key = format!(
+                "{} {}",
+                notes::detection_measures(self.results),
+                notes::interval_key(self.results.scores.protocol)
+            );
             section.blocks.insert(0, Block::Note(key));
         }
         section.of(view)
     }
 
-    fn intervals(&self, contest: &Contest) -> Block {
+    fn intervals(&self, contest: &ShownContest) -> Block {
         let interval = |name: String, row: &RowScores| Interval {
             name,
             estimate: contest.estimate(row, self.headline),
             is_compared: row.rank.is_some(),
             tooltip: contest.figures(row),
         };
-        let entries = tables::ordered(contest.data).into_iter();
+        let entries = contest.data.by_rank().into_iter();
         let mut rows = Vec::from_iter(entries.map(|(name, row)| interval(name.clone(), row)));
-        let yardsticks: &[Control] = match self.results.protocol {
-            Protocol::V1 => &[Control::MaskGold],
-            Protocol::V2 => &[Control::MaskCapitals, Control::OtherAnnotators],
-        };
-        for name in yardsticks.iter().map(|control| control.name()) {
+        for name in [Control::MaskCapitals, Control::OtherAnnotators].map(Control::name) {
             rows.extend(contest.data.controls.get(name).map(|row| interval(tables::control(name).text, row)));
         }
         let measure = self.headline.title();
@@ -138,16 +136,16 @@ impl<'a> Detectors<'a> {
         charts::intervals(&caption, &format!("{measure} (lower is better)"), &rows)
     }
 
-    fn thresholds(&self, contest: &Contest) -> Vec<Block> {
+    fn thresholds(&self, contest: &ShownContest) -> Vec<Block> {
         let curve = |measure: MeasureId, scale| {
             let point = |CurvePoint { threshold, block }: &CurvePoint| {
                 let y = block.value(measure.name())?;
                 let tooltip = format!(
                     "from {threshold}, it misses {} and over-masks {}",
-                    Missed::of(&block.counts).described(),
+                    values::described(Missed::of(self.headline, &block.counts)),
                     shown(self.cost.unit(), block.value(self.cost.name()))
                 );
-                Some(Point { x: *threshold, y, tooltip })
+                Some(PlotPoint { x: *threshold, y, tooltip })
             };
             charts::plot(
                 &format!("{}: {} by threshold. {}", contest.name, measure.title(), contest.basis()),
@@ -187,12 +185,18 @@ impl<'a> Detectors<'a> {
         table(format!("{name}: operating points, found on dev and applied here"), head, rows)
     }
 
-    fn masking(&self, name: &str, data: &DatasetScores) -> Block {
-        let method = self.worded(
-            "mentions and entities wholly masked, averaged over annotators",
-            "pooled over annotators, with fillers forgiven. Higher is better",
-        );
-        tables::masking(self.results.protocol, &format!("{name}: {method}"), data)
+    fn masking(&self) -> Section {
+        let (title, method) = match self.results.scores.protocol.scoring().annotators {
+            Annotators::Averaged => {
+                ("Masking recall", "mentions and entities wholly masked, averaged over annotators")
+            }
+            Annotators::Pooled => {
+                ("TAB's measures", "pooled over annotators, with fillers forgiven. Higher is better")
+            }
+        };
+        self.results.each_dataset(title, |name, data| {
+            vec![tables::masking(self.results, &format!("{name}: {method}"), data)]
+        })
     }
 
     fn all_measures(&self, name: &str, data: &DatasetScores, chrf: &ChrfScores) -> Block {
@@ -232,11 +236,11 @@ fn types_of(data: &DatasetScores, view: View) -> String {
     }
 }
 
-fn against_speed(contest: &Contest, speed: &Speed) -> Block {
+fn against_speed(contest: &ShownContest, speed: &Speed) -> Block {
     let point = |entry: &str, row: &RowScores| {
         let x = speed.entries.get(entry)?.figures.get("documents_per_s_best_batch")?.median;
         let tooltip = format!("{} documents a second; {}", costs::rough(x), contest.figures(row));
-        Some(Point { x, y: row.full.value(contest.headline)?, tooltip })
+        Some(PlotPoint { x, y: row.full.value(contest.headline)?, tooltip })
     };
     charts::plot(
         &format!(
@@ -251,17 +255,17 @@ fn against_speed(contest: &Contest, speed: &Speed) -> Block {
     )
 }
 
-fn by_language(&Contest { name, data, view, headline, .. }: &Contest) -> Vec<Block> {
-    Vec::from_iter(
-        (languages(data).len() > 1).then(|| tables::by_language(name, data, view, &headline.into())),
-    )
+fn by_language(contest: &ShownContest) -> Vec<Block> {
+    let table = || tables::by_language(contest.name, contest.data, contest.view, &contest.headline.into());
+    Vec::from_iter((languages(contest.data).len() > 1).then(table))
 }
 
-fn recall_by_position(contest @ &Contest { name, data, .. }: &Contest) -> Vec<Block> {
+fn recall_by_position(contest: &ShownContest) -> Vec<Block> {
+    let (name, data) = (contest.name, contest.data);
     let point = |&Position { from, gold, partial_gold_hits, partial_recall }: &Position| {
         let tooltip =
             format!("from {}, it finds {} of {} values", count(from), count(partial_gold_hits), count(gold));
-        Some(Point { x: from.into(), y: partial_recall?, tooltip })
+        Some(PlotPoint { x: from.into(), y: partial_recall?, tooltip })
     };
     let buckets = data.entries.values().next().map_or(&[][..], |row| &row.by_position);
     let [first, .., last] = buckets else { return Vec::new() };

@@ -3,25 +3,20 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::attack::{Attack, ShownRecord};
 use leakmeter_runs::{AlignedAnswers, RunContents, StoredAnswers};
 use serde_json::{Value, json};
 
+use crate::shown::Shown;
 use crate::shown_spans::{self, DatasetTotals};
 use crate::{html, shown_rewrites};
 
+/// Its name in a private folder.
+pub const PAGE: &str = "errors.html";
 /// A browser stays quick up to about here. The documents with the most to look at come first.
 pub const MOST_DOCUMENTS: usize = 2000;
-
-/// One document as the page's script wants it.
-pub(crate) struct Shown {
-    /// How much there is to look at in it.
-    pub errors: usize,
-    pub fields: Value,
-}
 
 /// Whether [`page`] can show a run of this task.
 pub fn shows(task: Task) -> bool {
@@ -44,9 +39,7 @@ fn documents_of(
         None => {
             let aligned = AlignedAnswers::of_run(account, stored)?;
             let detection = aligned.detection();
-            places
-                .map(|at| shown_spans::of_detectors(account.protocol, &detection, at, labelled, totals))
-                .collect()
+            places.map(|at| shown_spans::of_detectors(&detection, at, labelled, totals)).collect()
         }
     };
     for (Shown { fields, .. }, document) in documents.iter_mut().zip(&stored.documents) {
@@ -86,7 +79,6 @@ pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
     let data = json!({
         "title": account.title,
         "task": task,
-        "protocol": account.protocol,
         "datasets": datasets,
         "entries": Vec::from_iter(account.entries.keys()),
         "total": total,
@@ -102,7 +94,6 @@ pub fn page_of_attack(attack: &Attack, records: &[ShownRecord]) -> Result<String
     render(json!({
         "title": format!("Who can still be found in {}", attack.dataset),
         "task": "attack",
-        "protocol": Protocol::LATEST,
         "datasets": {},
         "entries": Vec::from_iter(attack.entries.keys()),
         "total": attack.records,

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::{DatasetScores, RowScores};
 
+use crate::Results;
 use crate::model::{Block, Cell, table};
 use crate::per_document::{all_measures, breakdowns, headline, nothing_more};
 use crate::tables::grid;
-use crate::{Results, TaskSections};
+use crate::task_sections::TaskSections;
 
 pub fn sections(results: Results) -> TaskSections {
     TaskSections {

@@ -88,7 +88,7 @@ fn fitness(judge: &JudgeFacts) -> String {
     }
 }
 
-/// Each judge's mean on each control. Protocol 1 has none.
+/// Each judge's mean on each control.
 pub fn control_scores(judges: &[JudgeFacts]) -> Block {
     let row = |judge: &JudgeFacts, own: &ControlScore| {
         let must_be = if own.least > 0.0 {

@@ -3,7 +3,6 @@
 //!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
-mod answer;
 pub mod attack;
 mod cautions;
 mod charts;
@@ -11,11 +10,11 @@ mod cleaners;
 mod costs;
 mod detectors;
 pub mod errors;
+mod first_screen;
 pub mod html;
 mod identifiers;
 pub mod judges;
 pub mod markdown;
-mod missed;
 pub mod model;
 mod notes;
 mod pairs;
@@ -26,52 +25,37 @@ pub mod record;
 mod remarks;
 mod results;
 mod rewriters;
+mod shown;
+mod shown_contest;
 mod shown_rewrites;
 mod shown_spans;
 pub mod speed;
 pub mod spreadsheet;
 mod tables;
+mod task_sections;
 pub mod terminal;
 mod verdict;
 mod write_up;
 
-pub use answer::Publishers;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::Track;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::speed::Speed;
-use model::{Block, Place, Section};
+use model::{Block, Section, Tier};
 pub use notes::{interval_key, protocol_sentence};
-pub use results::Results;
+pub use results::{Publishers, Results};
+use task_sections::TaskSections;
 
-/// The version of the pages. Raise it with any change to what a released bundle's pages would say.
+/// The version of the pages. Raise it with any change to what the pages of a bundle under today's protocol would say.
 pub const LAYOUT: u32 = 2;
-
-/// The layout that a protocol's first bundles had.
-pub fn first_layout(protocol: Protocol) -> u32 {
-    match protocol {
-        Protocol::V1 => 1,
-        Protocol::V2 => 2,
-    }
-}
 
 /// One track's sections.
 #[derive(serde::Serialize)]
 pub struct Pane {
     pub name: String,
     pub sections: Vec<Section>,
-}
-
-/// What a report has for one task alone.
-#[derive(Default)]
-struct TaskSections {
-    /// These open the contents list.
-    leading: Vec<Section>,
-    /// These follow the pairs and averages.
-    details: Vec<Section>,
 }
 
 /// One pane for each run. The runs are the tracks of one study.
@@ -82,11 +66,11 @@ pub fn panes(runs: &[ScoredRun], speed: Option<&Speed>) -> Vec<Pane> {
 /// One track of a leaderboard. Its rows ran on several machines, so it leaves out what describes one run.
 pub fn leaderboard(run: &ScoredRun, publishers: &Publishers, sources: Vec<Block>) -> Pane {
     let results = Results::from(run);
-    let mut sections = answer::sections(run, Some(publishers));
-    for section in sections.iter_mut().filter(|section| section.place == Place::FirstScreen) {
+    let mut sections = first_screen::sections(run, Some(publishers));
+    for section in sections.iter_mut().filter(|section| section.place == Tier::FirstScreen) {
         section.blocks.insert(1, Block::Note(SELF_REPORTED.into()));
     }
-    sections.push(Section::new("Who published each row", sources).at(Place::Next));
+    sections.push(Section::new("Who published each row", sources).at(Tier::Next));
     let TaskSections { leading, details } = detectors::sections(run, None);
     sections.push(verdict::section(results));
     sections.extend(leading);
@@ -113,11 +97,11 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
     };
     let on_track = |track: Track| all.iter().find(|other| other.account.track == track);
 
-    let mut sections = answer::sections(run, None);
+    let mut sections = first_screen::sections(run, None);
     for (name, findings) in &run.scores.unlabelled {
-        sections.push(Section::new(format!("Finds in {name}"), tables::findings(findings)).at(Place::Next));
+        sections.push(Section::new(format!("Finds in {name}"), tables::findings(findings)).at(Tier::Next));
     }
-    sections.extend(run.attacks.iter().map(|own| attack::section(own, Some(results)).at(Place::Next)));
+    sections.extend(run.attacks.iter().map(|own| attack::section(own, Some(results)).at(Tier::Next)));
     sections.push(verdict::section(results));
     sections.extend(leading);
     sections.extend(pairs::sections(results));

@@ -6,7 +6,7 @@ use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::speed::Speed;
 
-use crate::model::{Block, Cell, Place, Role, Section, Table};
+use crate::model::{Block, Cell, RowRole, Section, Table, Tier};
 use crate::{Pane, write_up};
 
 /// Nothing in a name can become markup, a link or a table's edge.
@@ -38,7 +38,7 @@ fn row(cells: impl IntoIterator<Item = String>) -> String {
 
 fn cell(cell: &Cell) -> String {
     let text = escaped(&cell.line());
-    if cell.role == Role::Leading { format!("**{text}**") } else { text }
+    if cell.role == RowRole::Leading { format!("**{text}**") } else { text }
 }
 
 fn table(Table { caption, head, rows }: &Table) -> String {
@@ -85,7 +85,7 @@ pub fn pages(runs: &[ScoredRun], speed: Option<&Speed>, panes: &[Pane]) -> Tree 
         "# {title}\n\nRun on {}, under protocol {}. [TABLES.md](TABLES.md) and `report.html` have every figure, and \
          `leakmeter verify` checks this folder.\n",
         escaped(&first.account.date),
-        first.account.protocol.number()
+        first.account.protocol
     );
     for section in write_up::sections(first, runs, speed) {
         comparison += &format!("\n## {}\n", escaped(&section.title));
@@ -99,7 +99,7 @@ pub fn pages(runs: &[ScoredRun], speed: Option<&Speed>, panes: &[Pane]) -> Tree 
             let other_view = section.view.filter(|&view| view != View::Full);
             let view = other_view.map_or(String::new(), |view| format!(", {} view", view.name()));
             // The other charts are in the report, and would be a hundred files here.
-            let has_charts = other_view.is_none() && section.place != Place::BehindContents;
+            let has_charts = other_view.is_none() && section.place != Tier::BehindContents;
             let parts = section.blocks.iter().flat_map(Block::parts);
             let wanted = parts.filter(|block| has_charts || !matches!(block, Block::Chart(_)));
             let text = written(wanted, &format!("{}-{number}-{}", pane.name, stem(section)), &mut tree);

@@ -11,14 +11,14 @@ pub struct Section {
     pub title: String,
     /// Shown only in this view.
     pub view: Option<View>,
-    pub place: Place,
+    pub place: Tier,
     pub blocks: Vec<Block>,
 }
 
 /// Where a section stands on the page.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Place {
+pub enum Tier {
     FirstScreen,
     Next,
     BehindContents,
@@ -29,12 +29,12 @@ impl Section {
         Self {
             title: title.into(),
             view: None,
-            place: Place::BehindContents,
+            place: Tier::BehindContents,
             blocks: blocks.into_iter().filter(|block| !block.is_empty()).collect(),
         }
     }
 
-    pub fn at(self, place: Place) -> Self {
+    pub fn at(self, place: Tier) -> Self {
         Self { place, ..self }
     }
 
@@ -138,14 +138,14 @@ pub struct Cell {
     pub value: Option<f64>,
     /// From 0 to 1, for a heat map.
     pub heat: Option<f64>,
-    pub role: Role,
+    pub role: RowRole,
     /// What a page shows when the pointer is over it.
     pub tooltip: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum RowRole {
     #[default]
     Plain,
     /// The best of its column.

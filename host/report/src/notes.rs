@@ -1,11 +1,11 @@
-//! The notes that say how to read the figures, under each protocol.
+//! The notes that say how to read the figures.
 
 use std::collections::BTreeSet;
 
 use leakmeter_messages::wording::{and, joined};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::scores::DatasetScores;
 use leakmeter_protocol::views::View;
+use leakmeter_protocol::{Intervals, Protocol};
 
 use crate::model::percent;
 use crate::{Results, tables};
@@ -46,34 +46,31 @@ pub fn nothing_to_score<'a>(view: View, datasets: impl IntoIterator<Item = &'a D
     )
 }
 
-/// To open a note with. Protocol 1's results never had it, and keep their bytes.
+/// To open a note with.
 pub fn protocol_sentence(protocol: Protocol) -> String {
-    match protocol {
-        Protocol::V1 => String::new(),
-        Protocol::V2 => format!("Protocol {}. ", protocol.number()),
-    }
+    format!("Protocol {protocol}. ")
 }
 
 pub fn interval_key(protocol: Protocol) -> String {
-    let key = match protocol {
-        Protocol::V1 => {
+    let key = match protocol.scoring().intervals {
+        Intervals::Bootstrap => {
             "Brackets hold 95% intervals. * Too few groups or events: the true interval is likely wider."
         }
-        Protocol::V2 => "Brackets hold 95% intervals.",
+        Intervals::Bounded => "Brackets hold 95% intervals.",
     };
     protocol_sentence(protocol) + key
 }
 
 /// What the columns of a table of detectors mean.
-pub fn detection_measures(protocol: Protocol) -> &'static str {
-    match protocol {
-        Protocol::V1 => {
+pub fn detection_measures(results: Results) -> &'static str {
+    match results.ranks_by_leaks() {
+        true => {
             "Leak rate is the share of gold spans whose value, or a word of it, can still be read anywhere \
              in the document. Exposure is the share with a letter or digit left unmasked in place. \
              Over-masking is the share of all other text that was masked. Lower is better in all three. \
              Masking exactly the gold shows the floor of the leak rate."
         }
-        Protocol::V2 => {
+        false => {
             "A value is missed if a letter or digit of it is left unmasked, apart from fillers such as \
              \"Mr\". Names are the people and the direct identifiers. Over-masking is the share of all other \
              letters and digits that was masked. Leak rate counts values that can be read anywhere in the \

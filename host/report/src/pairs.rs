@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_messages::wording::list;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureKey, MeasureUnit};
-use leakmeter_protocol::scores::{Average, Pair, Tables};
+use leakmeter_protocol::scores::{Average, Pair, Tables, headline_pairs};
 use leakmeter_protocol::views::View;
 
 use crate::model::{Block, Cell, Section, bare, table, title_of, unit_of};
@@ -41,7 +40,7 @@ fn blocks(results: Results, means: &Tables) -> Vec<Block> {
         blocks.push(Block::Text("This data has no value of a type that every entry looks for.".into()));
         return blocks;
     }
-    blocks.extend(matrix(&verdict::headline_pairs(pairs.iter().copied())));
+    blocks.extend(matrix(&headline_pairs(pairs.iter().copied())));
 
     if let Some(row) = means.same_set.values().next() {
         let caption = format!("Same set: {}", verdict::basis(&row.basis));
@@ -65,7 +64,7 @@ fn blocks(results: Results, means: &Tables) -> Vec<Block> {
     }
     let caption = "Reported apart, since these entries may have seen the data";
     blocks.push(averages(results, caption, &means.unknown, &no_controls));
-    blocks.push(pair_list(results.protocol, &pairs));
+    blocks.push(pair_list(&pairs));
     blocks
 }
 
@@ -75,7 +74,7 @@ pub fn averages(
     entries: &BTreeMap<String, Average>,
     controls: &BTreeMap<String, Average>,
 ) -> Block {
-    let mut measures: Vec<MeasureKey> = results.rules().shown.iter().map(|&id| id.into()).collect();
+    let mut measures: Vec<MeasureKey> = results.scores.scoring().shown.iter().map(|&id| id.into()).collect();
     measures.retain(|key| entries.values().take(1).any(|row| row.metrics.contains_key(key.id.name())));
     // Entries that are ranked share one basis, which the caption gives.
     let is_ranking = entries.values().any(|row| row.rank.is_some());
@@ -86,10 +85,7 @@ pub fn averages(
             cells.push(Cell::estimate(measure.unit(), estimate.unwrap_or_default()));
         }
         let basis = if is_ranking { String::new() } else { verdict::basis(&average.basis) };
-        let is_over_budget = match results.protocol {
-            Protocol::V1 => average.rank.is_some_and(|rank| !rank.within_budget),
-            Protocol::V2 => verdict::is_over_budget(results, average),
-        };
+        let is_over_budget = average.is_over_budget(results.scores);
         let notes = [average.incomplete.then_some("INCOMPLETE"), is_over_budget.then_some("over budget")];
         cells.extend([rank(average.rank), basis.into(), list(notes.into_iter().flatten()).into()]);
         cells
@@ -164,10 +160,9 @@ pub(crate) fn difference(pair: &Pair) -> Cell {
     cell
 }
 
-fn pair_list(protocol: Protocol, pairs: &[&Pair]) -> Block {
+fn pair_list(pairs: &[&Pair]) -> Block {
     let row = |&pair: &&Pair| {
         let outcome = match (&pair.withheld, &pair.winner) {
-            (Some(_), _) if protocol == Protocol::V1 => "not compared".into(),
             (Some(reason), _) => format!("none: {reason}"),
             (None, Some(winner)) => winner.clone(),
             (None, None) => "undecided".into(),

@@ -20,7 +20,7 @@ pub fn headline(
         blocks.push(tables::headline(results, name, data, View::Full, &results.leading_measures(data)));
         blocks
     });
-    section.blocks.push(Block::Note(notes::interval_key(results.protocol)));
+    section.blocks.push(Block::Note(notes::interval_key(results.scores.protocol)));
     section
 }
 

@@ -1,7 +1,6 @@
 //! The sections that say what really ran: data, entries, limits, tuning, looks and licences.
 
 use leakmeter_messages::wording::list;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::failures::FLAGGED_BELOW;
 use leakmeter_protocol::measures::MeasureId;
@@ -66,7 +65,6 @@ pub fn contamination(scored: &ScoredRun) -> Section {
 }
 
 pub fn tuning<'a>(
-    protocol: Protocol,
     objective: &str,
     budget: f64,
     entries: impl IntoIterator<Item = (&'a String, &'a Tuning)>,
@@ -84,7 +82,7 @@ pub fn tuning<'a>(
             let incomplete = candidate.completion_rate.filter(|&rate| rate < FLAGGED_BELOW);
             let remark =
                 incomplete.map(|rate| format!("INCOMPLETE: {}", shown(completion.unit(), Some(rate))));
-            let is_flagged = protocol != Protocol::V1 && !candidate.is_within(budget);
+            let is_flagged = !candidate.is_within(budget);
             rows.push(vec![
                 name.into(),
                 described.into(),
@@ -127,7 +125,10 @@ fn configuration(name: &str, facts: &EntryFacts) -> Vec<Cell> {
     let fingerprint = shortened(&facts.fingerprint);
     [
         name.into(),
-        facts.combined.as_ref().map_or(format!("{} on {}", facts.kind, facts.device), Combined::described),
+        facts
+            .combined
+            .as_ref()
+            .map_or(format!("{} on {}", facts.kind.name(), facts.device), Combined::described),
         startup.tool_version.clone(),
         model.unwrap_or_default(),
         settings(&config),
@@ -145,10 +146,7 @@ pub fn sections(account: &Account) -> Vec<Section> {
         .into_iter()
         .filter_map(|(name, facts)| Some((name, facts.tuning.as_ref()?)));
     vec![
-        Section::new(
-            "Tuning",
-            [tuning(account.protocol, &account.objective, account.settings.overmask_budget, tunings)],
-        ),
+        Section::new("Tuning", [tuning(&account.objective, account.settings.overmask_budget, tunings)]),
         licences(account),
         what_ran(account),
     ]
@@ -215,7 +213,7 @@ fn what_ran(account: &Account) -> Section {
         "leakmeter {} under protocol {}, on {}: seed {}, {} resamples, {switches}. Machine: {}, {} \
          cores, {} GB, {}.",
         machine.leakmeter,
-        account.protocol.number(),
+        account.protocol,
         account.date,
         settings.seed,
         leakmeter_messages::wording::count(settings.resamples),

@@ -1,7 +1,6 @@
 //! All that qualifies an entry's figures, in a few words at the end of its row.
 
 use leakmeter_messages::wording::{count, list};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureId, MeasureKey};
 use leakmeter_protocol::ranking::OVER_BUDGET;
 use leakmeter_protocol::scores::RowScores;
@@ -35,11 +34,12 @@ pub fn is_unranked_for_budget(row: &RowScores) -> bool {
     row.unranked.as_deref() == Some(OVER_BUDGET)
 }
 
-fn contamination_remark(protocol: Protocol, row: &RowScores) -> Option<String> {
+fn contamination_remark(row: &RowScores) -> Option<String> {
     let standing = &row.standing;
     standing.contamination_reason.as_ref()?;
-    let is_spelt_out = protocol != Protocol::V1 && is_undeclared(standing);
-    Some(if is_spelt_out { "may have seen the data" } else { standing.contamination.name() }.into())
+    Some(
+        if is_undeclared(standing) { "may have seen the data" } else { standing.contamination.name() }.into(),
+    )
 }
 
 /// `measures` are those that the row shows.
@@ -47,10 +47,10 @@ pub fn remarks(results: Results, name: &str, row: &RowScores, measures: &[Measur
     let RowScores { standing, notes, .. } = row;
     let facts = results.account.and_then(|account| account.entries.get(name));
     let unplaced =
-        if facts.is_some_and(|facts| facts.kind == "llm") { "invented values" } else { "unplaced" };
+        if facts.is_some_and(|facts| facts.kind.lists_values()) { "invented values" } else { "unplaced" };
     let own_leaks = |rate| format!("own output leaks {}", shown(MeasureId::LeakRate.unit(), rate));
     let remarks = [
-        contamination_remark(results.protocol, row),
+        contamination_remark(row),
         (!standing.unclaimed_languages.is_empty()).then(|| "unclaimed language".into()),
         (row.rank.is_some_and(|rank| !rank.within_budget) || is_unranked_for_budget(row))
             .then(|| "over budget".into()),

@@ -1,9 +1,11 @@
 //! Scores together with the rules that made them, which is what every table and sentence starts from.
 
-use leakmeter_protocol::Protocol;
-use leakmeter_protocol::measures::{MeasureBasis, MeasureKey, Sheet};
+use std::collections::BTreeMap;
+
+use leakmeter_protocol::decisions::Pick;
+use leakmeter_protocol::measures::{MeasureBasis, MeasureId, MeasureKey, Sheet};
 use leakmeter_protocol::scores::{DatasetScores, Scores, Tables};
-use leakmeter_protocol::tasks::{Rules, Task};
+use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::account::Account;
@@ -11,9 +13,11 @@ use leakmeter_runs::account::Account;
 use crate::judges::{UNFIT_MARK, rests_on_unfit_judge};
 use crate::model::{Block, Section};
 
+/// On a leaderboard: who published each entry's row, and whether anyone has run it again.
+pub type Publishers = BTreeMap<String, String>;
+
 #[derive(Clone, Copy)]
 pub struct Results<'a> {
-    pub protocol: Protocol,
     pub scores: &'a Scores,
     /// `None` for predictions that were made elsewhere.
     pub account: Option<&'a Account>,
@@ -27,26 +31,30 @@ impl<'a> From<&'a ScoredRun> for Results<'a> {
 
 impl<'a> Results<'a> {
     pub fn of_run(scores: &'a Scores, account: &'a Account) -> Self {
-        Self { protocol: account.protocol, scores, account: Some(account) }
+        Self { scores, account: Some(account) }
     }
 
     pub(crate) fn task(self) -> Task {
         self.scores.settings.task
     }
 
-    pub(crate) fn rules(self) -> Rules {
-        self.task().rules(self.protocol)
+    pub(crate) fn sheet(self, data: &DatasetScores) -> Sheet {
+        self.scores.sheet(data)
     }
 
-    pub(crate) fn sheet(self, data: &DatasetScores) -> Sheet {
-        Sheet::new(self.protocol, self.task(), &data.columns)
+    pub(crate) fn pick(self, view: View) -> Option<&'a Pick> {
+        self.scores.overall.get(&view)?.pick.as_ref()
+    }
+
+    /// Whether its headline is what can be read anywhere, and not what is left in its place.
+    pub(crate) fn ranks_by_leaks(self) -> bool {
+        self.scores.scoring().ranking.is_some_and(|ranking| ranking.headline == MeasureId::LeakRate)
     }
 
     /// The measures of a dataset's first table, as far as it has them.
     pub(crate) fn leading_measures(self, data: &DatasetScores) -> Vec<MeasureKey> {
-        let rules = self.rules();
         let sheet = self.sheet(data);
-        let present = rules.shown.iter().filter_map(|&id| sheet.first(id));
+        let present = self.scores.scoring().shown.iter().filter_map(|&id| sheet.first(id));
         // The first encoder speaks for all, but a later judge does not stand in for the first.
         let leads = |key: &&MeasureKey| key.by.is_none() || !key.id.declaration().basis.is_judged();
         present.filter(leads).cloned().collect()

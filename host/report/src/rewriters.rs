@@ -6,13 +6,15 @@ use leakmeter_messages::wording::count;
 use leakmeter_protocol::measures::{MeasureId, MeasureKey};
 use leakmeter_protocol::scores::{DatasetScores, Estimate};
 use leakmeter_protocol::tasks::rewrite::BEFORE_REPAIR;
+use leakmeter_protocol::trade::Offer;
 use leakmeter_protocol::views::View;
 
-use crate::charts::{self, AxisScale, Point, Series, Standing};
+use crate::charts::{self, AxisScale, Emphasis, PlotPoint, Series};
 use crate::model::{Block, Cell, Section};
 use crate::per_document::{breakdowns, distributions, headline, nothing_more};
-use crate::verdict::trade_off::{Offer, Side, TradeOff};
-use crate::{Results, TaskSections, judges, tables};
+use crate::task_sections::TaskSections;
+use crate::verdict::trade_off::{TitledMeasure, TradeOff};
+use crate::{Results, judges, tables};
 
 pub fn sections(results: Results) -> TaskSections {
     let judging = results.account.and_then(|account| account.judging.as_ref());
@@ -40,18 +42,18 @@ fn along_sweeps(results: Results, name: &str, data: &DatasetScores) -> Vec<Block
         return Vec::new();
     };
     let records = count(data.documents);
-    let chart = |side: &Side, estimate: fn(&Offer) -> Estimate| {
-        let mut curves: BTreeMap<&str, Vec<Point>> = BTreeMap::new();
-        for offer in &trade.offers {
+    let chart = |side: &TitledMeasure, estimate: fn(&Offer) -> Estimate| {
+        let mut curves: BTreeMap<&str, Vec<PlotPoint>> = BTreeMap::new();
+        for offer in &trade.decided.offers {
             let Some((at, y)) = offer.row.standing.sweep.as_ref().zip(estimate(offer).value) else {
                 continue;
             };
             let figure = Cell::estimate(side.unit, estimate(offer)).line();
             let tooltip = format!("{} {}, {} {figure}, on {records} records", at.key, at.value, side.title);
-            curves.entry(&at.family).or_default().push(Point { x: at.value, y, tooltip });
+            curves.entry(&at.family).or_default().push(PlotPoint { x: at.value, y, tooltip });
         }
         let series =
-            |(name, points): (&str, _)| Series { name: name.into(), standing: Standing::Compared, points };
+            |(name, points): (&str, _)| Series { name: name.into(), standing: Emphasis::Compared, points };
         charts::plot(
             &format!("{name}: {} by {}. Each point rests on {records} records.", side.title, sweep.key),
             (&sweep.key, AxisScale::Logarithmic),

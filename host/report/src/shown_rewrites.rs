@@ -8,7 +8,7 @@ use leakmeter_protocol::linking::{Clue, same_word};
 use leakmeter_protocol::measures::{MeasureId, MeasureKey};
 use leakmeter_protocol::tally::Figure;
 use leakmeter_protocol::tasks::rewrite::leakage::literal;
-use leakmeter_protocol::tasks::rewrite::places::{Bounds, Haystack, Place};
+use leakmeter_protocol::tasks::rewrite::places::{Bounds, Haystack, Whereabouts};
 use leakmeter_protocol::text::{Text, placed_words};
 use leakmeter_runs::account::{Account, Judging};
 use leakmeter_runs::attack::{Attack, ShownRecord, ShownVersion};
@@ -17,11 +17,11 @@ use leakmeter_runs::rewrites::{LEAKED, Rewrite, Rewrites};
 use leakmeter_runs::{AlignedAnswers, StoredAnswers};
 use serde_json::{Value, json};
 
-use crate::errors::Shown;
 use crate::judges::{UNFIT_MARK, rests_on_unfit_judge};
 use crate::model::shown;
+use crate::shown::Shown;
 
-fn marks(places: impl IntoIterator<Item = Place>, hint: &str) -> impl Iterator<Item = Value> {
+fn marks(places: impl IntoIterator<Item = Whereabouts>, hint: &str) -> impl Iterator<Item = Value> {
     places.into_iter().map(move |(start, end)| json!({"start": start, "end": end, "hint": hint}))
 }
 

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::tasks::detect::cleanup::Typed;
-use leakmeter_protocol::tasks::detect::leaks::Leak;
 use leakmeter_protocol::tasks::detect::{Detection, Scorer};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::errors::Shown;
+use crate::shown::Shown;
 
 /// The counts of one type in one language, over all documents: also those for which the page has no room.
 #[derive(Default, Serialize)]
@@ -29,16 +27,6 @@ pub type DatasetTotals = BTreeMap<String, BTreeMap<String, Totals>>;
 fn span(detection: &Detection, span: &Typed, field: &str, value: impl Into<Value>) -> Value {
     let kind = detection.types.name(span.kind);
     json!({"start": span.start, "end": span.end, "type": kind, field: value.into()})
-}
-
-/// How the gold span at this place counts against the headline, if it does.
-fn leak(protocol: Protocol, scorer: &Scorer, at: usize) -> Option<&'static str> {
-    let is_missed = scorer.is_missed(at);
-    let counts = match protocol {
-        Protocol::V1 => scorer.matching.fates[at].leak != Leak::None,
-        Protocol::V2 => is_missed,
-    };
-    counts.then_some(if is_missed { "exposed" } else { "repeat" })
 }
 
 /// Where most entries agree on a false alarm, gold may lack a span.
@@ -61,13 +49,7 @@ fn likely_missing(detection: &Detection, mut alarms: Vec<(Typed, &String)>) -> V
 }
 
 /// Against every annotator's gold. A value counts once for each who marked it, and a false alarm is one for all.
-pub fn of_detectors(
-    protocol: Protocol,
-    detection: &Detection,
-    at: usize,
-    labelled: bool,
-    totals: &mut DatasetTotals,
-) -> Shown {
+pub fn of_detectors(detection: &Detection, at: usize, labelled: bool, totals: &mut DatasetTotals) -> Shown {
     let document = &detection.documents[at];
     let golds = detection.every_annotated(document);
     let mut annotators: BTreeMap<Typed, usize> = BTreeMap::new();
@@ -87,7 +69,7 @@ pub fn of_detectors(
         gold.push(shown);
     }
 
-    let mut scorer = Scorer::new(protocol);
+    let mut scorer = Scorer::default();
     let mut errors = 0;
     let mut answers = Vec::new();
     let mut all_alarms = Vec::new();
@@ -96,7 +78,7 @@ pub fn of_detectors(
         let failure = found.as_ref().err().copied();
         let predictions = found.clone().unwrap_or_default();
         let mut alarms = BTreeSet::from_iter(predictions.iter().copied().filter(|_| labelled));
-        let mut leaked = BTreeMap::new();
+        let mut missed = BTreeSet::new();
         for annotated in &golds {
             scorer.set(annotated, found.clone(), true);
             alarms = &alarms & &scorer.matching.false_alarms().copied().collect();
@@ -106,13 +88,13 @@ pub fn of_detectors(
                 .iter()
                 .enumerate()
                 .filter(|(_, value)| detection.in_full_view(value.kind));
-            leaked.extend(scored.filter_map(|(at, value)| Some((*value, leak(protocol, &scorer, at)?))));
+            missed.extend(scored.filter(|&(at, _)| scorer.is_missed(at)).map(|(_, value)| *value));
         }
 
         let mut leaks = Vec::new();
         for (at, (value, &marked_by)) in annotators.iter().enumerate() {
-            if let Some(kind) = leaked.get(value) {
-                leaks.push(json!({"gold": at, "kind": kind}));
+            if missed.contains(value) {
+                leaks.push(json!({"gold": at}));
                 add(detection.types.name(value.kind), &|totals| {
                     *totals.leaks.entry(place).or_default() += marked_by
                 });

@@ -3,43 +3,23 @@
 use std::collections::BTreeSet;
 
 use crate::Results;
-use crate::missed::Missed;
-use crate::model::{Block, Cell, Role, table};
-use crate::remarks::is_unranked_for_budget;
-use crate::remarks::remarks;
+use crate::model::{Block, Cell, RowRole, table};
+use crate::remarks::{is_unranked_for_budget, remarks};
 use crate::results::languages;
 use leakmeter_messages::wording::{count, list};
-use leakmeter_protocol::Protocol;
-use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::Annotators;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::measures::{MeasureId, MeasureKey, MeasureUnit};
 use leakmeter_protocol::scores::{DatasetScores, Rank, RowScores};
-use leakmeter_protocol::tally::family;
-use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tasks::detect::agreement::Findings;
+use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::tasks::detect::masking::{ENTITY_RECALLS, MENTION_RECALLS};
-use leakmeter_protocol::tasks::detect::tab;
+use leakmeter_protocol::tasks::detect::{Control, tab};
 use leakmeter_protocol::views::View;
-
-/// The entries by rank, then those without one, with a sweep's points in order.
-pub fn ordered(data: &DatasetScores) -> Vec<(&String, &RowScores)> {
-    let mut rows: Vec<_> = data.entries.iter().collect();
-    let key = |(name, row): &(&String, &RowScores)| {
-        let sweep = row.standing.sweep.as_ref();
-        (
-            row.rank.map_or(usize::MAX, |rank| rank.place),
-            sweep.is_some(),
-            family(name, &row.standing.sweep).to_owned(),
-            sweep.map(|point| point.value.to_bits()),
-        )
-    };
-    rows.sort_by_key(key);
-    rows
-}
 
 /// The first cell of a control's row.
 pub fn control(name: &str) -> Cell {
-    Cell { role: Role::Control, ..format!("control: {}", name.replace('_', " ")).into() }
+    Cell { role: RowRole::Control, ..format!("control: {}", name.replace('_', " ")).into() }
 }
 
 pub fn rank(rank: Option<Rank>) -> Cell {
@@ -54,15 +34,11 @@ pub fn rank(rank: Option<Rank>) -> Cell {
 /// An entry's name with the flags that must follow it into every table.
 pub fn flagged(name: &str, row: &RowScores) -> Cell {
     let flags = [
-        is_excluded(row).then_some("(excluded)"),
+        row.is_excluded().then_some("(excluded)"),
         is_unranked_for_budget(row).then_some("(over budget)"),
         row.is_incomplete().then_some("(incomplete)"),
     ];
     Cell { detail: list(flags.into_iter().flatten()), ..name.into() }
-}
-
-pub fn is_excluded(row: &RowScores) -> bool {
-    row.standing.contamination == Contamination::Excluded
 }
 
 /// These measures for each entry, with its rank and remarks, and then for each control.
@@ -78,13 +54,13 @@ pub fn headline(
         let mut cells = vec![title];
         for measure in measures {
             let cell = Cell::estimate(measure.unit(), pooled.estimate(&measure.to_string()));
-            cells.push(cell.parenthesised_if(is_excluded(row)));
+            cells.push(cell.parenthesised_if(row.is_excluded()));
         }
         cells.extend([rank(row.rank.filter(|_| view == View::Full)), remarks.into()]);
         Some(cells)
     };
     let mut rows = Vec::new();
-    for (name, row) in ordered(data) {
+    for (name, row) in data.by_rank() {
         rows.extend(cells(name.into(), row, remarks(results, name, row, measures)));
     }
     for name in Control::all().map(Control::name) {
@@ -117,7 +93,7 @@ pub fn titled_grid<K>(
     cell: impl Fn(&RowScores, &K) -> Cell,
 ) -> Block {
     let mut rows = Vec::new();
-    for (name, row) in ordered(data) {
+    for (name, row) in data.by_rank() {
         let mut cells: Vec<Cell> = columns.iter().map(|(_, key)| cell(row, key)).collect();
         if cells.iter().any(|cell| !cell.text.is_empty()) {
             cells.insert(0, flagged(name, row));
@@ -171,7 +147,9 @@ pub fn failures(caption: &str, data: &DatasetScores, headline: &MeasureKey) -> B
 pub fn scored_types(data: &DatasetScores, view: View) -> Vec<(&String, u64)> {
     let scored = data.types.get(if view == View::Shared { &View::Shared } else { &View::Full });
     let blocks = data.entries.values().take(1).flat_map(|row| &row.by_type);
-    let mut types = Vec::from_iter(blocks.map(|(kind, block)| (kind, Missed::of(&block.counts).values)));
+    let mut types = Vec::from_iter(
+        blocks.map(|(kind, block)| (kind, block.counts.get(Count::Gold.name()).copied().unwrap_or(0))),
+    );
     types.retain(|&(kind, values)| values > 0 && scored.is_some_and(|scored| scored.contains(kind)));
     types.sort_by_key(|&(_, values)| std::cmp::Reverse(values));
     types
@@ -180,7 +158,7 @@ pub fn scored_types(data: &DatasetScores, view: View) -> Vec<(&String, u64)> {
 /// The share of each type's values that is missed. Types without values are left out.
 pub fn misses_by_type(caption: &str, data: &DatasetScores) -> Block {
     let types = scored_types(data, View::Full);
-    let entries = ordered(data);
+    let entries = data.by_rank();
     let measure = MeasureId::MissRate;
     let row = |(kind, values): (&String, u64)| {
         let rates = entries
@@ -193,10 +171,10 @@ pub fn misses_by_type(caption: &str, data: &DatasetScores) -> Block {
     table(caption, head, types.into_iter().map(row))
 }
 
-pub fn masking(protocol: Protocol, caption: &str, data: &DatasetScores) -> Block {
-    let measures = match protocol {
-        Protocol::V1 => [MENTION_RECALLS, ENTITY_RECALLS].concat(),
-        Protocol::V2 => tab::MEASURES.into(),
+pub fn masking(results: Results, caption: &str, data: &DatasetScores) -> Block {
+    let measures = match results.scores.protocol.scoring().annotators {
+        Annotators::Averaged => [MENTION_RECALLS, ENTITY_RECALLS].concat(),
+        Annotators::Pooled => tab::MEASURES.into(),
     };
     let columns: Vec<_> = measures.into_iter().map(|measure| (measure.title().to_owned(), measure)).collect();
     titled_grid(caption, data, &columns, |row, measure| {

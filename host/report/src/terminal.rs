@@ -2,15 +2,14 @@
 
 use comfy_table::{CellAlignment, presets};
 use leakmeter_messages::wording::{count, joined};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::scores::{DatasetScores, Tables};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::Account;
 
-use crate::model::{Block, Cell, Role, Table};
+use crate::model::{Block, Cell, RowRole, Table};
 use crate::{
-    Publishers, Results, SELF_REPORTED, answer, cautions, costs, identifiers, judges, notes, pairs,
+    Publishers, Results, SELF_REPORTED, cautions, costs, first_screen, identifiers, judges, notes, pairs,
     provenance, tables, verdict,
 };
 
@@ -68,16 +67,12 @@ pub fn render(blocks: impl IntoIterator<Item = Block>) -> String {
     joined(blocks.iter().flat_map(Block::parts).filter(|block| !block.is_empty()).filter_map(text), "\n\n")
 }
 
-/// A terminal has room for the intervals of each entry's first few measures, and no more.
-fn narrowed(protocol: Protocol, mut block: Block) -> Block {
-    let first_few = match protocol {
-        Protocol::V1 => 3,
-        Protocol::V2 => 2,
-    };
+/// A terminal has room for the intervals of each entry's first two measures, and no more.
+fn narrowed(mut block: Block) -> Block {
     let Block::Table(Table { head, rows, .. }) = &mut block else { return block };
     for row in rows {
-        let is_control = row[0].role == Role::Control;
-        let with_intervals = if is_control { 0 } else { first_few };
+        let is_control = row[0].role == RowRole::Control;
+        let with_intervals = if is_control { 0 } else { 2 };
         for (cell, title) in row.iter_mut().zip(&*head).skip(1 + with_intervals) {
             if title != "rank" {
                 cell.detail.clear();
@@ -103,18 +98,16 @@ pub fn summary(results: Results) -> Vec<Block> {
         blocks.extend(results.telling_means().flat_map(|means| means_blocks(results, means)));
         blocks.extend(account.judging.as_ref().map(judges::correlations));
         blocks.push(judges::control_scores(account.judges()));
-        if results.protocol != Protocol::V1 {
-            blocks.extend(costs::tables(account));
-        }
+        blocks.extend(costs::tables(account));
     }
     let has_intervals = scores.settings.resamples > 0 && !scores.datasets.is_empty();
     let key = if has_intervals {
-        notes::interval_key(results.protocol)
+        notes::interval_key(results.scores.protocol)
     } else {
-        notes::protocol_sentence(results.protocol)
+        notes::protocol_sentence(results.scores.protocol)
     };
-    if results.protocol != Protocol::V1 && results.task().gives_spans() && !scores.datasets.is_empty() {
-        blocks.push(Block::Note(notes::detection_measures(results.protocol).into()));
+    if results.task().gives_spans() && !scores.datasets.is_empty() {
+        blocks.push(Block::Note(notes::detection_measures(results).into()));
     }
     blocks.push(Block::Note(key));
     blocks.push(Block::List(match account {
@@ -122,15 +115,15 @@ pub fn summary(results: Results) -> Vec<Block> {
         None => vec!["Whether these tools had seen this data is unknown.".into()],
     }));
     // One dataset's verdict is the whole answer. Several need summing up.
-    if results.protocol != Protocol::V1 && results.task().gives_spans() && scores.datasets.len() > 1 {
-        blocks.extend(answer::of_detectors(results, None));
+    if results.task().gives_spans() && scores.datasets.len() > 1 {
+        blocks.extend(first_screen::of_detectors(results, None));
     }
     blocks
 }
 
 /// What `rank` prints.
 pub fn leaderboard(results: Results, publishers: &Publishers) -> Vec<Block> {
-    let mut blocks = answer::of_detectors(results, Some(publishers));
+    let mut blocks = first_screen::of_detectors(results, Some(publishers));
     blocks.push(Block::Note(SELF_REPORTED.into()));
     blocks
 }
@@ -151,32 +144,23 @@ fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
     );
     let mut blocks = vec![
         Block::Heading(heading),
-        narrowed(
-            results.protocol,
-            tables::headline(results, "", data, View::Full, &results.leading_measures(data)),
-        ),
+        narrowed(tables::headline(results, "", data, View::Full, &results.leading_measures(data))),
         Block::List(verdict::of_dataset(results, data)),
     ];
     match results.task() {
-        Task::Detect => blocks.extend(detection_details(results.protocol, data)),
+        Task::Detect => blocks.extend(detection_details(results, data)),
         Task::Language => blocks.extend(identifiers::scripts_and_confusions(name, data)),
         Task::Rewrite | Task::Clean | Task::Embed => {}
     }
     blocks
 }
 
-fn detection_details(protocol: Protocol, data: &DatasetScores) -> Vec<Block> {
-    let positions = tables::positions("Partial recall by position, in code points", data, 10);
-    match protocol {
-        Protocol::V1 => {
-            vec![tables::masking(protocol, "Mentions and entities wholly masked", data), positions]
-        }
-        Protocol::V2 => vec![
-            tables::misses_by_type("Missed values by type", data),
-            tables::masking(protocol, "TAB's own measures. Higher is better", data),
-            positions,
-        ],
-    }
+fn detection_details(results: Results, data: &DatasetScores) -> [Block; 3] {
+    [
+        tables::misses_by_type("Missed values by type", data),
+        tables::masking(results, "TAB's own measures. Higher is better", data),
+        tables::positions("Partial recall by position, in code points", data, 10),
+    ]
 }
 
 fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
@@ -187,10 +171,7 @@ fn means_blocks(results: Results, means: &Tables) -> [Block; 2] {
     };
     let caption = format!("Means over {}: {ground}", means.kind.title());
     let table = pairs::averages(results, &caption, rows, &means.same_set_controls);
-    [
-        if results.protocol == Protocol::V1 { table } else { narrowed(results.protocol, table) },
-        Block::List(verdict::of_means(results, means)),
-    ]
+    [narrowed(table), Block::List(verdict::of_means(results, means))]
 }
 
 /// How many of each dataset's documents a run used.

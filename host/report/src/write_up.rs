@@ -1,33 +1,34 @@
 //! A bundle's short write-up: the conclusion, one table, what ran, what would change the verdict, and the limits.
 
 use leakmeter_data::DatasetFacts;
-use leakmeter_messages::wording::{and, count, joined};
+use leakmeter_messages::wording::{count, joined};
 use leakmeter_protocol::ledger::Look;
+use leakmeter_protocol::scores::headline_pairs;
 use leakmeter_protocol::tasks::Task;
-use leakmeter_protocol::tasks::detect::Control;
 use leakmeter_protocol::tracks::Track;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::ScoredRun;
 use leakmeter_runs::account::EntryFacts;
 use leakmeter_runs::speed::Speed;
 
-use crate::answer::contest::{Certainty, Contest, favourites};
-use crate::answer::{self, Overview};
-use crate::model::{Block, Cell, Place, Section, percent, table};
-use crate::{Results, cautions, costs, notes, provenance, record, verdict};
+use crate::first_screen::{self, Overview};
+use crate::model::{Block, Cell, Section, Tier, table};
+use crate::shown_contest::ShownContest;
+use crate::verdict::{answer, changes};
+use crate::{Results, cautions, costs, provenance, record};
 
 /// `runs` are the tracks of one study, in order, and `first` is the first of them.
 pub fn sections(first: &ScoredRun, runs: &[ScoredRun], speed: Option<&Speed>) -> Vec<Section> {
     let tuned = runs.iter().find(|run| run.account.track == Track::Tuned);
     let contests = match first.scores.settings.task {
-        Task::Detect => Contest::all(first.into(), View::Full),
+        Task::Detect => ShownContest::all(first.into(), View::Full),
         Task::Rewrite | Task::Language | Task::Clean | Task::Embed => Vec::new(),
     };
     let (conclusion, changes) = if contests.is_empty() {
         (first_screen(first), verdicts(first))
     } else {
         let beside = tuned.filter(|_| runs.len() > 1);
-        (of_detectors(first, &contests, beside, speed), what_would_change(first.into(), &contests))
+        (of_detectors(first, &contests, beside, speed), changes::sentences(first.into(), &contests))
     };
     let mut sections = vec![
         Section::new("Conclusion", conclusion),
@@ -42,9 +43,9 @@ pub fn sections(first: &ScoredRun, runs: &[ScoredRun], speed: Option<&Speed>) ->
 /// Without the cautions, which stand among the limits.
 fn first_screen(run: &ScoredRun) -> Vec<Block> {
     let cautions = cautions::cautions(&run.account);
-    let sections = answer::sections(run, None).into_iter();
+    let sections = first_screen::sections(run, None).into_iter();
     let blocks = sections
-        .filter(|section| section.place == Place::FirstScreen)
+        .filter(|section| section.place == Tier::FirstScreen)
         .take(1)
         .flat_map(|section| section.blocks);
     blocks.filter(|block| !matches!(block, Block::Note(note) if cautions.contains(note))).collect()
@@ -67,7 +68,7 @@ fn verdicts(run: &ScoredRun) -> Vec<String> {
         ));
     }
     for (name, data) in &run.scores.datasets {
-        let pairs = verdict::headline_pairs(&data.pairs);
+        let pairs = headline_pairs(&data.pairs);
         let close = pairs.iter().filter(|pair| pair.withheld.is_none() && pair.winner.is_none()).count();
         if let Some(pair) = pairs.first().filter(|_| close > 0) {
             let measure = crate::model::title_of(&pair.metric);
@@ -82,13 +83,13 @@ fn verdicts(run: &ScoredRun) -> Vec<String> {
 
 fn of_detectors(
     run: &ScoredRun,
-    contests: &[Contest],
+    contests: &[ShownContest],
     tuned: Option<&ScoredRun>,
     speed: Option<&Speed>,
 ) -> Vec<Block> {
     let results = Results::from(run);
     let mut blocks = vec![Block::Answer(answer::sentences(results, View::Full, contests))];
-    let mut tuned_contests = tuned.map_or(Vec::new(), |tuned| Contest::all(tuned.into(), View::Full));
+    let mut tuned_contests = tuned.map_or(Vec::new(), |tuned| ShownContest::all(tuned.into(), View::Full));
     if let Some(tuned) = tuned {
         let sentences = answer::sentences(tuned.into(), View::Full, &tuned_contests);
         blocks.push(Block::Text(format!(
@@ -99,8 +100,9 @@ fn of_detectors(
     blocks.extend(cost(run, contests, speed).map(Block::Text));
 
     tuned_contests.sort_by_key(|own| contests.iter().position(|other| other.name == own.name));
-    let overview = Overview { contests, publishers: None };
-    let after_tuning = Overview { contests: &tuned_contests, ..overview };
+    let overview = Overview { results, contests, publishers: None };
+    let after_tuning =
+        Overview { results: tuned.map_or(results, Results::from), contests: &tuned_contests, ..overview };
     let mut rows = Vec::new();
     for name in overview.entries() {
         let own = overview.row(name);
@@ -116,14 +118,14 @@ fn of_detectors(
     rows.extend(overview.control_row());
     let key = if tuned.is_some() { ". A tuned row stands where tuning changed a figure" } else { "" };
     blocks.push(table(overview.caption() + key, overview.head(), rows));
-    blocks.push(Block::Note(answer::terms(results, contests)));
-    blocks.extend(contests.first().map(Contest::chart));
+    blocks.push(Block::Note(first_screen::terms(results, contests)));
+    blocks.extend(contests.first().map(ShownContest::chart));
     blocks
 }
 
 /// Of the entry that leads most.
-fn cost(run: &ScoredRun, contests: &[Contest], speed: Option<&Speed>) -> Option<String> {
-    let tool = *favourites(contests).first()?;
+fn cost(run: &ScoredRun, contests: &[ShownContest], speed: Option<&Speed>) -> Option<String> {
+    let tool = &Results::from(run).pick(View::Full)?.entry;
     let dataset = contests.first()?.name;
     let cost = run.account.costs.get(dataset)?.get(tool)?;
     let timed = speed.and_then(|speed| speed.entries.get(tool)?.figures.get("documents_per_s_best_batch"));
@@ -138,50 +140,6 @@ fn cost(run: &ScoredRun, contests: &[Contest], speed: Option<&Speed>) -> Option<
         costs::rough(cost.cpu_hours?),
         costs::memory(cost.peak_memory_mb?)
     ))
-}
-
-fn what_would_change(results: Results, contests: &[Contest]) -> Vec<String> {
-    let mut sentences = Vec::new();
-    for contest in contests {
-        let Some(&leader) = contest.leaders.first() else { continue };
-        let mut changes = Vec::new();
-        if contest.leaders.len() > 1 {
-            changes.push(format!("It ties with {}.", and(&contest.leaders[1..])));
-        }
-        if let Some(rival) = contest.undecided(leader).first() {
-            changes.push(format!("More documents could put {rival} ahead."));
-        }
-        if let Certainty::NamesFirst(rival) = contest.certainty(leader) {
-            changes.push(format!("On names alone, {rival} does better."));
-        }
-        let is_better = |name: &&String| contest.missed(name).missed < contest.missed(leader).missed;
-        let over =
-            contest.data.entries.iter().filter(|(name, row)| is_better(name) && contest.is_over_budget(row));
-        let over = over.filter(|(_, row)| !crate::tables::is_excluded(row));
-        let nearest = over.filter_map(|(name, row)| Some((name, row.full.value(contest.cost)?)));
-        if let Some((name, cost)) = nearest.min_by(|(_, a), (_, b)| a.total_cmp(b)) {
-            changes.push(format!("A budget of {}% would put {name} ahead.", percent(cost)));
-        }
-        let ahead = contest.undeclared_ahead();
-        if !ahead.is_empty() {
-            changes.push(format!("{} scored better, but may have seen the data.", and(ahead)));
-        }
-        let control = contest.data.controls.get(Control::MaskCapitals.name());
-        let control = control.filter(|row| !contest.is_over_budget(row));
-        if control.is_some_and(|row| contest.missed_by(row).missed < contest.missed(leader).missed) {
-            changes.push("The control, which needs no skill, misses less than it.".into());
-        }
-        changes.extend(verdict::other_leads(contest.data));
-        if !changes.is_empty() {
-            sentences.push(format!("On {}, {leader} leads. {}", contest.name, changes.join(" ")));
-        }
-    }
-    sentences.push(format!(
-        "Your own text may rank the tools otherwise, and so may another budget than {}. To choose on your file, run \
-         leakmeter recommend.",
-        notes::budget(results)
-    ));
-    sentences
 }
 
 fn versions(run: &ScoredRun, tuned: Option<&ScoredRun>) -> Vec<String> {
@@ -206,8 +164,7 @@ fn version(facts: &EntryFacts) -> String {
         return combined.described();
     }
     let stated = facts.startup.as_ref().map(|startup| startup.tool_version.as_str());
-    // The transformers runner states its library's version, since a model has none.
-    let library = if facts.kind == "transformers" { "transformers " } else { "" };
+    let library = facts.kind.library().map_or(String::new(), |library| format!("{library} "));
     let tool = stated.filter(|version| !version.is_empty()).map(|version| format!("{library}{version}"));
     let model = match (&facts.model.name, &facts.model.revision) {
         (name, Some(revision)) => {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use leakmeter_data::{DatasetFacts, catalogue};
 use leakmeter_messages::wording::{count, price};
+use leakmeter_protocol::combination::Rule;
 use leakmeter_protocol::contamination::TrainingData;
 use leakmeter_protocol::document::Document;
 use leakmeter_protocol::labels::LabelMap;
@@ -23,14 +24,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Combined;
+use crate::ToolKind;
 use crate::cost::Costs;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Account {
-    /// Protocol 1 is not written, since its accounts never named it.
-    #[serde(default = "first_protocol", skip_serializing_if = "is_first_protocol")]
     pub protocol: Protocol,
+    /// The earlier protocol under which its documents were drawn and its tools ran, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recounted_from: Option<Protocol>,
     pub title: String,
     pub date: String,
     pub settings: Settings,
@@ -54,14 +56,6 @@ pub struct Account {
     /// An entry is lacking where none of its answers was timed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub costs: Costs,
-}
-
-fn first_protocol() -> Protocol {
-    Protocol::V1
-}
-
-fn is_first_protocol(protocol: &Protocol) -> bool {
-    *protocol == first_protocol()
 }
 
 impl Account {
@@ -106,6 +100,12 @@ impl Account {
         self.settings.task.gives_spans() && self.datasets.get(dataset).is_some_and(|facts| facts.labelled)
     }
 
+    /// Whether any entry's answers were made without one of the limits.
+    pub fn has_gaps_in_confinement(&self) -> bool {
+        let mut startups = self.entries.values().filter_map(|facts| facts.startup.as_ref());
+        startups.any(|startup| !startup.enforced.not_enforced.is_empty())
+    }
+
     /// The literal judge among them, or none for a run that was not judged.
     pub fn judges(&self) -> &[JudgeFacts] {
         self.judging.as_ref().map_or(&[], |judging| &judging.judges)
@@ -130,7 +130,7 @@ impl Account {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryFacts {
     pub fingerprint: String,
-    pub kind: String,
+    pub kind: ToolKind,
     /// In a study of rewriters, a detector still detects.
     pub task: Task,
     pub licence: Option<String>,
@@ -193,6 +193,19 @@ impl EntryFacts {
             sweep: self.sweep.clone(),
         })
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Combined {
+    pub rule: Rule,
+    /// In the rule's order.
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub facts: EntryFacts,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -318,7 +331,7 @@ pub struct JudgeFacts {
     /// The controls that it failed. With any, it is unfit.
     pub unfit: Vec<String>,
     pub controls: BTreeMap<String, Option<f64>>,
-    /// On the built-in records, from protocol 2 on.
+    /// On the built-in records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub control_scores: Vec<ControlScore>,
     /// By dataset: the weighted share of the known facts that it finds in the unchanged text.
@@ -407,5 +420,21 @@ pub fn publishable(key: &str, value: Value) -> Value {
             table.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
         ),
         plain => plain,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_secret_or_path_is_published_however_deep_it_lies() {
+        let config = json!({"max_tokens": 5, "more": {"API_Key": ["k"], "lists": ["~/names.txt", "plain"]}});
+        assert_eq!(
+            publishable("", config),
+            json!({"max_tokens": 5, "more": {"API_Key": ["(withheld)"], "lists": ["(a local path)", "plain"]}})
+        );
     }
 }

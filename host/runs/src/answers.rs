@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use leakmeter_data::{DatasetFacts, label_text};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
-use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::sums::distinct;
 use leakmeter_protocol::tally::Standing;
 use leakmeter_protocol::tasks::detect::cleanup::ignore_labels;
@@ -17,8 +15,7 @@ use leakmeter_protocol::tasks::rewrite::facts::KnownFacts;
 use leakmeter_protocol::{align, linking, tracks};
 use rayon::prelude::*;
 
-use crate::Run;
-use crate::account::{Account, EntryFacts, Erasure};
+use crate::account::{Account, EntryFacts};
 use crate::rewrites::Rewrites;
 
 /// One dataset's documents, and each entry's answer to each, as the tool gave it.
@@ -40,33 +37,20 @@ pub struct RunContents {
     pub rewrites: BTreeMap<String, Rewrites>,
 }
 
-/// What a home remembers of its runs. Bundles ask through this, and so need no store of their own.
-pub trait Archive {
-    fn contents(&self, run: &Run) -> Result<RunContents>;
-    /// The ledger's looks of the run's study.
-    fn looks(&self, run: &Run) -> Result<Vec<Look>>;
-    /// All that the ledger has been made to forget, of any study.
-    fn erasures(&self) -> Result<Vec<Erasure>>;
-
-    /// Gives this reason to those of the looks that lack one.
-    fn explain_looks(&self, run: &Run, reason: &str) -> Result<()>;
-}
-
 /// Recovers spans from one entry's redacted text.
 pub struct Aligner<'a> {
-    protocol: Protocol,
     placeholder: regex::Regex,
     labels: &'a LabelMap,
 }
 
 impl<'a> Aligner<'a> {
-    pub fn of(protocol: Protocol, entry: &'a EntryFacts) -> Result<Self> {
+    pub fn of(entry: &'a EntryFacts) -> Result<Self> {
         let placeholder = entry.placeholder.as_deref().unwrap_or(align::DEFAULT_PLACEHOLDER);
-        Ok(Self { protocol, placeholder: regex::Regex::new(placeholder)?, labels: &entry.labels })
+        Ok(Self { placeholder: regex::Regex::new(placeholder)?, labels: &entry.labels })
     }
 
     pub fn resolve(&self, input: &str, answer: &Answer) -> Answer {
-        self.protocol.resolve(input, answer, &self.placeholder, self.labels)
+        align::resolve(input, answer, &self.placeholder, self.labels)
     }
 
     /// What an attacker reads of `output`.
@@ -74,7 +58,7 @@ impl<'a> Aligner<'a> {
         align::without_placeholders(input, output, &self.placeholder, self.labels, linking::MASK)
     }
 
-    /// All of `input` that `output` no longer shows, under any protocol.
+    /// All of `input` that `output` no longer shows.
     pub fn hidden(&self, input: &str, output: &str) -> Vec<Span> {
         align::changes(input, output, &self.placeholder, self.labels).0
     }
@@ -82,7 +66,6 @@ impl<'a> Aligner<'a> {
 
 /// The detectors' answers on one dataset. Each has spans, and any text is without its placeholders.
 pub struct AlignedAnswers<'a> {
-    protocol: Protocol,
     stored: &'a StoredAnswers,
     facts: &'a DatasetFacts,
     detectors: Vec<Detector<'a>>,
@@ -97,12 +80,16 @@ struct Detector<'a> {
 
 impl<'a> AlignedAnswers<'a> {
     pub fn of_run(account: &'a Account, stored: &'a StoredAnswers) -> Result<Self> {
-        Self::new(account.protocol, &account.entries, account.dataset(&stored.dataset)?, stored)
+        ensure!(
+            account.protocol.is_current(),
+            "a run under protocol {} cannot be counted as it is",
+            account.protocol
+        );
+        Self::new(&account.entries, account.dataset(&stored.dataset)?, stored)
     }
 
     /// Entries that do not detect are left out.
     pub fn new(
-        protocol: Protocol,
         entries: &'a BTreeMap<String, EntryFacts>,
         facts: &'a DatasetFacts,
         stored: &'a StoredAnswers,
@@ -113,12 +100,12 @@ impl<'a> AlignedAnswers<'a> {
         };
         let detector = |(name, entry, answers): (&'a String, &'a EntryFacts, &'a Vec<Answer>)| {
             let mut standing = entry.standing(facts, documents)?;
-            let answers = aligned(protocol, entry, documents, answers)?;
+            let answers = aligned(entry, documents, answers)?;
             standing.supported_types = Some(supported_types(entry, facts, &answers));
             Ok(Detector { name, entry, standing, answers })
         };
         let detectors = stored.answers.par_iter().filter_map(detects).map(detector).collect::<Result<_>>()?;
-        Ok(Self { protocol, stored, facts, detectors })
+        Ok(Self { stored, facts, detectors })
     }
 
     /// The detectors, set against the dataset's gold.
@@ -142,19 +129,18 @@ impl<'a> AlignedAnswers<'a> {
     pub fn detection_of<'e>(&'e self, entrants: Vec<Entrant<'e>>) -> Detection<'e> {
         let DatasetFacts { gold_map, annotated, view, .. } = self.facts;
         let StoredAnswers { documents, annotations, .. } = self.stored;
-        Detection::new(documents, gold_map, annotated, view, entrants).under(self.protocol, annotations)
+        Detection::new(documents, annotations, gold_map, annotated, view, entrants)
     }
 }
 
 fn aligned<'a>(
-    protocol: Protocol,
     entry: &EntryFacts,
     documents: &[Document],
     answers: &'a [Answer],
 ) -> Result<Cow<'a, [Answer]>> {
     let mut answers = Cow::Borrowed(answers);
     if answers.iter().any(|answer| answer.text.is_some()) {
-        let aligner = Aligner::of(protocol, entry)?;
+        let aligner = Aligner::of(entry)?;
         let pairs = documents.par_iter().zip(&*answers);
         answers =
             Cow::Owned(pairs.map(|(document, answer)| aligner.resolve(&document.text, answer)).collect());

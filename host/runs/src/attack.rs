@@ -12,9 +12,8 @@ use leakmeter_protocol::scores::{Estimate, Pair};
 use leakmeter_protocol::tally::SweepPoint;
 use serde::{Deserialize, Serialize};
 
+use crate::folder::{ATTACK, holds_attack};
 use crate::{RUN, Run};
-
-const ATTACK: &str = "attack.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attack {
@@ -40,9 +39,7 @@ pub struct Attack {
     pub credits: Option<Credits>,
 }
 
-impl Versioned for Attack {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for Attack {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -117,7 +114,7 @@ pub fn attacked_answers(run: &Run, dataset: &str) -> Result<Option<String>> {
     let fingerprints = Vec::from_iter(run.account.entries.values().map(|facts| &facts.fingerprint));
     let repaired = stored.rewrites.as_ref().filter(|_| was_repaired);
     Ok(Some(files::digest(&(
-        run.account.protocol,
+        run.account.recounted_from.unwrap_or(run.account.protocol),
         &stored.documents,
         &stored.answers,
         fingerprints,
@@ -133,7 +130,7 @@ impl AttackRun {
             given if !given.exists() => home.root().join("runs").join(given),
             given => given.into(),
         };
-        if !folder.join(ATTACK).exists() || folder.join(RUN).exists() {
+        if !holds_attack(&folder) {
             return Ok(None);
         }
         let found: Self = files::read_json(&folder.join(ATTACK))?;

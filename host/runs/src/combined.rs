@@ -5,34 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use leakmeter_data::DatasetFacts;
 use leakmeter_messages::wording;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::combination::Rule;
 use leakmeter_protocol::contamination::{TrainingData, claims};
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::labels::{LabelMap, OTHER, type_of};
 use leakmeter_protocol::tasks::Task;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use crate::account::{Enforced, EntryFacts, Model, Startup};
-use crate::{AlignedAnswers, StoredAnswers};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Combined {
-    pub rule: Rule,
-    /// In the rule's order.
-    pub members: Vec<Member>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Member {
-    pub name: String,
-    pub facts: EntryFacts,
-}
+use crate::account::{Combined, Enforced, EntryFacts, Member, Model, Startup};
+use crate::{AlignedAnswers, StoredAnswers, ToolKind};
 
 impl Combined {
-    pub const KIND: &str = "combination";
-
     /// The hash of the rule, and of these hashes of the members.
     pub fn fingerprint<'a>(rule: &Rule, of_members: impl IntoIterator<Item = &'a String>) -> String {
         leakmeter_files::digest(&(rule, Vec::from_iter(of_members)))
@@ -49,7 +32,7 @@ impl Combined {
         let declared = self.types(|facts, label| !facts.added_labels.iter().any(|added| added == label));
         let facts = EntryFacts {
             fingerprint: Self::fingerprint(&self.rule, self.facts().map(|facts| &facts.fingerprint)),
-            kind: Self::KIND.into(),
+            kind: ToolKind::Combination,
             task: Task::Detect,
             licence: Some(licence),
             non_commercial: self.facts().any(|facts| facts.non_commercial),
@@ -134,14 +117,9 @@ impl Combined {
     }
 
     /// Its answer to each document. `stored` holds those of its members.
-    pub fn answers(
-        &self,
-        protocol: Protocol,
-        facts: &DatasetFacts,
-        stored: &StoredAnswers,
-    ) -> Result<Vec<Answer>> {
+    pub fn answers(&self, facts: &DatasetFacts, stored: &StoredAnswers) -> Result<Vec<Answer>> {
         let members = self.members.iter().map(|member| (member.name.clone(), member.facts.clone())).collect();
-        let aligned = AlignedAnswers::new(protocol, &members, facts, stored)?;
+        let aligned = AlignedAnswers::new(&members, facts, stored)?;
         let detection = aligned.detection();
         let place_of = |Member { name, .. }: &Member| {
             let place = detection.entries.iter().position(|entry| entry.name == *name);

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use leakmeter_messages::{Events, wording};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tally::{Figured, Figures, Notes, Standing, Tally};
@@ -96,7 +95,7 @@ fn of_rewriters(account: &Account, stored: &StoredAnswers, rewrites: &Rewrites) 
     for (entry, own) in rewrites {
         figures.insert(entry.as_str(), own.iter().map(|rewrite| rewrite.figures(tolerance)).collect());
     }
-    count_failures(account.protocol, rewrites, &mut figures);
+    count_failures(rewrites, &mut figures);
     of_figures(account, stored, |entry, _, _| {
         figures.remove(entry).with_context(|| format!("the rewrites of {entry} are missing"))
     })
@@ -131,7 +130,6 @@ fn of_cleaners(account: &Account, stored: &StoredAnswers) -> Result<Tally> {
 
 /// Warns of the labels in one dataset that nothing maps. `remedy` says how to map one.
 pub fn warn_of_unmapped(
-    protocol: Protocol,
     dataset: &str,
     unmapped: &UnmappedLabels,
     remedy: impl Fn(&str) -> String,
@@ -140,22 +138,16 @@ pub fn warn_of_unmapped(
     const SHOWN: usize = 8;
     for (entry, labels) in unmapped {
         let mut labels: Vec<_> = labels.iter().collect();
-        labels.sort_by_key(|(_, unmapped)| std::cmp::Reverse((unmapped.would_mask, unmapped.count)));
-        for (label, unmapped) in labels.iter().take(SHOWN) {
+        labels.sort_by_key(|&(_, spans)| std::cmp::Reverse(spans));
+        for (label, spans) in labels.iter().take(SHOWN) {
             // A label that reads like text may be text.
             let is_short = label.len() <= 48 && label.split(' ').count() <= 3;
             let label = if is_short { label.as_str() } else { "(a long label)" };
-            let spans = wording::count(unmapped.count);
-            let effect = match protocol {
-                Protocol::V1 => format!(
-                    "are out of scope. They would have masked {} more gold spans. To count them",
-                    wording::count(unmapped.would_mask)
-                ),
-                Protocol::V2 => "mask, but have no type. To give them one".into(),
-            };
             events.warn(format_args!(
-                "nothing maps {entry}'s label `{label}`, so its {spans} spans in {dataset} {effect}, {}",
-                remedy(label)
+"nothing maps {entry}'s label `{label}`, so its {} spans in {dataset} mask, but have no type. To give \
+ them one, {}",
+wording::count(spans),
+remedy(label)
             ));
         }
         if labels.len() > SHOWN {

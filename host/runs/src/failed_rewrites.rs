@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::{MeasureBasis, MeasureId, MeasureKey, OnFailure};
 use leakmeter_protocol::tally::{Figure, Figures};
 use leakmeter_protocol::tasks::rewrite::BEFORE_REPAIR;
@@ -10,11 +9,7 @@ use leakmeter_protocol::tasks::rewrite::BEFORE_REPAIR;
 use crate::rewrites::Rewrites;
 
 /// Gives each failed rewrite the figures that it lacks. `figures` holds each entry's, by document.
-pub fn count_failures(protocol: Protocol, rewrites: &Rewrites, figures: &mut BTreeMap<&str, Vec<Figures>>) {
-    if protocol == Protocol::V1 {
-        // Its judges score the failures that it counts.
-        return;
-    }
+pub fn count_failures(rewrites: &Rewrites, figures: &mut BTreeMap<&str, Vec<Figures>>) {
     // Every rewrite has a likeness. Other measures, such as those of repair, belong to some entries alone.
     let mut of_all = largest(figures.values().flatten());
     let is_likeness = |key: MeasureKey| key.id.declaration().basis == MeasureBasis::Likeness;
@@ -25,7 +20,7 @@ pub fn count_failures(protocol: Protocol, rewrites: &Rewrites, figures: &mut BTr
         measured.extend(of_all.clone());
         for (rewrite, earned) in rewrites[entry].iter().zip(own) {
             if rewrite.text.is_none() {
-                fill_in(protocol, &measured, earned);
+                fill_in(&measured, earned);
             }
         }
     }
@@ -56,11 +51,11 @@ fn largest<'a>(documents: impl Iterator<Item = &'a Figures>) -> Figures {
     largest
 }
 
-fn fill_in(protocol: Protocol, measured: &Figures, earned: &mut Figures) {
+fn fill_in(measured: &Figures, earned: &mut Figures) {
     for (name, like) in measured {
         let has_value = earned.get(name).is_some_and(|figure| figure.value().is_some());
         let Some(key) = MeasureKey::parse(name).filter(|_| !has_value) else { continue };
-        let figure = match (protocol.on_failure(key.id), like) {
+        let figure = match (key.id.declaration().on_failure, like) {
             (OnFailure::LeftOut, _) => None,
             (OnFailure::Scores(value), Figure::Mean(_)) => Some(Figure::Mean(Some(value))),
             (OnFailure::Scores(value), &Figure::Share(_, tries)) => {

@@ -4,20 +4,22 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use leakmeter_files::upgrade::History;
 use leakmeter_files::{self as files, Home, Versioned, outputs};
-use leakmeter_messages::wording;
 use leakmeter_protocol::scores::Scores;
+use leakmeter_protocol::tally::Tally;
 use leakmeter_study::Study;
 use serde::{Deserialize, Serialize};
 
-use crate::FirstProtocolMaps;
+use crate::RunContents;
 use crate::account::Account;
-use crate::attack::{Attack, AttackRun};
+use crate::count::Tallies;
 use crate::pairing::Pairing;
 use crate::speed::Speed;
 
 pub const RUN: &str = "run.json";
 pub const SCORES: &str = "scores.json";
+const TALLIES: &str = "tallies.json.gz";
 const PAIRING: &str = "pairing.json";
 pub const SPEED: &str = "speed.json";
 
@@ -35,15 +37,43 @@ pub struct Run {
     pub stored: BTreeMap<String, StoredHashes>,
     /// The name and the text of each entry's lock file.
     pub locks: BTreeMap<String, (String, String)>,
-    /// For a run under a later protocol.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first_protocol_maps: Option<FirstProtocolMaps>,
     #[serde(skip)]
     pub folder: PathBuf,
 }
 
 impl Versioned for Run {
-    const FORMAT: u32 = 1;
+    const HISTORY: History = History::RUN;
+}
+
+/// A run's folder may be shared, so these have no ids, and numbers for groups and annotators.
+#[derive(Serialize, Deserialize)]
+struct TalliesFile {
+    format: u32,
+    tallies: Vec<Tally>,
+}
+
+impl Versioned for TalliesFile {}
+
+/// All that a scored run's folder keeps beside the run itself.
+pub struct RunResults {
+    pub scores: Scores,
+    pairing: Pairing,
+    /// The bytes of the [`TalliesFile`].
+    tallies: Vec<u8>,
+}
+
+impl RunResults {
+    pub fn of(account: &Account, contents: &RunContents, counted: Tallies) -> Result<Self> {
+        let (scores, pairing) =
+            rayon::join(|| counted.summarise(account), || Pairing::of(account, contents, &counted.tallies));
+        let mut tallies = counted.tallies;
+        for tally in &mut tallies {
+            tally.number_groups_and_annotators();
+            tally.units.iter_mut().for_each(|unit| unit.id.clear());
+        }
+        let tallies = files::gzipped_json(&TalliesFile { format: TalliesFile::FORMAT, tallies })?;
+        Ok(Self { scores, pairing: pairing?, tallies })
+    }
 }
 
 /// The hashes under which the store keeps one dataset of a run.
@@ -62,6 +92,10 @@ pub struct StoredHashes {
     pub rewrites: Option<String>,
 }
 
+pub(crate) fn holds_attack(folder: &Path) -> bool {
+    folder.join(ATTACK).exists() && !folder.join(RUN).exists()
+}
+
 /// Sorts by time, and differs between runs that start together.
 pub fn new_id() -> String {
     let now = jiff::Timestamp::now();
@@ -76,6 +110,7 @@ pub fn ensure_free(study: &Study) -> Result<()> {
     outputs::ensure_free_for::<Run>(&folder.join(RUN), "a run")?;
     outputs::ensure_free_for::<Scores>(&folder.join(SCORES), "a file of scores")?;
     outputs::ensure_free_for::<Pairing>(&folder.join(PAIRING), "a file of counts")?;
+    outputs::ensure_free_for::<TalliesFile>(&folder.join(TALLIES), "a file of tallies")?;
     outputs::ensure_free_for::<Speed>(&folder.join(SPEED), "a file of timings")
 }
 
@@ -93,7 +128,7 @@ impl Run {
             }
         };
         ensure!(
-            AttackRun::open(&folder, home)?.is_none(),
+            !holds_attack(&folder),
             "{} holds an attack, which only `report`, `publish` and `errors` take. Name the run itself",
             folder.display()
         );
@@ -110,7 +145,13 @@ impl Run {
         files::read_json(&self.folder.join(SCORES))
     }
 
-    /// `None` for a run of a release that kept none.
+    /// `None` where the folder has none.
+    pub(crate) fn kept_tallies(&self) -> Result<Option<Vec<Tally>>> {
+        let path = self.folder.join(TALLIES);
+        path.exists().then(|| Ok(files::read_json::<TalliesFile>(&path)?.tallies)).transpose()
+    }
+
+    /// `None` where the folder has none.
     pub fn pairing(&self) -> Result<Option<Pairing>> {
         let path = self.folder.join(PAIRING);
         let pairing: Option<Pairing> = path.exists().then(|| files::read_json(&path)).transpose()?;
@@ -124,10 +165,19 @@ impl Run {
     }
 
     /// Saves it with its scores, as the latest run.
-    pub fn save_scores(&mut self, home: &Home, scores: &Scores, pairing: &Pairing) -> Result<()> {
-        self.save(home, &[(SCORES, files::dense_json(scores)?), (PAIRING, files::dense_json(pairing)?)])?;
+    pub fn save_scores(&mut self, home: &Home, results: RunResults) -> Result<Scores> {
+        let RunResults { scores, pairing, tallies } = results;
+        self.save(
+            home,
+            &[
+                (SCORES, files::dense_json(&scores)?),
+                (PAIRING, files::dense_json(&pairing)?),
+                (TALLIES, tallies),
+            ],
+        )?;
         let folder = self.folder.canonicalize()?;
-        files::write(&home.folder("runs")?.join("latest"), folder.as_os_str().as_encoded_bytes())
+        files::write(&home.folder("runs")?.join("latest"), folder.as_os_str().as_encoded_bytes())?;
+        Ok(scores)
     }
 
     pub fn save_speed(&mut self, home: &Home, speed: &Speed) -> Result<()> {
@@ -141,7 +191,7 @@ impl Run {
         ensure_free(&self.study)?;
         if self.folder.join(RUN).exists() {
             // So that no interruption leaves the old run with the new results.
-            for stale in [SCORES, PAIRING, SPEED, RUN] {
+            for stale in [SCORES, PAIRING, TALLIES, SPEED, RUN] {
                 files::remove(&self.folder.join(stale))?;
             }
             let report = self.folder.join("report.html");
@@ -156,91 +206,4 @@ impl Run {
     }
 }
 
-/// The runs that one report or one bundle shows.
-pub struct StudyRuns {
-    /// In the order in which they were named.
-    pub scored: Vec<Run>,
-    timed: Vec<Run>,
-    pub attacks: Vec<AttackRun>,
-}
-
-impl StudyRuns {
-    /// These runs, or the latest if none is named.
-    pub fn open(references: &[PathBuf], home: &Home) -> Result<Self> {
-        let mut runs = Vec::new();
-        let mut attacks = Vec::new();
-        for reference in references {
-            match AttackRun::open(reference, home)? {
-                Some(attack) => attacks.push(attack),
-                None => runs.push(Run::open(Some(reference), home)?),
-            }
-        }
-        attacks.sort_by(|a, b| a.attack.dataset.cmp(&b.attack.dataset));
-        if references.is_empty() {
-            runs.push(Run::open(None, home)?);
-        }
-        let (timed, scored) = runs.into_iter().partition(Run::is_speed);
-        Ok(Self { scored, timed, attacks })
-    }
-
-    /// Those that were made on this run's answers.
-    pub fn attacks_on(&self, run: &Run) -> Result<Vec<Attack>> {
-        let mut found: Vec<Attack> = Vec::new();
-        for own in &self.attacks {
-            if own.is_on(run)? {
-                let dataset = &own.attack.dataset;
-                ensure!(
-                    found.iter().all(|other| other.dataset != *dataset),
-                    "there are two attacks on {dataset}. Name only one"
-                );
-                found.push(own.attack.clone());
-            }
-        }
-        Ok(found)
-    }
-
-    pub fn speed(&self) -> Result<Option<Speed>> {
-        self.timed.first().map(|run| files::read_json(&run.folder.join(SPEED))).transpose()
-    }
-
-    /// Refuses runs that are not the tracks, the speed run and the attacks of one study.
-    pub fn ensure_one_study(&self) -> Result<()> {
-        let first = self
-            .scored
-            .first()
-            .context("there is no scored run. Name one beside the speed run or the attack")?;
-        ensure!(self.timed.len() <= 1, "there are two speed runs. Name only one");
-        for (at, run) in self.scored.iter().enumerate() {
-            ensure!(
-                run.account.has_same_setting_as(&first.account),
-                "{} and {} differ in data or settings, so they are not of one study. Name runs of one study",
-                run.folder.display(),
-                first.folder.display()
-            );
-            let track = run.account.track;
-            ensure!(
-                self.scored[..at].iter().all(|other| other.account.track != track),
-                "two of the runs are on the {} track. Name one run for each track",
-                track.name()
-            );
-        }
-        for attack in &self.attacks {
-            let is_on = self.scored.iter().map(|run| attack.is_on(run)).collect::<Result<Vec<bool>>>()?;
-            ensure!(
-                is_on.contains(&true),
-                "{} attacked other texts than these runs hold. Attack this run: leakmeter attack {} --background PATH",
-                attack.folder.display(),
-                wording::quoted(first.folder.display())
-            );
-        }
-        for (name, timed) in self.timed.iter().flat_map(|run| &run.account.entries) {
-            let mut scored = self.scored.iter().filter_map(|run| run.account.entries.get(name));
-            ensure!(
-                scored.any(|scored| scored.fingerprint == timed.fingerprint),
-                "the speed run timed a configuration of {name} that none of the scored runs has. Time \
-                 the same study"
-            );
-        }
-        Ok(())
-    }
-}
+pub(crate) const ATTACK: &str = "attack.json";

@@ -3,13 +3,14 @@
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
 pub mod account;
+mod answered;
 mod answers;
+mod archive;
 pub mod attack;
 mod combined;
 pub mod cost;
 pub mod count;
 mod failed_rewrites;
-mod first_protocol;
 mod folder;
 pub mod outputs;
 pub mod pairing;
@@ -18,9 +19,14 @@ pub mod recommendation;
 pub mod rewrites;
 mod scored;
 pub mod speed;
+mod study_runs;
+mod tool_kind;
 
-pub use answers::{AlignedAnswers, Aligner, Archive, RunContents, StoredAnswers};
-pub use combined::{Combined, Member};
-pub use first_protocol::FirstProtocolMaps;
-pub use folder::{RUN, Run, SCORES, SPEED, StoredHashes, StudyRuns, ensure_free, new_id};
+pub use account::{Combined, Member};
+pub use answered::AnsweredRun;
+pub use answers::{AlignedAnswers, Aligner, RunContents, StoredAnswers};
+pub use archive::Archive;
+pub use folder::{RUN, Run, RunResults, SCORES, SPEED, StoredHashes, ensure_free, new_id};
 pub use scored::{ChrfScores, ScoredRun};
+pub use study_runs::StudyRuns;
+pub use tool_kind::ToolKind;

@@ -20,9 +20,7 @@ pub struct Pairing {
     pub datasets: BTreeMap<String, DocumentCounts>,
 }
 
-impl Versioned for Pairing {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for Pairing {}
 
 /// Each list has one number for each document of a sample, in the sample's order.
 #[derive(Serialize, Deserialize)]

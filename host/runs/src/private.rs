@@ -16,9 +16,7 @@ struct Listing {
     format: u32,
 }
 
-impl Versioned for Listing {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for Listing {}
 
 /// Where the folder of this id is, if there is one.
 pub fn place(home: &Home, id: &str) -> PathBuf {

@@ -15,9 +15,7 @@ pub struct Speed {
     pub entries: BTreeMap<String, Timing>,
 }
 
-impl Versioned for Speed {
-    const FORMAT: u32 = 1;
-}
+impl Versioned for Speed {}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timing {

@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use leakmeter_data::Spec;
 use leakmeter_files::embedded;
 use leakmeter_files::toml_file::TomlFile;
-use leakmeter_messages::wording;
+use leakmeter_messages::{Events, wording};
 
-use crate::{Experiment, Study, StudyFile};
+use crate::study::Study;
+use crate::{Experiment, StudyFile};
 
 const FOLDER: &str = "datasets/benchmarks";
 
@@ -18,9 +19,9 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// A shipped benchmark, or any study file, whose own entries are then left out.
-pub fn read(name: &str) -> Result<(Study, TomlFile)> {
+pub fn read(name: &str, events: &Events) -> Result<(Study, TomlFile)> {
     if name.ends_with(".toml") {
-        let (mut study, file) = Study::read(Path::new(name))?;
+        let (mut study, file) = Study::read(Path::new(name), events)?;
         study.experiment.entries.clear();
         return Ok((study, file));
     }
@@ -38,7 +39,6 @@ impl Experiment {
         let anywhere =
             |data: &[Spec]| Vec::from_iter(data.iter().map(|spec| Spec { path: None, ..spec.clone() }));
         differing([
-            ("protocol", self.protocol == original.protocol),
             ("data", anywhere(&self.data) == anywhere(&original.data)),
             ("n", self.n == original.n),
             ("seed", self.seed == original.seed),

@@ -3,11 +3,11 @@
 use leakmeter_data as data;
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::wording;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::Sheet;
 use leakmeter_protocol::tasks::Task;
 
-use crate::{Experiment, Study};
+use crate::Experiment;
+use crate::study::Study;
 
 const RESAMPLES: std::ops::RangeInclusive<usize> = 100..=1_000_000;
 
@@ -25,24 +25,17 @@ impl Study {
 
 impl Experiment {
     fn check_choices(&self, file: &mut TomlFile) {
-        let tasks: Vec<Task> = Task::of_studies(self.protocol).collect();
+        let tasks: Vec<Task> = Task::of_studies().collect();
         if !tasks.contains(&self.task) {
             let names = wording::or(tasks.into_iter().map(Task::name));
             file.mistake(&["task"], format!("the task must be {names}"));
         }
-        let sheet = Sheet::of_detectors(self.protocol);
+        let sheet = Sheet::of_detectors();
         let objective = self.objective();
         if sheet.get(objective).is_none() {
-            let fault = if Sheet::of_detectors(Protocol::LATEST).get(objective).is_some() {
-                format!(
-                    "protocol {} has no measure `{objective}`. Choose another objective, or a later protocol",
-                    self.protocol.number()
-                )
-            } else {
-                let names = sheet.measures.iter().map(|measure| measure.name.as_str());
-                format!("there is no measure `{objective}`.{}", wording::suggestion(objective, names))
-            };
-            file.mistake(&["objective"], fault);
+            let names = sheet.measures.iter().map(|measure| measure.name.as_str());
+            let suggestion = wording::suggestion(objective, names);
+            file.mistake(&["objective"], format!("there is no measure `{objective}`.{suggestion}"));
         }
         for (at, judge) in self.judge.iter().enumerate() {
             if let Some(error) = judge.fault(self.allow_remote) {

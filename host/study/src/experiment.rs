@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use leakmeter_data as data;
 use leakmeter_data::corpus::Selection;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::{OVERMASK_BUDGET, Settings};
 use leakmeter_protocol::splits::{DEV_SAMPLE, DEV_SHARE, Part, SEED};
@@ -19,7 +18,6 @@ use crate::{Device, JudgeSpec, Labels, LanguageHint, LongDocuments, Resources, S
 /// [`crate::StudyFile`] describes each key.
 #[derive(Clone, Debug, Serialize)]
 pub struct Experiment {
-    pub protocol: Protocol,
     pub name: Option<String>,
     pub entries: Vec<String>,
     pub task: Task,
@@ -60,7 +58,6 @@ pub struct Experiment {
 impl Default for Experiment {
     fn default() -> Self {
         Self {
-            protocol: Protocol::LATEST,
             name: None,
             entries: Vec::new(),
             task: Task::Detect,
@@ -100,20 +97,20 @@ impl Default for Experiment {
 }
 
 impl Experiment {
-    /// Of its task, under its protocol.
+    /// Of its task.
     pub fn rules(&self) -> Rules {
-        self.task.rules(self.protocol)
+        self.task.rules()
     }
 
     /// The name of the measure that tuning optimises.
     pub fn objective(&self) -> &str {
-        let default = Task::Detect.rules(self.protocol).objective.map_or("", MeasureId::name);
+        let default = Task::Detect.rules().objective.map_or("", MeasureId::name);
         self.objective.as_deref().unwrap_or(default)
     }
 
     /// Whether a tool that is given this task is told each document's language.
     pub fn hints_language(&self, task: Task) -> bool {
-        self.language == LanguageHint::Gold && task.rules(self.protocol).may_hint_language
+        self.language == LanguageHint::Gold && task.rules().may_hint_language
     }
 
     /// Those that the study gives every entry.
@@ -137,7 +134,6 @@ impl Experiment {
 
     pub fn mapping(&self) -> data::Mapping {
         data::Mapping {
-            protocol: self.protocol,
             map: self.map.clone().into(),
             types: data::TypeChoice::of(&self.types),
             raw: self.labels == Labels::Raw,
@@ -145,14 +141,7 @@ impl Experiment {
     }
 
     pub fn selection<'a>(&'a self, name: &'a str, parts: &'a [(Part, Option<usize>)]) -> Selection<'a> {
-        Selection {
-            protocol: self.protocol,
-            name,
-            seed: self.seed,
-            dev_share: self.dev_share,
-            parts,
-            assumed_lang: &self.lang,
-        }
+        Selection { name, seed: self.seed, dev_share: self.dev_share, parts, assumed_lang: &self.lang }
     }
 
     /// The part that it names, with the most documents of each language. `default` is for the test part.

@@ -15,16 +15,15 @@ use leakmeter_protocol::tracks::{Config, Track};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Device, Experiment, JudgeSpec, Labels, LanguageHint, LocalOptions, LongDocuments, Resources, Size, Study,
-};
+use crate::study::{LocalOptions, Study};
+use crate::{Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Resources, Size};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename = "Study")]
 #[schemars(title = "leakmeter study")]
 pub struct StudyFile {
     pub format: u32,
-    /// The version of the rules. A study without it runs under protocol 1.
+    /// The version of the rules that it was written for. It runs under today's, with a note if that changes its meaning.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<u32>")]
     pub protocol: Option<Protocol>,
@@ -44,12 +43,12 @@ pub struct StudyFile {
     pub resamples: usize,
     /// The language of documents that name none.
     pub lang: String,
-    /// The types that are scored: names, `all`, or `-DATE` to leave one out [default: all; under protocol 1, all but DATE].
+    /// The types that are scored: names, `all`, or `-DATE` to leave one out [default: all].
     pub types: Vec<String>,
     pub labels: Labels,
     pub language: LanguageHint,
     pub long_documents: LongDocuments,
-    /// The measure that tuning optimises [default: miss_rate; under protocol 1, leak_rate].
+    /// The measure that tuning optimises [default: miss_rate].
     pub objective: Option<String>,
     pub overmask_budget: f64,
     /// The entry against which reports state the others' differences.
@@ -102,10 +101,21 @@ impl Default for StudyFile {
     }
 }
 
+impl Serialize for Study {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        StudyFile::from(self.clone()).serialize(out)
+    }
+}
+
+impl<'a> Deserialize<'a> for Study {
+    fn deserialize<D: serde::Deserializer<'a>>(stored: D) -> Result<Self, D::Error> {
+        StudyFile::deserialize(stored).map(Self::from)
+    }
+}
+
 impl From<StudyFile> for Study {
     fn from(file: StudyFile) -> Self {
         let experiment = Experiment {
-            protocol: file.protocol.unwrap_or(Protocol::V1),
             name: file.name,
             entries: file.entries,
             task: file.task,
@@ -159,8 +169,7 @@ impl From<Study> for StudyFile {
         let objective = Some(experiment.objective().into());
         Self {
             format: Self::FORMAT,
-            // Protocol 1's files never named it, and published ones must keep their bytes.
-            protocol: Some(experiment.protocol).filter(|&protocol| protocol != Protocol::V1),
+            protocol: Some(Protocol::CURRENT),
             name: experiment.name,
             entries: experiment.entries,
             task: experiment.task,

@@ -10,9 +10,9 @@ mod file;
 mod judge;
 pub mod reference;
 mod resources;
+mod study;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 pub use choices::{Labels, LanguageHint, LongDocuments, Size};
@@ -22,35 +22,17 @@ pub use judge::{JudgeScale, JudgeSpec, Role};
 use leakmeter_files as files;
 use leakmeter_files::toml_file::TomlFile;
 
+use leakmeter_messages::Events;
 pub use reference::second_name;
 pub use resources::{Device, Resources};
-use serde::{Deserialize, Serialize};
+
+pub use study::{LocalOptions, Study};
 
 pub const TEMPLATE: &str = include_str!("template.toml");
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "StudyFile", into = "StudyFile")]
-pub struct Study {
-    pub experiment: Experiment,
-    pub local: LocalOptions,
-}
-
-/// How one command runs the experiment on this machine. None of it is published.
-/// [`StudyFile`] describes each key.
-#[derive(Clone, Debug, Default)]
-pub struct LocalOptions {
-    pub cpus: Option<String>,
-    pub fresh: bool,
-    pub reason: Option<String>,
-    pub out: Option<PathBuf>,
-    pub frozen: Option<PathBuf>,
-    pub locks: Option<PathBuf>,
-    pub model: BTreeMap<String, PathBuf>,
-}
-
 impl Study {
     /// The study, and its file, which goes on collecting mistakes.
-    pub fn read(path: &Path) -> Result<(Self, TomlFile)> {
+    pub fn read(path: &Path, events: &Events) -> Result<(Self, TomlFile)> {
         let name = path.display();
         let text = files::read_text(path)?;
         ensure!(
@@ -63,27 +45,12 @@ impl Study {
         if keys.format > StudyFile::FORMAT {
             file.mistake(&["format"], "this study is for a newer leakmeter. Upgrade");
         }
+        let change = files::upgrade::change_of_meaning(keys.protocol, keys.task, keys.objective.as_deref());
+        if let Some(change) = change.filter(|_| !file.has_mistakes()) {
+            events.note(format_args!("note: {name} {change}"));
+        }
         let mut study = Self::from(keys);
         study.anchor(std::path::absolute(path)?.parent().context("a study is a file in a folder")?);
         Ok((study, file))
-    }
-
-    /// Makes each relative path start from `folder`.
-    pub fn anchor(&mut self, folder: &Path) {
-        let anchored = |path: &Path| folder.join(path).components().collect::<PathBuf>();
-        let Self { experiment, local } = self;
-        let mut paths: Vec<&mut PathBuf> = local.model.values_mut().collect();
-        paths.extend([&mut local.out, &mut local.frozen, &mut local.locks].into_iter().flatten());
-        for spec in &mut experiment.data {
-            paths.extend(&mut spec.path);
-            paths.extend(&mut spec.facts);
-            paths.extend(spec.generate.iter_mut().flat_map(|recipe| &mut recipe.templates));
-        }
-        for path in paths {
-            *path = anchored(path);
-        }
-        for reference in &mut experiment.entries {
-            *reference = reference::anchored(reference, folder);
-        }
     }
 }

@@ -61,3 +61,24 @@ pub fn anchored(reference: &str, folder: &Path) -> String {
 pub fn without_paths(reference: &str) -> String {
     with_members(reference, Path::new(""), |name| files::last_name(Path::new(name)).into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_equals_sign_after_a_slash_gives_no_second_name() {
+        assert_eq!(second_name("strict=./tool"), (Some("strict"), "./tool"));
+        assert_eq!(second_name("./a=b/tool"), (None, "./a=b/tool"));
+    }
+
+    #[test]
+    fn a_path_is_anchored_and_a_shipped_name_is_not() {
+        assert_eq!(anchored("both=presidio+./mine", Path::new("/study")), "both=presidio+/study/mine");
+    }
+
+    #[test]
+    fn what_is_published_names_no_folder() {
+        assert_eq!(without_paths("both=presidio+entries/mine"), "both=presidio+mine");
+    }
+}

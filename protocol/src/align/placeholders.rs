@@ -1,13 +1,12 @@
 //! The parts of an output that stand in for text, and so must not be taken for text that was kept.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::addresses::{ADDRESS, is_invented, telling_part};
-use super::tokens::{Shape, fold};
+use super::tokens::{Placeholder, Shape, fold};
 use crate::labels::{DEFAULT_TYPES, LabelMap};
 use crate::text::words;
 
@@ -18,16 +17,6 @@ static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A tool that numbers its placeholders across documents soon passes the count of any one of them.
 const SMALL_COUNTER: usize = 99;
-
-pub struct Placeholder<'a> {
-    pub bytes: Range<usize>,
-    pub shape: Shape,
-    /// Only a known one has a label.
-    pub label: Option<&'a str>,
-    /// The folded words in it that are neither a type nor a counter, with a space after each.
-    /// They may give a value away, as `[OLAF]` does.
-    pub words: String,
-}
 
 /// By their first byte.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 
 use super::addresses::Addresses;
 use super::damage::{self, Likeness};
-use super::gaps::{Comparison, Gap};
+use super::gaps::{Alignment, Gap};
 use super::tokens::{Shape, Token};
 use crate::text::is_unspaced;
 
@@ -22,7 +22,7 @@ const MOST_PIECES: usize = 64;
 const CHUNKS_OF_SLACK: u32 = 8;
 
 /// For each token of the input, whether it was changed and yet shows.
-pub fn readable(comparison: &Comparison) -> Vec<bool> {
+pub fn readable(comparison: &Alignment) -> Vec<bool> {
     let mut shows = vec![false; comparison.before.all.len()];
     let added = Added::of(comparison);
     if added.pieces.is_empty() {
@@ -62,16 +62,16 @@ pub fn readable(comparison: &Comparison) -> Vec<bool> {
     shows
 }
 
-fn dropped_words<'c>(comparison: &'c Comparison, gap: &Gap) -> impl Iterator<Item = (usize, &'c Token<'c>)> {
+fn dropped_words<'c>(comparison: &'c Alignment, gap: &Gap) -> impl Iterator<Item = (usize, &'c Token<'c>)> {
     let tokens = gap.dropped.clone().map(|at| (at, &comparison.before.all[at]));
     tokens.filter(|(_, token)| token.has_letters())
 }
 
-fn letters_of(comparison: &Comparison, gap: &Gap) -> String {
+fn letters_of(comparison: &Alignment, gap: &Gap) -> String {
     dropped_words(comparison, gap).map(|(_, token)| comparison.before.folded(token)).collect()
 }
 
-fn is_firmly_kept(comparison: &Comparison, one: &Gap, next: &Gap) -> bool {
+fn is_firmly_kept(comparison: &Alignment, one: &Gap, next: &Gap) -> bool {
     let between = &comparison.before.all[one.dropped.end..next.dropped.start];
     between.iter().filter(|token| token.has_letters()).count() >= FIRMLY_KEPT
 }
@@ -91,7 +91,7 @@ struct Added {
 }
 
 impl Added {
-    fn of(Comparison { after, gaps, .. }: &Comparison) -> Self {
+    fn of(Alignment { after, gaps, .. }: &Alignment) -> Self {
         let mut letters = String::new();
         let mut pieces = Vec::new();
         for gap in gaps {
@@ -154,7 +154,7 @@ struct ChunkPlaces {
 }
 
 impl ChunkPlaces {
-    fn of(comparison: &Comparison, stretch: &[Gap]) -> Self {
+    fn of(comparison: &Alignment, stretch: &[Gap]) -> Self {
         let first = &stretch[0];
         let last = &stretch[stretch.len() - 1];
         let chunks = |tokens: &[Token]| match tokens.first().zip(tokens.last()) {
@@ -191,7 +191,7 @@ struct GivenAway {
 }
 
 /// One character of a script without spaces is too common to be sought alone, so those go in pairs.
-fn sought(comparison: &Comparison) -> HashMap<String, GivenAway> {
+fn sought(comparison: &Alignment) -> HashMap<String, GivenAway> {
     let addresses = Addresses::of(&comparison.input);
     let mut sought: HashMap<String, GivenAway> = HashMap::new();
     let mut seek = |words: &[(usize, &Token)], is_part_of_address: bool| {
@@ -215,7 +215,7 @@ fn sought(comparison: &Comparison) -> HashMap<String, GivenAway> {
 }
 
 /// Marks each word that stands anywhere in the added text.
-fn mark_turned_up(comparison: &Comparison, added: &Added, shows: &mut [bool]) {
+fn mark_turned_up(comparison: &Alignment, added: &Added, shows: &mut [bool]) {
     let (needles, mut tokens): (Vec<String>, Vec<GivenAway>) = sought(comparison).into_iter().unzip();
     let Ok(automaton) = AhoCorasick::new(&needles) else {
         // It would have over two thousand million states. What cannot be checked is not hidden.

@@ -7,7 +7,6 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_script::{Script, UnicodeScript};
 
-use super::placeholders::Placeholder;
 use crate::text::{is_unspaced, is_word_char};
 
 /// Japanese writes this long-vowel sign within words, though Unicode gives it no script.
@@ -188,4 +187,14 @@ fn fold_into(c: char, folded: &mut String) {
             None => folded.extend(c.to_lowercase()),
         }
     }
+}
+
+pub struct Placeholder<'a> {
+    pub bytes: Range<usize>,
+    pub shape: Shape,
+    /// Only a known one has a label.
+    pub label: Option<&'a str>,
+    /// The folded words in it that are neither a type nor a counter, with a space after each.
+    /// They may give a value away, as `[OLAF]` does.
+    pub words: String,
 }

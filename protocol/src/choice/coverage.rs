@@ -1,11 +1,11 @@
 //! Which contenders mask each piece of one dataset. From that follow the counts of any union, exactly
-//! as protocol 2 would count them.
+//! as a tally would count them.
 
 use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::strip::{Contenders, Members, Strip};
+use super::strip::{Members, Shortlist, Strip};
 use crate::labels::TypeId;
 use crate::sums::distinct;
 use crate::tasks::detect::Detection;
@@ -59,7 +59,7 @@ struct Values {
     group_at: Vec<u32>,
 }
 
-pub struct Coverage {
+pub struct Masks {
     types: usize,
     groups: usize,
     values: Vec<Values>,
@@ -74,12 +74,12 @@ pub struct Coverage {
 /// One document, cut wherever any contender's mask starts or ends.
 #[derive(Default)]
 struct CutDocument {
-    failed: Contenders,
+    failed: Shortlist,
     /// Each value's type, whether it is a name, and who masks each of its pieces.
-    values: Vec<(TypeId, bool, Vec<Contenders>)>,
+    values: Vec<(TypeId, bool, Vec<Shortlist>)>,
     plain_letters: u64,
     /// Who masks each piece, with its letters outside gold.
-    masked_letters: Vec<(Contenders, u64)>,
+    masked_letters: Vec<(Shortlist, u64)>,
 }
 
 impl CutDocument {
@@ -102,7 +102,7 @@ impl CutDocument {
         let pieces_of = |(start, end): (u32, u32)| {
             edges.partition_point(|&edge| edge <= start) - 1..edges.partition_point(|&edge| edge < end)
         };
-        let mut masking = vec![Contenders::new(); edges.len() - 1];
+        let mut masking = vec![Shortlist::new(); edges.len() - 1];
         for (contender, mask) in &masks {
             mask.iter().flat_map(pieces_of).for_each(|piece| masking[piece].push(*contender));
         }
@@ -113,7 +113,7 @@ impl CutDocument {
             let spans = annotated.gold.spans.iter().enumerate();
             for (place, span) in spans.filter(|(_, span)| detection.in_full_view(span.kind)) {
                 let pieces = annotated.parts_to_mask(place).into_iter().flat_map(pieces_of);
-                let mut pieces: Vec<&Contenders> = pieces.map(|piece| &masking[piece]).collect();
+                let mut pieces: Vec<&Shortlist> = pieces.map(|piece| &masking[piece]).collect();
                 pieces.dedup();
                 cut.values.push((span.kind, annotated.is_name(place), pieces.into_iter().cloned().collect()));
             }
@@ -126,11 +126,11 @@ impl CutDocument {
     }
 }
 
-impl Coverage {
+impl Masks {
     /// The contenders are the detection's entries, in its order. It counts these `types` apart.
     pub fn of(detection: &Detection, types: &[&str]) -> Self {
         let contenders = detection.entries.len();
-        let everyone = [Contenders::from_iter(0..contenders as u16)];
+        let everyone = [Shortlist::from_iter(0..contenders as u16)];
         let documents = detection.documents;
         let groups = distinct(documents.iter().map(|document| document.group.as_str()));
         let numbers: BTreeMap<&str, u32> = groups.into_iter().zip(0..).collect();
@@ -144,7 +144,7 @@ impl Coverage {
             answers: Strip::new(contenders),
         };
 
-        let mut letters: HashMap<(Contenders, Contenders), u64, foldhash::fast::RandomState> =
+        let mut letters: HashMap<(Shortlist, Shortlist), u64, foldhash::fast::RandomState> =
             HashMap::default();
         for first in (0..documents.len()).step_by(DOCUMENTS_AT_ONCE) {
             let places = first..documents.len().min(first + DOCUMENTS_AT_ONCE);
@@ -178,7 +178,7 @@ impl Coverage {
         &mut self.values[at]
     }
 
-    fn add_letters(&mut self, count: u64, masking: Contenders, failed: &Contenders, contenders: usize) {
+    fn add_letters(&mut self, count: u64, masking: Shortlist, failed: &Shortlist, contenders: usize) {
         let powers = count.ilog2() as usize + 1;
         self.letters.resize_with(self.letters.len().max(powers), || Strip::new(contenders));
         let piece = [masking];
@@ -231,7 +231,7 @@ impl Coverage {
 }
 
 impl Values {
-    fn add(&mut self, pieces: &[Contenders], failed: &Contenders, group: u32) {
+    fn add(&mut self, pieces: &[Shortlist], failed: &Shortlist, group: u32) {
         let spare = self.strip.add(pieces, failed);
         self.group_at.resize(spare + 1, group);
         self.groups.push(group);

@@ -10,9 +10,9 @@ mod strip;
 
 use std::collections::BTreeMap;
 
-pub use coverage::{Coverage, Share, UnionCounts};
-pub use pick::{Selection, select};
-pub use search::{Choice, Search};
+pub use coverage::{Masks, Share, UnionCounts};
+pub use pick::{Picked, select};
+pub use search::{Deployment, Search};
 use serde::Serialize;
 
 use crate::scores::Estimate;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::coverage::Among;
-use super::search::{Choice, Search, Shortfall};
+use super::search::{Deployment, Search, Shortfall};
 use super::{Contender, MOST_MEMBERS};
 
 /// A choice counts as cheaper only by this factor, so that noise in timing decides nothing.
@@ -13,36 +13,36 @@ const CLEARLY_CHEAPER: f64 = 2.0;
 /// For one document. Below this, all are equally quick.
 const NEGLIGIBLE_SECONDS: f64 = 0.001;
 
-pub struct Selection {
-    pub chosen: Choice,
+pub struct Picked {
+    pub chosen: Deployment,
     /// It misses less than the chosen one, but dev cannot tell the two apart, and it is no simpler.
-    pub close_rival: Option<Choice>,
+    pub close_rival: Option<Deployment>,
     /// It misses the fewest values, but significantly more names than another.
-    pub misses_more_names: Option<Choice>,
+    pub misses_more_names: Option<Deployment>,
     /// It did better, but may have seen the data.
-    pub undeclared: Option<Choice>,
+    pub undeclared: Option<Deployment>,
     /// Of those that over-mask too much but miss significantly less, the one nearest to the limit.
-    pub over_limit: Option<Choice>,
+    pub over_limit: Option<Deployment>,
     /// Of those that could be given a rank, the ones that miss least with one, two and three members.
-    pub best_by_size: Vec<Choice>,
+    pub best_by_size: Vec<Deployment>,
     /// Those that no other beats on both misses and over-masking, from the least over-masking on.
-    pub frontier: Vec<Choice>,
+    pub frontier: Vec<Deployment>,
     pub tried: usize,
     pub is_exhaustive: bool,
 }
 
 struct Pick {
-    chosen: Choice,
+    chosen: Deployment,
     /// The fewest misses among those that pass the guard on names, and among all.
-    best_guarded: Choice,
-    best: Choice,
+    best_guarded: Deployment,
+    best: Deployment,
 }
 
 /// `None` without contenders.
-pub fn select(search: &Search) -> Option<Selection> {
+pub fn select(search: &Search) -> Option<Picked> {
     let (choices, is_exhaustive) = search.choices();
-    let is_declared = |choice: &&Choice| !search.members(choice).any(|member| member.is_undeclared);
-    let declared: Vec<&Choice> = choices.iter().filter(is_declared).collect();
+    let is_declared = |choice: &&Deployment| !search.members(choice).any(|member| member.is_undeclared);
+    let declared: Vec<&Deployment> = choices.iter().filter(is_declared).collect();
     let among_all = search.pick(choices.iter().collect())?;
 
     // Silence does not win, as long as anything that declares its training data could be deployed.
@@ -57,8 +57,8 @@ pub fn select(search: &Search) -> Option<Selection> {
     };
     let frontier = frontier(&choices);
     let is_held_back =
-        |other: &&Choice| !other.is_deployable() && search.misses_more(&chosen, other, Among::AllValues);
-    Some(Selection {
+        |other: &&Deployment| !other.is_deployable() && search.misses_more(&chosen, other, Among::AllValues);
+    Some(Picked {
         chosen,
         over_limit: frontier.iter().find(is_held_back).copied(),
         close_rival: Some(best_guarded).filter(|rival| rival.miss_rate < chosen.miss_rate),
@@ -73,7 +73,7 @@ pub fn select(search: &Search) -> Option<Selection> {
 }
 
 /// Those that meet the requirements or, if none does, those that come closest.
-fn nearest(mut choices: Vec<&Choice>) -> Vec<&Choice> {
+fn nearest(mut choices: Vec<&Deployment>) -> Vec<&Deployment> {
     let least: Option<Shortfall> = least_by(choices.iter().map(|choice| choice.shortfall), |&own| own);
     choices.retain(|choice| Some(choice.shortfall) == least);
     choices
@@ -84,8 +84,8 @@ fn least_by<T, K: PartialOrd>(all: impl IntoIterator<Item = T>, key: impl Fn(&T)
     all.into_iter().reduce(|least, next| if key(&next) < key(&least) { next } else { least })
 }
 
-fn frontier(choices: &[Choice]) -> Vec<Choice> {
-    let mut complete: Vec<&Choice> =
+fn frontier(choices: &[Deployment]) -> Vec<Deployment> {
+    let mut complete: Vec<&Deployment> =
         choices.iter().filter(|choice| !choice.shortfall.is_incomplete).collect();
     complete.par_sort_by(|a, b| {
         a.overmask_rate.total_cmp(&b.overmask_rate).then(a.miss_rate.total_cmp(&b.miss_rate))
@@ -95,40 +95,43 @@ fn frontier(choices: &[Choice]) -> Vec<Choice> {
 }
 
 impl Search<'_> {
-    fn members(&self, choice: &Choice) -> impl Iterator<Item = &Contender> + use<'_> {
+    fn members(&self, choice: &Deployment) -> impl Iterator<Item = &Contender> + use<'_> {
         choice.members().map(|at| &self.contenders[at])
     }
 
-    fn tools(&self, choice: &Choice) -> usize {
+    fn tools(&self, choice: &Deployment) -> usize {
         self.members(choice).map(|member| member.tools).sum()
     }
 
-    fn fewest_misses<'c>(&self, choices: impl IntoIterator<Item = &'c Choice>) -> Option<Choice> {
+    fn fewest_misses<'c>(&self, choices: impl IntoIterator<Item = &'c Deployment>) -> Option<Deployment> {
         let changed = |choice| self.members(choice).filter(|member| !member.has_default_settings).count();
         least_by(choices, |&own| (own.miss_rate, own.overmask_rate, self.tools(own), changed(own))).copied()
     }
 
-    fn fewest_names<'c>(&self, choices: impl IntoIterator<Item = &'c Choice> + Clone) -> Option<Choice> {
+    fn fewest_names<'c>(
+        &self,
+        choices: impl IntoIterator<Item = &'c Deployment> + Clone,
+    ) -> Option<Deployment> {
         let least = least_by(choices.clone(), |choice| choice.name_miss_rate)?.name_miss_rate;
         self.fewest_misses(choices.into_iter().filter(|choice| choice.name_miss_rate == least))
     }
 
     /// For each set of entries, the settings that miss the fewest values, and those that miss the fewest names.
-    fn finalists(&self, choices: Vec<&Choice>) -> Vec<Choice> {
-        let mut by_entries: BTreeMap<Vec<usize>, Vec<&Choice>> = BTreeMap::new();
+    fn finalists(&self, choices: Vec<&Deployment>) -> Vec<Deployment> {
+        let mut by_entries: BTreeMap<Vec<usize>, Vec<&Deployment>> = BTreeMap::new();
         for choice in choices {
             let entries = self.members(choice).map(|member| member.entry).collect();
             by_entries.entry(entries).or_default().push(choice);
         }
-        let best_two = |own: Vec<&Choice>| {
+        let best_two = |own: Vec<&Deployment>| {
             [self.fewest_misses(own.iter().copied()), self.fewest_names(own.iter().copied())]
         };
-        let mut finalists: Vec<Choice> = by_entries.into_values().flat_map(best_two).flatten().collect();
+        let mut finalists: Vec<Deployment> = by_entries.into_values().flat_map(best_two).flatten().collect();
         finalists.dedup();
         finalists
     }
 
-    fn pick(&self, choices: Vec<&Choice>) -> Option<Pick> {
+    fn pick(&self, choices: Vec<&Deployment>) -> Option<Pick> {
         let mut left = self.finalists(nearest(choices));
         let best = self.fewest_misses(&left)?;
 
@@ -151,9 +154,15 @@ impl Search<'_> {
     }
 
     /// A cost that is not known counts as the highest.
-    fn keep_cheapest(&self, choices: &mut Vec<Choice>, cost: fn(&Contender) -> Option<f64>, negligible: f64) {
-        let total =
-            |choice: &Choice| self.members(choice).map(cost).sum::<Option<f64>>().unwrap_or(f64::INFINITY);
+    fn keep_cheapest(
+        &self,
+        choices: &mut Vec<Deployment>,
+        cost: fn(&Contender) -> Option<f64>,
+        negligible: f64,
+    ) {
+        let total = |choice: &Deployment| {
+            self.members(choice).map(cost).sum::<Option<f64>>().unwrap_or(f64::INFINITY)
+        };
         let least = choices.iter().map(total).fold(f64::INFINITY, f64::min);
         choices.retain(|choice| total(choice) <= (CLEARLY_CHEAPER * least).max(negligible));
     }

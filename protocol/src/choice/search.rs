@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::coverage::{Among, Coverage, UnionCounts};
+use super::coverage::{Among, Masks, UnionCounts};
 use super::strip::Members;
 use super::{Contender, Requirements};
 use crate::failures::UNRANKED_BELOW;
@@ -17,14 +17,14 @@ const MOST_WORK: usize = 1_500_000_000;
 
 pub struct Search<'a> {
     /// One for each dataset, with the types of the requirements kept apart, in their order.
-    pub datasets: &'a [Coverage],
+    pub datasets: &'a [Masks],
     pub contenders: &'a [Contender],
     pub requirements: &'a Requirements,
 }
 
 /// A contender or a union, with its figures on dev.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Choice {
+pub struct Deployment {
     pub(super) padded: Members,
     size: usize,
     /// The mean over datasets.
@@ -46,7 +46,7 @@ pub(super) struct Shortfall {
     pub misses_too_many: bool,
 }
 
-impl Choice {
+impl Deployment {
     /// Places among the contenders.
     pub fn members(&self) -> impl Iterator<Item = usize> + use<> {
         self.padded.into_iter().take(self.size).map(usize::from)
@@ -64,9 +64,9 @@ impl Choice {
 
 impl Search<'_> {
     /// The choices that were counted, and whether those are all that could meet the requirements.
-    pub(super) fn choices(&self) -> (Vec<Choice>, bool) {
+    pub(super) fn choices(&self) -> (Vec<Deployment>, bool) {
         let all = 0..self.contenders.len() as u16;
-        let mut choices: Vec<Choice> = all.into_par_iter().map(|one| self.choice(&[one])).collect();
+        let mut choices: Vec<Deployment> = all.into_par_iter().map(|one| self.choice(&[one])).collect();
 
         // No union is more complete than a member, or masks less.
         let fit: Vec<u16> =
@@ -77,9 +77,9 @@ impl Search<'_> {
             let later = fit.iter().filter(move |&&b| a < b && is_another(a, b));
             later.map(move |&b| self.choice(&[a, b]))
         };
-        let mut pairs: Vec<Choice> = fit.par_iter().flat_map_iter(pairs_with).collect();
+        let mut pairs: Vec<Deployment> = fit.par_iter().flat_map_iter(pairs_with).collect();
         choices.extend(&pairs);
-        pairs.retain(Choice::is_deployable);
+        pairs.retain(Deployment::is_deployable);
         pairs.sort_by(|a, b| a.miss_rate.total_cmp(&b.miss_rate));
 
         // Each union of three is reached from the best of its three pairs.
@@ -95,14 +95,14 @@ impl Search<'_> {
             let is_new = move |&&c: &&u16| place_of(a, c).min(place_of(b, c)) > Some(place);
             fit.iter().filter(is_new).map(move |&c| [a, b, c])
         });
-        let work: usize = self.datasets.iter().map(Coverage::work).sum();
+        let work: usize = self.datasets.iter().map(Masks::work).sum();
         let tried: Vec<Members> = triples.by_ref().take(MOST_TRIPLES.min(MOST_WORK / work.max(1))).collect();
         choices.par_extend(tried.par_iter().map(|members| self.choice(members)));
         (choices, triples.next().is_none())
     }
 
     /// The union of one to three contenders.
-    fn choice(&self, members: &[u16]) -> Choice {
+    fn choice(&self, members: &[u16]) -> Deployment {
         let mut padded = [members[0]; super::MOST_MEMBERS];
         padded[..members.len()].copy_from_slice(members);
         padded[..members.len()].sort_unstable();
@@ -124,7 +124,7 @@ impl Search<'_> {
             types_and_speed: max_miss_by_type.values().enumerate().map(above_limit).sum::<f64>() + slowness,
             misses_too_many: max_miss.is_some_and(|limit| highest(&|counts| counts.missed.rate()) > limit),
         };
-        Choice {
+        Deployment {
             padded,
             size: members.len(),
             miss_rate: mean(counts.iter().filter_map(|counts| counts.missed.rate())).unwrap_or(0.0),
@@ -138,7 +138,7 @@ impl Search<'_> {
     ///
     /// The protocol's own test imagines a group in which the one misses all and the other nothing.
     /// A union cannot lose so to its own member, and on a small dev part no gain would ever count.
-    pub(super) fn misses_more(&self, a: &Choice, b: &Choice, among: Among) -> bool {
+    pub(super) fn misses_more(&self, a: &Deployment, b: &Deployment, among: Among) -> bool {
         let mut difference = 0.0;
         let mut variance = 0.0;
         let mut freedom = 0.0;

@@ -9,7 +9,7 @@ use super::MOST_MEMBERS;
 const WORD: usize = u64::BITS as usize;
 
 /// Places among the contenders.
-pub type Contenders = Vec<u16>;
+pub type Shortlist = Vec<u16>;
 /// The contenders of a union. A smaller one repeats its first.
 pub type Members = [u16; MOST_MEMBERS];
 
@@ -38,7 +38,7 @@ impl Strip {
     }
 
     /// Adds an item from the contenders that mask each of its pieces. Returns the place of its spare bit.
-    pub fn add(&mut self, pieces: &[Contenders], failed: &Contenders) -> usize {
+    pub fn add(&mut self, pieces: &[Shortlist], failed: &Shortlist) -> usize {
         let first = self.bits;
         let spare = first + pieces.len();
         self.bits = spare + 1;

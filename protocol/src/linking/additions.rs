@@ -11,14 +11,14 @@ const HABITUAL: usize = 5;
 const SEVERAL: usize = 3;
 
 /// One version of the records, as one attacker reads it.
-pub struct Reading<'a> {
+pub struct RecordTerms<'a> {
     originals: &'a [Bag],
     records: &'a [Bag],
     /// For each term.
     is_habit: Vec<bool>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> RecordTerms<'a> {
     pub fn new(terms: &Terms, originals: &'a [Bag], records: &'a [Bag]) -> Self {
         let added_to = |(original, record): (&Bag, &Bag)| {
             let original = terms.of_bag(original);

@@ -12,7 +12,7 @@ const B: f32 = 0.75;
 const AT_ONCE: usize = 2048;
 
 /// How much of a background a term makes up, from 0 to the greatest number that fits.
-pub type Strength = u16;
+pub type TermWeight = u16;
 
 /// Every person's background, as one attacker sees it.
 pub struct Profiles<'a> {
@@ -55,10 +55,10 @@ impl<'a> Profiles<'a> {
         ((self.people() as f64 - with + 0.5) / (with + 0.5)).ln_1p() as f32
     }
 
-    fn strength(&self, count: u32, length: f32) -> Strength {
+    fn strength(&self, count: u32, length: f32) -> TermWeight {
         let count = count as f32;
         let half_way = K1 * (1.0 - B + B * length / self.mean_length);
-        (f32::from(Strength::MAX) * count / (count + half_way)).ceil() as Strength
+        (f32::from(TermWeight::MAX) * count / (count + half_way)).ceil() as TermWeight
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Match {
     /// Its rarity, for each time that the record has it.
     weight: f32,
     /// In the background of the record's own person.
-    pub own: Strength,
+    pub own: TermWeight,
 }
 
 impl Match {
@@ -95,7 +95,7 @@ pub struct Query {
 }
 
 impl Profile<'_> {
-    pub fn strengths(&self) -> Vec<(u32, Strength)> {
+    pub fn strengths(&self) -> Vec<(u32, TermWeight)> {
         self.terms.iter().map(|&(term, count)| (term, self.profiles.strength(count, self.length))).collect()
     }
 

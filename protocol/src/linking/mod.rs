@@ -7,6 +7,7 @@
 
 mod additions;
 mod bm25;
+mod rank;
 pub mod scores;
 mod search;
 mod terms;
@@ -14,44 +15,13 @@ mod words;
 
 use rayon::prelude::*;
 
-use additions::Reading;
+use additions::RecordTerms;
 use bm25::{Match, Profiles, Query};
+pub use rank::OwnRank;
 pub use terms::Attacker;
 use terms::Terms;
 use words::{Bag, Vocabulary};
 pub use words::{MASK, hidden_text, same_word, share_of_words_left};
-
-/// Scores that differ by less than this share are tied. Rounding alone moves them less.
-const TIE: f32 = 1e-5;
-
-/// Where a record's own person stands among the others.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Rank {
-    is_beaten: bool,
-    ties: u32,
-}
-
-impl Rank {
-    /// The least score that ties with `own`.
-    fn least_tie(own: f32) -> f32 {
-        own - TIE * own.abs()
-    }
-
-    /// Takes in one other person's score.
-    #[inline]
-    pub fn meet(&mut self, own: f32, other: f32) {
-        if other > own + TIE * own.abs() {
-            self.is_beaten = true;
-        } else if other >= Self::least_tie(own) {
-            self.ties += 1;
-        }
-    }
-
-    /// The chance that the attacker names the right person. Among those who tie, it guesses.
-    pub fn credit(self) -> f32 {
-        if self.is_beaten { 0.0 } else { 1.0 / (self.ties + 1) as f32 }
-    }
-}
 
 /// A word that a record shares with its person's background.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,22 +60,23 @@ impl Population {
         self.versions.push(bags);
     }
 
-    pub fn attack(&self, attacker: Attacker) -> Attack<'_> {
+    pub fn attack(&self, attacker: Attacker) -> Linker<'_> {
         let terms = Terms::of(attacker, &self.vocabulary);
-        let readings = self.versions.iter().map(|own| Reading::new(&terms, &self.versions[0], own)).collect();
-        Attack { population: self, readings, profiles: Profiles::new(terms, &self.backgrounds) }
+        let readings =
+            self.versions.iter().map(|own| RecordTerms::new(&terms, &self.versions[0], own)).collect();
+        Linker { population: self, readings, profiles: Profiles::new(terms, &self.backgrounds) }
     }
 }
 
 /// One attacker, who has studied the backgrounds.
-pub struct Attack<'a> {
+pub struct Linker<'a> {
     population: &'a Population,
     /// One for each version.
-    readings: Vec<Reading<'a>>,
+    readings: Vec<RecordTerms<'a>>,
     profiles: Profiles<'a>,
 }
 
-impl Attack<'_> {
+impl Linker<'_> {
     fn terms_of(&self, version: usize, record: usize) -> Bag {
         self.readings[version].terms_of(&self.profiles.terms, record)
     }

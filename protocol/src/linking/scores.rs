@@ -1,4 +1,4 @@
-//! From each record's credit to linked rates, with protocol 2's intervals and paired tests.
+//! From each record's credit to linked rates, with bounded intervals and paired tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,7 +55,7 @@ impl Credits {
         let settings =
             Settings { task: Task::Rewrite, seed, resamples: resamples.max(enough), overmask_budget: 0.0 };
         let tally = self.tally();
-        let resampled = Resampled::under(Protocol::V2, &tally, &settings);
+        let resampled = Resampled::under(Protocol::CURRENT, &tally, &settings);
         let pooled = [(&resampled, vec![None])];
 
         let mut rates = BTreeMap::new();

@@ -7,8 +7,8 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::Rank;
-use super::bm25::{Profiles, Query, Strength};
+use super::bm25::{Profiles, Query, TermWeight};
+use super::rank::OwnRank;
 
 /// The people of one block. Their scores fit the processor's nearest cache.
 const BLOCK: usize = 2048;
@@ -21,16 +21,16 @@ const TERMS_A_STEP: usize = 4;
 /// So that rounding rules nobody out.
 const MARGIN: f32 = 1.001;
 
-type Row = [Strength; BLOCK];
+type Row = [TermWeight; BLOCK];
 
 /// The backgrounds of some people, by term.
-struct Block {
+struct PostingBlock {
     first: usize,
     people: usize,
     /// For a rare term, where its holders start in `holders`. Then where the last term's end.
     starts: Vec<u32>,
     /// Each with their place in the block.
-    holders: Vec<(u16, Strength)>,
+    holders: Vec<(u16, TermWeight)>,
     /// For each common term, everyone's strength.
     rows: Vec<Row>,
     /// The greatest of each row.
@@ -53,7 +53,7 @@ impl RowNumbers {
     }
 }
 
-impl Block {
+impl PostingBlock {
     fn new(profiles: &Profiles, numbers: &RowNumbers, first: usize) -> Self {
         let people = first..profiles.people().min(first + BLOCK);
         let all: Vec<_> = people.into_par_iter().map(|person| profiles.of(person).strengths()).collect();
@@ -91,23 +91,28 @@ struct Search<'a> {
     rare: &'a [(u32, f32)],
     /// Their rows and weights.
     common: Vec<(u32, f32)>,
-    rank: Rank,
+    rank: OwnRank,
 }
 
 impl<'a> Search<'a> {
     fn new(query: &'a Query, numbers: &RowNumbers) -> Self {
         let in_a_row = |&(term, weight): &(u32, f32)| Some((numbers.by_term[term as usize]?, weight));
         let common: Vec<_> = query.terms.iter().filter_map(in_a_row).collect();
-        Self { query, rare: &query.terms[..query.terms.len() - common.len()], common, rank: Rank::default() }
+        Self {
+            query,
+            rare: &query.terms[..query.terms.len() - common.len()],
+            common,
+            rank: OwnRank::default(),
+        }
     }
 }
 
 /// One for each query.
-pub fn ranks(profiles: &Profiles, queries: &[Query]) -> Vec<Rank> {
+pub fn ranks(profiles: &Profiles, queries: &[Query]) -> Vec<OwnRank> {
     let numbers = RowNumbers::of(profiles);
     let mut searches: Vec<Search> = queries.par_iter().map(|query| Search::new(query, &numbers)).collect();
     for first in (0..profiles.people()).step_by(BLOCK) {
-        let block = Block::new(profiles, &numbers, first);
+        let block = PostingBlock::new(profiles, &numbers, first);
         let open = searches.par_iter_mut().filter(|search| !search.rank.is_beaten);
         open.for_each_init(Vec::new, |to_gain, search| meet_block(search, &block, to_gain));
     }
@@ -116,7 +121,7 @@ pub fn ranks(profiles: &Profiles, queries: &[Query]) -> Vec<Rank> {
 
 /// `to_gain` is room to work in: for each common term, the most that it and those after it can add.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn meet_block(search: &mut Search, block: &Block, to_gain: &mut Vec<f32>) {
+fn meet_block(search: &mut Search, block: &PostingBlock, to_gain: &mut Vec<f32>) {
     let Search { query, rare, common, rank } = search;
     let mut scores = [0f32; BLOCK];
     scores[block.people..].fill(f32::NEG_INFINITY);
@@ -135,7 +140,7 @@ fn meet_block(search: &mut Search, block: &Block, to_gain: &mut Vec<f32>) {
     for (at, &(row, weight)) in common.iter().enumerate().rev() {
         to_gain[at] = to_gain[at + 1] + MARGIN * weight * block.greatest[row as usize];
     }
-    let least = Rank::least_tie(query.own_score);
+    let least = OwnRank::least_tie(query.own_score);
     let mut added = 0;
     loop {
         let needed = least - to_gain[added];

@@ -11,9 +11,6 @@ pub use declarations::MeasureId;
 pub use key::MeasureKey;
 pub use sheet::{Measure, Sheet};
 
-use crate::Protocol;
-#[allow(deprecated)]
-pub use crate::deprecated::from_measures::*;
 use crate::tasks::detect::counts::Count;
 
 /// A per-document value is stored in these parts of one, so that sums are exact in any order.
@@ -26,15 +23,11 @@ pub struct Declaration {
     pub name: &'static str,
     /// Its name for people.
     pub title: &'static str,
-    /// The first protocol that has it. Earlier ones leave it out, so their bundles still verify.
-    pub since: Protocol,
     pub formula: Formula,
     pub better: Better,
     pub unit: MeasureUnit,
     pub basis: MeasureBasis,
     pub on_failure: OnFailure,
-    /// Earlier protocols leave a failed document out of it.
-    pub counts_failures_since: Protocol,
 }
 
 /// How a measure follows from numbers that add up across documents.

@@ -24,12 +24,16 @@ pub struct Measure {
 impl Measure {
     fn declared(protocol: Protocol, key: MeasureKey, inputs: Vec<usize>) -> Self {
         let declaration = key.id.declaration();
+        let better = match declaration.better {
+            Better::Neither => protocol.scoring().descriptive_wins,
+            declared => declared,
+        };
         Self {
             name: key.to_string(),
-            lower_is_better: protocol.better(key.id) == Better::Lower,
+            lower_is_better: better == Better::Lower,
             is_rate: declaration.unit.is_bounded(),
             inputs,
-            better: protocol.better(key.id),
+            better,
             key: Some(key),
             formula: declaration.formula,
             least: declaration.unit.least(),
@@ -55,10 +59,10 @@ impl Measure {
             None => (column.strip_suffix(MEAN_SUFFIX).unwrap_or(column), Formula::Mean),
         };
         let inputs = vec![at, at + 1];
-        match MeasureKey::parse(name).filter(|key| protocol.has(key.id)) {
+        match MeasureKey::parse(name) {
             // The column says how it was added up, whoever wrote it.
             Some(key) => Self { formula, ..Self::declared(protocol, key, inputs) },
-            // A program may tally figures of its own. They get a value and an interval, and no test.
+            // A later release may have tallied figures that this one lacks. They get a value and an interval, and no test.
             None => Self {
                 name: name.into(),
                 lower_is_better: false,
@@ -151,19 +155,19 @@ pub struct Sheet {
 impl Sheet {
     /// For a tally of this task that has these columns.
     pub fn new(protocol: Protocol, task: Task, columns: &[String]) -> Self {
-        let rules = task.rules(protocol);
-        let measures = match rules.counted {
+        let measures = match task.rules().counted {
             Counted::Spans => span_measures(protocol),
             Counted::Figures => figure_measures(protocol, columns),
         };
         let mut sheet = Self { measures, compared: Vec::new() };
-        sheet.compared = rules.compared.iter().filter_map(|id| sheet.position(id.name())).collect();
+        let compared = protocol.scoring().of(task).compared;
+        sheet.compared = compared.iter().filter_map(|id| sheet.position(id.name())).collect();
         sheet
     }
 
-    /// For detectors, whose columns the protocol fixes.
-    pub fn of_detectors(protocol: Protocol) -> Self {
-        Self::new(protocol, Task::Detect, &[])
+    /// For detectors under today's rules, which fix their columns.
+    pub fn of_detectors() -> Self {
+        Self::new(Protocol::CURRENT, Task::Detect, &[])
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -190,8 +194,7 @@ impl Sheet {
 }
 
 fn span_measures(protocol: Protocol) -> Vec<Measure> {
-    let known = MeasureId::all().filter(|&id| protocol.has(id));
-    known.filter_map(|id| Measure::of_counts(protocol, id)).collect()
+    protocol.scoring().span_measures().filter_map(|id| Measure::of_counts(protocol, id)).collect()
 }
 
 fn figure_measures(protocol: Protocol, columns: &[String]) -> Vec<Measure> {

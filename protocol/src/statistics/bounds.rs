@@ -1,10 +1,10 @@
-//! Protocol 2's intervals and tests.
+//! The intervals and tests of [`crate::Intervals::Bounded`].
 //!
 //! Each draw gives every group a random exponential weight. Those draws alone would be too sure of
 //! themselves where a tool fails rarely but badly, since the sample may hold no such group. So each
 //! bound also reckons with one imaginary group that is as unfavourable to it as a group can be.
 
-use super::estimates::padded;
+use super::imaginary::padded;
 use super::resampled::Purpose;
 use super::{ALPHA, Resampled, Scope, percentile};
 use crate::measures::Measure;
@@ -111,29 +111,4 @@ fn mean_of(mut parts: Vec<Vec<Draw>>) -> Option<Vec<Draw>> {
         })
     };
     Some((0..parts.iter().map(Vec::len).min()?).map(in_draw).collect())
-}
-
-/// The measure's inputs for an imaginary group at the least of its range, and for one at the greatest.
-/// Its size is the root mean square over the groups that have anything to count.
-pub(super) fn imaginary_groups(measure: &Measure, by_group: &[u64], sizes: &[f64]) -> [[f64; 4]; 2] {
-    let greatest = if measure.is_rate {
-        1.0
-    } else {
-        let values = by_group.chunks_exact(sizes.len()).filter_map(|counts| measure.value(counts));
-        values.fold(0.0, f64::max)
-    };
-    measure.extremes(padded(|at| Some(sizes[*measure.inputs.get(at)?])), greatest)
-}
-
-/// For each count, its root mean square over the groups in which it is not zero.
-pub(super) fn typical_sizes(by_group: &[u64], width: usize) -> Vec<f64> {
-    let mut squares = vec![0.0; width];
-    let mut groups = vec![0u32; width];
-    for counts in by_group.chunks_exact(width) {
-        for (at, &count) in counts.iter().enumerate() {
-            squares[at] += (count as f64).powi(2);
-            groups[at] += u32::from(count > 0);
-        }
-    }
-    squares.into_iter().zip(groups).map(|(sum, groups)| (sum / f64::from(groups.max(1))).sqrt()).collect()
 }

@@ -51,7 +51,7 @@ impl Scheme {
     }
 
     /// The most that a draw can make of the column.
-    fn greatest_sum(self, column: &Column, groups: usize) -> u64 {
+    fn greatest_sum(self, column: &SparseColumn, groups: usize) -> u64 {
         match self {
             // The weights add up to at most the number of groups.
             Self::Bootstrap | Self::Half => column.largest.saturating_mul(groups as u64),
@@ -62,13 +62,13 @@ impl Scheme {
 
 /// One count by group, without the zeros.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Column {
+pub struct SparseColumn {
     cells: Vec<(u32, u32)>,
     largest: u64,
     pub total: u64,
 }
 
-impl FromIterator<u64> for Column {
+impl FromIterator<u64> for SparseColumn {
     fn from_iter<I: IntoIterator<Item = u64>>(by_group: I) -> Self {
         let mut column = Self::default();
         for (group, mut count) in by_group.into_iter().enumerate() {
@@ -86,7 +86,7 @@ impl FromIterator<u64> for Column {
 
 /// For each column, its weighted sum in each of `draws` draws.
 pub fn weighted_sums(
-    columns: &[&Column],
+    columns: &[&SparseColumn],
     groups: usize,
     scheme: Scheme,
     seed: &str,
@@ -96,7 +96,7 @@ pub fn weighted_sums(
         let seed = format!("{seed}:{}:{block}", scheme.seed_word());
         let mut random = Xoshiro256PlusPlus::from_seed(sha256(seed));
         weigh(weights, scheme, &mut random);
-        let sum = |column: &&Column| {
+        let sum = |column: &&SparseColumn| {
             if scheme.greatest_sum(column, groups) <= u32::MAX.into() {
                 narrow_sum(&column.cells, weights).map(f64::from)
             } else {

@@ -1,8 +1,9 @@
 //! The value and the interval of any reported average.
 
+use super::imaginary::padded;
 use super::resampled::{OffBounds, Purpose};
 use super::{FEW_GROUPS, Resampled, Scope, bound_at_zero, interval};
-use crate::Protocol;
+use crate::Intervals;
 use crate::measures::Measure;
 use crate::scores::Estimate;
 use crate::sums::{distinct, mean};
@@ -38,10 +39,10 @@ impl<'a> Resampled<'a> {
     }
 
     pub fn estimate(scope: &Scope<'a>, row: &'a str, view: View, measure: &str) -> Estimate {
-        match scope.first().map(|(data, _)| data.protocol()) {
+        match scope.first().map(|(data, _)| data.scoring().intervals) {
             None => Estimate::default(),
-            Some(Protocol::V1) => Self::by_bootstrap(scope, row, view, measure),
-            Some(Protocol::V2) => {
+            Some(Intervals::Bootstrap) => Self::by_bootstrap(scope, row, view, measure),
+            Some(Intervals::Bounded) => {
                 let draws = Self::bounded_draws(scope, row, view, measure, Purpose::Interval);
                 let (low, high) = draws.and_then(|draws| draws.interval()).unzip();
                 Estimate { value: Self::value(scope, row, view, measure), low, high, narrow: false }
@@ -84,12 +85,6 @@ impl<'a> Resampled<'a> {
 /// The measure of this name, from the first dataset that has it.
 pub(super) fn measure_in<'a>(scope: &Scope<'a>, name: &str) -> Option<&'a Measure> {
     scope.iter().find_map(|(data, _)| data.sheet.get(name))
-}
-
-/// A measure's inputs, with zeros in the places that it does not use.
-#[inline]
-pub(super) fn padded(input: impl Fn(usize) -> Option<f64>) -> [f64; 4] {
-    std::array::from_fn(|at| input(at).unwrap_or(0.0))
 }
 
 /// Draw by draw, the mean over datasets of the mean over languages, nulls left out.

@@ -1,15 +1,16 @@
-//! Intervals and tests, over groups of documents. `bounds` has protocol 2's. Protocol 1 has a
-//! bootstrap and a swap test. Holm's correction follows both.
+//! Intervals and tests, over groups of documents. Each kind of [`crate::Intervals`] has its own
+//! draws. Holm's correction follows both.
 
 mod bounds;
 mod draws;
 mod estimates;
+mod imaginary;
 mod paired;
 mod resampled;
 pub mod significance;
 
 pub(crate) use bounds::BoundedDraws;
-pub use draws::{Column, Scheme, weighted_sums};
+pub use draws::{Scheme, SparseColumn, weighted_sums};
 pub(crate) use resampled::Purpose;
 pub use resampled::{Resampled, Scope};
 

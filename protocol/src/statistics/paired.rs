@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::estimates::{mean_by_draw, measure_in, padded};
+use super::estimates::{mean_by_draw, measure_in};
+use super::imaginary::padded;
 use super::significance::{holm, mcnemar, more_groups};
 use super::{ALPHA, Purpose, Resampled, Scope, interval};
-use crate::Protocol;
+use crate::Intervals;
 use crate::measures::Measure;
 use crate::scores::{McNemar, Pair};
 use crate::tasks::detect::TESTED_BY_DOCUMENT;
@@ -46,13 +47,13 @@ impl<'a> Resampled<'a> {
         let observed = value_a - value_b;
         pair.difference = Some(observed);
 
-        match scope[0].0.protocol() {
-            Protocol::V1 => {
+        match scope[0].0.scoring().intervals {
+            Intervals::Bootstrap => {
                 let drawn = minus(Self::draws(scope, a, view, measure), Self::draws(scope, b, view, measure));
                 (pair.low, pair.high) = interval(drawn).unzip();
                 pair.p = Self::swap_test(scope, [a, b], view, measure, observed);
             }
-            Protocol::V2 => {
+            Intervals::Bounded => {
                 let [of_a, of_b] =
                     [a, b].map(|row| Self::bounded_draws(scope, row, view, measure, Purpose::Test));
                 if let Some(drawn) = of_a.zip(of_b).map(|(a, b)| a.less(&b)) {

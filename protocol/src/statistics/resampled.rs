@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::bounds::{imaginary_groups, typical_sizes};
 use super::draws::imaginary_weights;
-use super::{Column, DRAWS_PER_PAIR, FEW_EVENTS, Scheme, weighted_sums};
-use crate::Protocol;
+use super::imaginary::{imaginary_groups, typical_sizes};
+use super::{DRAWS_PER_PAIR, FEW_EVENTS, Scheme, SparseColumn, weighted_sums};
 use crate::measures::{Measure, Sheet};
 use crate::scores::Settings;
 use crate::sums::{add, distinct};
 use crate::tally::{Row, Tally, Unit};
 use crate::views::View;
+use crate::{Intervals, Protocol, Scoring};
 
 /// What an average runs over: datasets, each with some of its languages or, for `None`, pooled.
 pub type Scope<'a> = [(&'a Resampled<'a>, Vec<Option<&'a str>>)];
@@ -22,14 +22,14 @@ pub struct Resampled<'a> {
     pub tally: &'a Tally,
     pub sheet: Sheet,
     pub languages: BTreeSet<&'a str>,
-    protocol: Protocol,
+    scoring: &'static Scoring,
     groups: usize,
     slices: HashMap<Slice<'a>, SliceSums>,
     /// For each distinct column, its sum in each draw for intervals.
     for_intervals: Vec<Vec<f64>>,
     /// The same for tests, where those have draws of their own. A column that no test reads is empty.
     for_tests: Option<Vec<Vec<f64>>>,
-    /// In each draw, under protocol 2.
+    /// In each draw, for bounded intervals.
     pub(super) imaginary_weights: Vec<f64>,
 }
 
@@ -44,9 +44,9 @@ pub(super) struct SliceSums {
     pub total: Vec<u64>,
     /// For each count that was resampled, its place among the distinct columns.
     drawn: BTreeMap<usize, usize>,
-    /// For each measure of the sheet, under protocol 1. Empty where nothing was resampled.
+    /// For each measure of the sheet, for a bootstrap. Empty where nothing was resampled.
     pub events: Vec<OffBounds>,
-    /// Likewise, under protocol 2.
+    /// Likewise, for bounded intervals.
     pub imaginary_groups: Vec<[[f64; 4]; 2]>,
 }
 
@@ -78,18 +78,18 @@ impl OffBounds {
 /// The columns to resample. Many rows and views have equal ones, and each is drawn only once.
 #[derive(Default)]
 struct DistinctColumns {
-    places: HashMap<Column, usize>,
+    places: HashMap<SparseColumn, usize>,
     /// The places of those that a pairwise test reads.
     tested: BTreeSet<usize>,
 }
 
 impl DistinctColumns {
-    fn place_of(&mut self, column: Column) -> usize {
+    fn place_of(&mut self, column: SparseColumn) -> usize {
         let next = self.places.len();
         *self.places.entry(column).or_insert(next)
     }
 
-    fn in_order(&self) -> Vec<&Column> {
+    fn in_order(&self) -> Vec<&SparseColumn> {
         let mut columns: Vec<_> = self.places.iter().collect();
         columns.sort_unstable_by_key(|&(_, place)| place);
         columns.into_iter().map(|(column, _)| column).collect()
@@ -98,7 +98,7 @@ impl DistinctColumns {
     /// The sums of the columns that a test reads, at their places among all.
     fn draw_tested(&self, groups: usize, scheme: Scheme, seed: &str, draws: usize) -> Vec<Vec<f64>> {
         let all = self.in_order();
-        let tested: Vec<&Column> = self.tested.iter().map(|&place| all[place]).collect();
+        let tested: Vec<&SparseColumn> = self.tested.iter().map(|&place| all[place]).collect();
         let mut sums = vec![Vec::new(); all.len()];
         for (&place, drawn) in self.tested.iter().zip(weighted_sums(&tested, groups, scheme, seed, draws)) {
             sums[place] = drawn;
@@ -109,7 +109,7 @@ impl DistinctColumns {
 
 /// Adds up a tally's slices, and gathers the columns that they need drawn.
 struct Gatherer<'a> {
-    protocol: Protocol,
+    intervals: Intervals,
     tally: &'a Tally,
     sheet: &'a Sheet,
     groups: usize,
@@ -149,11 +149,11 @@ impl Gatherer<'_> {
             }
         }
         let measures = self.sheet.measures.iter();
-        match self.protocol {
-            Protocol::V1 => {
+        match self.intervals {
+            Intervals::Bootstrap => {
                 sums.events = measures.map(|measure| OffBounds::count(measure, &by_group, width)).collect()
             }
-            Protocol::V2 => {
+            Intervals::Bounded => {
                 let sizes = typical_sizes(&by_group, width);
                 sums.imaginary_groups =
                     measures.map(|measure| imaginary_groups(measure, &by_group, &sizes)).collect();
@@ -172,8 +172,9 @@ impl<'a> Resampled<'a> {
         let groups = numbers.len();
         let is_resampled = settings.resamples > 0 && groups > 1;
         let number_each = || tally.units.iter().map(|unit| numbers[unit.group.as_str()]).collect();
+        let scoring = protocol.scoring();
         let mut gatherer = Gatherer {
-            protocol,
+            intervals: scoring.intervals,
             tally,
             sheet: &sheet,
             groups,
@@ -202,33 +203,23 @@ impl<'a> Resampled<'a> {
         let seed = format!("{}:{}", settings.seed, tally.name);
         let for_all = |scheme| weighted_sums(&columns.in_order(), groups, scheme, &seed, resamples);
         let for_tested = |scheme, draws| columns.draw_tested(groups, scheme, &seed, draws);
-        let (for_intervals, for_tests, imaginary_weights) = match protocol {
-            Protocol::V1 => {
+        let (for_intervals, for_tests, imaginary_weights) = match scoring.intervals {
+            Intervals::Bootstrap => {
                 let swaps = if pairs > 0 { resamples.max(DRAWS_PER_PAIR * pairs) } else { 0 };
                 (for_all(Scheme::Bootstrap), Some(for_tested(Scheme::Half, swaps)), Vec::new())
             }
-            Protocol::V2 => {
+            Intervals::Bounded => {
                 // A p-value is twice one tail of the draws, so it takes twice as many to get as low.
                 let draws = resamples.max(2 * DRAWS_PER_PAIR * pairs);
                 let for_tests = (draws > resamples).then(|| for_tested(Scheme::Exponential, draws));
                 (for_all(Scheme::Exponential), for_tests, imaginary_weights(&seed, draws))
             }
         };
-        Self {
-            tally,
-            sheet,
-            languages,
-            protocol,
-            groups,
-            slices,
-            for_intervals,
-            for_tests,
-            imaginary_weights,
-        }
+        Self { tally, sheet, languages, scoring, groups, slices, for_intervals, for_tests, imaginary_weights }
     }
 
-    pub fn protocol(&self) -> Protocol {
-        self.protocol
+    pub fn scoring(&self) -> &'static Scoring {
+        self.scoring
     }
 
     pub fn groups(&self) -> usize {

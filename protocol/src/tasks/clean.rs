@@ -1,32 +1,24 @@
 //! Cleaning: noise is put into a text, and a tool should take it out and leave the words.
 
 use super::rewrite::similarity::shared_grams;
-use super::{Counted, Rules};
-use crate::Protocol;
+use super::rules::{Counted, Rules};
 use crate::measures::MeasureId::{
     self, EmojiRemoved, HtmlRemoved, MojibakeRemoved, NoiseRemoved, UrlRemoved, WordsKept,
 };
 use crate::tally::{Figure, Figures, figures};
 use crate::text::{hash64, words};
 
-pub(super) fn rules(protocol: Protocol) -> Rules {
-    match protocol {
-        Protocol::V1 | Protocol::V2 => Rules {
-            input: |seed, text| soil(seed, text).into(),
-            may_hint_language: true,
-            may_chunk: false,
-            has_draws: false,
-            also_enters: None,
-            counted: Counted::Figures,
-            is_judged: false,
-            needs_many_languages: false,
-            compared: &[NoiseRemoved, WordsKept],
-            shown: &[NoiseRemoved, WordsKept, HtmlRemoved, EmojiRemoved, UrlRemoved, MojibakeRemoved],
-            ranking: None,
-            objective: None,
-        },
-    }
-}
+pub(super) const RULES: Rules = Rules {
+    input: |seed, text| soil(seed, text).into(),
+    may_hint_language: true,
+    may_chunk: false,
+    has_draws: false,
+    also_enters: None,
+    counted: Counted::Figures,
+    is_judged: false,
+    needs_many_languages: false,
+    objective: None,
+};
 
 #[derive(Clone, Copy)]
 struct Noise {

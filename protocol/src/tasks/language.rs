@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Admission, Counted, Ranking, Rules, unchanged};
-use crate::Protocol;
+use super::rules::{Counted, Rules, unchanged};
 use crate::contamination::base_code;
 use crate::document::{Answer, Document};
 use crate::measures::MeasureId::{Accuracy, UnclaimedAnswerRate};
@@ -13,29 +12,17 @@ use crate::text::main_script;
 
 const CONFUSIONS_KEPT: usize = 10;
 
-pub(super) fn rules(protocol: Protocol) -> Rules {
-    match protocol {
-        Protocol::V1 | Protocol::V2 => Rules {
-            input: unchanged,
-            may_hint_language: false,
-            may_chunk: false,
-            has_draws: false,
-            also_enters: None,
-            counted: Counted::Figures,
-            is_judged: false,
-            needs_many_languages: true,
-            compared: &[Accuracy],
-            shown: &[Accuracy, UnclaimedAnswerRate],
-            ranking: Some(Ranking {
-                headline: Accuracy,
-                budgeted: None,
-                guard: None,
-                admission: Admission::CleanOnly,
-            }),
-            objective: None,
-        },
-    }
-}
+pub(super) const RULES: Rules = Rules {
+    input: unchanged,
+    may_hint_language: false,
+    may_chunk: false,
+    has_draws: false,
+    also_enters: None,
+    counted: Counted::Figures,
+    is_judged: false,
+    needs_many_languages: true,
+    objective: None,
+};
 
 /// What a tool said of a document's language.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-use leakmeter_protocol::align::{DEFAULT_PLACEHOLDER, align};
+use leakmeter_protocol::align::{DEFAULT_PLACEHOLDER, changes};
 use leakmeter_protocol::chunks::{OVERLAP, WINDOW, windows};
 use leakmeter_protocol::document::Span;
 use leakmeter_protocol::labels::LabelMap;
@@ -24,14 +24,21 @@ const VALUES: [(&str, &str); 7] = [
 ];
 
 fn aligned(input: &str, output: &str) -> (Vec<Span>, u32) {
-    align(input, output, &regex::Regex::new(DEFAULT_PLACEHOLDER).unwrap(), &LabelMap::default())
+    changes(input, output, &regex::Regex::new(DEFAULT_PLACEHOLDER).unwrap(), &LabelMap::default())
+}
+
+/// Other scripts stay, since text that is spelt anew counts as substituted.
+fn without_accent(letter: char) -> String {
+    deunicode::deunicode_char(letter)
+        .filter(|_| ('À'..='ÿ').contains(&letter))
+        .map_or(letter.into(), Into::into)
 }
 
 #[test]
 fn at_least_99_percent_of_known_spans_are_recovered_even_after_folding_and_collapsing() {
     let changes: [fn(&str) -> String; 3] = [
         str::to_owned,
-        |text| deunicode::deunicode_with_tofu(&text.replace('🎉', ""), ""),
+        |text| text.chars().map(without_accent).collect(),
         |text| Vec::from_iter(text.split_whitespace()).join(" "),
     ];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(13);
@@ -76,8 +83,8 @@ fn neighbouring_placeholders_are_told_apart_by_their_types() {
 }
 
 #[test]
-fn changes_that_are_no_redaction_are_no_predictions() {
-    assert_eq!(aligned("[INFO] Café  is very open", "[INFO] cafe is open"), (vec![], 0));
+fn a_change_of_case_accents_or_spaces_is_no_prediction() {
+    assert_eq!(aligned("[INFO] Café  is open", "[INFO] cafe is open"), (vec![], 0));
     assert_eq!(aligned("Hello", "Hello<PERSON>"), (vec![], 1));
 }
 

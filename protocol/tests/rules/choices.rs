@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_protocol::Protocol;
-use leakmeter_protocol::choice::{Contender, Coverage, Meets, Requirements, Search, Selection, select};
+use leakmeter_protocol::choice::{Contender, Masks, Meets, Picked, Requirements, Search, select};
 use leakmeter_protocol::combination::Rule;
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::failures::Failure;
@@ -46,12 +46,12 @@ impl Sample {
         let types = self.map.types();
         Detection::new(
             &self.documents,
+            &self.annotations,
             &self.map,
             &types,
             &types,
             answers.iter().enumerate().map(entrant).collect(),
         )
-        .under(Protocol::V2, &self.annotations)
     }
 
     fn combined(&self, rule: &Rule, members: &[usize]) -> Vec<Answer> {
@@ -66,9 +66,9 @@ impl Sample {
         tally
     }
 
-    fn select(&self, contenders: &[Contender], requirements: &Requirements) -> Selection {
+    fn select(&self, contenders: &[Contender], requirements: &Requirements) -> Picked {
         let types = Vec::from_iter(requirements.max_miss_by_type.keys().map(String::as_str));
-        let datasets = [Coverage::of(&self.detection(&self.answers), &types)];
+        let datasets = [Masks::of(&self.detection(&self.answers), &types)];
         select(&Search { datasets: &datasets, contenders, requirements }).unwrap()
     }
 
@@ -151,7 +151,7 @@ fn the_search_counts_every_union_exactly_as_scoring_it_does() {
             }
         }
 
-        let coverage = Coverage::of(&sample.detection(&sample.answers), &["DATE"]);
+        let coverage = Masks::of(&sample.detection(&sample.answers), &["DATE"]);
         for members in [[0, 0, 0], [1, 2, 1], [0, 3, 0], [0, 1, 2], [1, 2, 3]] {
             let distinct = Vec::from_iter(BTreeSet::from(members.map(usize::from)));
             let tally = sample.tally_of_union(&distinct);
@@ -250,7 +250,7 @@ fn masking_everything_is_never_the_nearest_while_anything_keeps_the_budget() {
     let sample = of_words(40, 2, |entry, _, word| entry == 0 || word < 3);
     let strict =
         Requirements { max_miss: Some(0.01), max_miss_by_type: [("DATE".into(), 0.0)].into(), ..budget() };
-    let Selection { chosen, over_limit, .. } = sample.select(&tools(2), &strict);
+    let Picked { chosen, over_limit, .. } = sample.select(&tools(2), &strict);
     assert_eq!(Vec::from_iter(over_limit.unwrap().members()), [0]);
     assert_eq!((Vec::from_iter(chosen.members()), chosen.meets_on_dev()), (vec![1], false));
 }
@@ -271,7 +271,7 @@ fn among_ten_equal_entries_meets_is_wrongly_claimed_in_at_most_5_per_cent_of_stu
         let size = chosen.members().count();
         let tally = sample(100, size).tally_of_union(&Vec::from_iter(0..size));
         let settings = Settings { task: Task::Detect, seed, resamples: 1000, overmask_budget: 0.1 };
-        let resampled = Resampled::under(Protocol::V2, &tally, &settings);
+        let resampled = Resampled::under(Protocol::CURRENT, &tally, &settings);
         let on_test = Resampled::estimate(&[(&resampled, vec![None])], "00", View::Full, "miss_rate");
         let meets = |limit| Meets::at_most(on_test, limit) == Meets::Yes;
         [chosen.meets_on_dev(), meets(TRUE_RATE - 0.001), meets(TRUE_RATE + 0.12)]

@@ -9,7 +9,6 @@ use leakmeter_protocol::tasks::detect::leaks::{Sightings, Values, visible_text};
 use leakmeter_protocol::tasks::detect::ranges::Ranges;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
 use leakmeter_protocol::text::Text;
-use leakmeter_protocol::views::default_view;
 use proptest::prelude::*;
 
 const LABELS: [&str; 6] = ["PERSON", "NAME_PART", "EMAIL", "NUMBER", "DATE", "OTHER"];
@@ -24,11 +23,12 @@ fn score(documents: &[Document], answers: &[Answer]) -> RowScores {
         curve: vec![],
         answers,
     };
-    let tally = Detection::new(documents, &map, &map.types(), &default_view(&map.types()), vec![entrant])
+    let (annotations, types) = (Default::default(), map.types());
+    let tally = Detection::new(documents, &annotations, &map, &types, &types, vec![entrant])
         .tally("data", Kind::Real)
         .0;
     let settings = Settings { task: Task::Detect, seed: 13, resamples: 100, overmask_budget: 0.1 };
-    Protocol::V1.summarise(&[tally], &settings).datasets["data"].entries["tool"].clone()
+    Protocol::CURRENT.summarise(&[tally], &settings).datasets["data"].entries["tool"].clone()
 }
 
 fn cases() -> impl Strategy<Value = Vec<(Document, Answer)>> {
@@ -102,30 +102,22 @@ proptest! {
 }
 
 #[test]
-fn masking_recall_is_averaged_over_annotators_and_an_entity_needs_every_mention() {
-    let mention = |start, annotator: &str, entity: &str, direct| Mention {
+fn an_entity_is_masked_only_when_every_mention_is() {
+    let mention = |start, entity: &str, direct| Mention {
         start,
         end: start + 3,
-        annotator: annotator.into(),
+        annotator: "a".into(),
         entity: entity.into(),
         direct,
     };
-    let mentions = vec![
-        mention(0, "a", "ida", true),
-        mention(4, "a", "ida", true),
-        mention(8, "a", "rio", false),
-        mention(0, "b", "ida", true),
-    ];
+    let mentions = vec![mention(0, "ida", true), mention(4, "ida", true), mention(8, "rio", false)];
     let document = Document { text: "Ida Ida Rio".into(), mentions, ..Document::default() };
-    let masking =
-        score(&[document], &[Answer::found(vec![Span::new(0, 3, "EMAIL"), Span::new(8, 10, "PERSON")])])
-            .masking
-            .unwrap()
-            .metrics;
+    let answer = Answer::found(vec![Span::new(0, 3, "EMAIL"), Span::new(8, 10, "PERSON")]);
+    let masking = score(&[document], &[answer]).masking.unwrap().metrics;
     let values =
         ["masking_recall_direct", "entity_recall_direct", "masking_recall_quasi", "masking_recall_both"]
             .map(|name| masking[name].value.unwrap());
-    assert_eq!(values, [0.75, 0.5, 0.0, (1.0 / 3.0 + 1.0) / 2.0]);
+    assert_eq!(values, [0.5, 0.0, 0.0, 1.0 / 3.0]);
 }
 
 #[test]

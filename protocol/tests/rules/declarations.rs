@@ -22,12 +22,11 @@ fn each_measure_has_a_name_and_a_title_of_its_own() {
 }
 
 #[test]
-fn a_task_compares_measures_of_its_protocol_and_ranks_by_the_first() {
-    for protocol in Protocol::all() {
-        for task in Task::of_studies(protocol) {
-            let rules = task.rules(protocol);
+fn a_task_ranks_by_the_first_measure_that_it_compares() {
+    for protocol in (1..).map_while(|number| Protocol::try_from(number).ok()) {
+        for task in Task::of_studies() {
+            let rules = protocol.scoring().of(task);
             assert!(rules.ranking.is_none_or(|ranking| ranking.headline == rules.compared[0]), "{task:?}");
-            assert!(rules.compared.iter().all(|&measure| protocol.has(measure)), "{task:?}");
         }
     }
 }
@@ -37,7 +36,7 @@ fn a_task_compares_measures_of_its_protocol_and_ranks_by_the_first() {
 fn assert_as_declared(failed: &Figures, idle: &Figures) {
     assert!(!failed.is_empty());
     for (name, figure) in failed {
-        let declared = match Protocol::LATEST.on_failure(MeasureKey::parse(name).unwrap().id) {
+        let declared = match MeasureKey::parse(name).unwrap().id.declaration().on_failure {
             OnFailure::NothingHidden => idle[name].value(),
             OnFailure::Scores(value) => Some(value),
             OnFailure::LeftOut => None,

@@ -25,10 +25,10 @@ fn scores(documents: &[Document], annotations: &Annotations, answers: &[Answer])
         curve: vec![],
         answers,
     };
-    let detection = Detection::new(documents, &map, &map.types(), &map.types(), vec![entrant]);
-    let (tally, _) = detection.under(Protocol::V2, annotations).tally("data", Kind::Real);
+    let detection = Detection::new(documents, annotations, &map, &map.types(), &map.types(), vec![entrant]);
+    let (tally, _) = detection.tally("data", Kind::Real);
     let settings = Settings { task: Task::Detect, seed: 13, resamples: 0, overmask_budget: 0.1 };
-    Protocol::V2.summarise(&[tally], &settings).datasets.remove("data").unwrap()
+    Protocol::CURRENT.summarise(&[tally], &settings).datasets.remove("data").unwrap()
 }
 
 pub fn score(text: &str, lang: &str, gold: &[Span], answer: Answer) -> RowScores {

@@ -1,7 +1,6 @@
-//! Tools that return only text, under protocol 2. Nothing is declared of their masks.
+//! Tools that return only text. Nothing is declared of their masks.
 
-use leakmeter_protocol::Protocol;
-use leakmeter_protocol::align::{DEFAULT_PLACEHOLDER, SUBSTITUTED, align, changes};
+use leakmeter_protocol::align::{DEFAULT_PLACEHOLDER, SUBSTITUTED, changes, resolve};
 use leakmeter_protocol::document::{Answer, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::scores::RowScores;
@@ -37,7 +36,7 @@ fn redact(marked: &str, mask: impl Fn(usize, &str) -> String) -> (String, Vec<Sp
 
 fn scored(input: &str, gold: &[Span], output: &str) -> RowScores {
     let answer = Answer { text: Some(output.into()), ..Answer::default() };
-    score(input, "en", gold, Protocol::V2.resolve(input, &answer, &placeholder(), &LabelMap::default()))
+    score(input, "en", gold, resolve(input, &answer, &placeholder(), &LabelMap::default()))
 }
 
 /// `[missed values, over-masked letters]`
@@ -120,7 +119,7 @@ fn protocol_1_places_the_placeholders_of_a_long_list_too() {
     for lines in [700, 8000] {
         let list: String = (0..lines).map(|at| address(at) + "\n").collect();
         let (input, gold, output) = redact(&list, |_, _| "<PERSON>".into());
-        assert!(align(&input, &output, &placeholder(), &LabelMap::default()) == (gold, 0), "{lines} lines");
+        assert!(changes(&input, &output, &placeholder(), &LabelMap::default()) == (gold, 0), "{lines} lines");
     }
 }
 

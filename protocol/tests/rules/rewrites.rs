@@ -6,7 +6,7 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::clean::{self, soil};
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance::{High, Low, Minimal, Moderate};
 use leakmeter_protocol::tasks::rewrite::leakage::{Assessment, Item, Leakage, Sensitivity, literal, utility};
-use leakmeter_protocol::tasks::rewrite::similarity::{Tokens, bertscore, rouge, word_level};
+use leakmeter_protocol::tasks::rewrite::similarity::{TokenVectors, bertscore, rouge, word_level};
 use leakmeter_protocol::totals::tally_of_totals;
 
 #[test]
@@ -56,8 +56,8 @@ fn each_preset_acts_only_past_its_limits() {
 
 #[test]
 fn bertscore_matches_each_token_with_its_nearest() {
-    let a = Tokens { words: &[2.0, 0.0, 0.0, 1.0], special: &[] };
-    let b = Tokens { words: &[1.0, 0.0], special: &[] };
+    let a = TokenVectors { words: &[2.0, 0.0, 0.0, 1.0], special: &[] };
+    let b = TokenVectors { words: &[1.0, 0.0], special: &[] };
     assert!((bertscore(&a, &b, 2) - 2.0 / 3.0).abs() < 1e-6);
 }
 
@@ -92,10 +92,10 @@ fn a_mean_over_many_documents_follows_from_its_published_totals() {
     let figures = vec![[("jaccard".into(), Figure::Mean(Some(0.75)))].into(); 9000];
     let row = Figured { name: "tool".into(), standing: Default::default(), answers: &answers, figures };
     let settings = Settings { task: Task::Rewrite, seed: 13, resamples: 0, overmask_budget: 0.1 };
-    let scores =
-        Protocol::V1.summarise(&[Tally::of_figures("data", Kind::Text, &documents, vec![row])], &settings);
+    let scores = Protocol::CURRENT
+        .summarise(&[Tally::of_figures("data", Kind::Text, &documents, vec![row])], &settings);
     let again =
-        Protocol::V1.summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
+        Protocol::CURRENT.summarise(&[tally_of_totals("data", &scores.datasets["data"]).unwrap()], &settings);
     let pooled = &again.datasets["data"].entries["tool"].full;
     assert_eq!((pooled.counts["docs"], pooled.estimate("jaccard").value), (9000, Some(0.75)));
 }

@@ -1,4 +1,4 @@
-//! How often protocol 2's intervals cover the truth, and how often it names a winner.
+//! How often the intervals cover the truth, and how often it names a winner.
 //! With `--nocapture`, these print the figures in `docs/measures.md`.
 
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use leakmeter_protocol::scores::Settings;
 use leakmeter_protocol::statistics::Resampled;
 use leakmeter_protocol::tally::{Row, Tally, Unit};
 use leakmeter_protocol::tasks::Task;
-use leakmeter_protocol::tasks::detect::counts::{Count, columns};
+use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::views::View;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
@@ -35,7 +35,7 @@ use Sizes::{Equal, Pareto};
 
 /// A tally of groups that have `values` each, with what each entry misses of them.
 fn tally(values: &[u32], missed: [Vec<u32>; 2]) -> Tally {
-    let columns = columns(Protocol::V2);
+    let columns = Protocol::CURRENT.scoring().span_columns();
     let row = |missed: Vec<u32>| {
         let mut counts = vec![0; values.len() * columns.len()];
         for (at, group) in counts.chunks_mut(columns.len()).enumerate() {
@@ -56,7 +56,7 @@ fn tally(values: &[u32], missed: [Vec<u32>; 2]) -> Tally {
 
 fn resample(tally: &Tally, seed: u64) -> Resampled<'_> {
     Resampled::under(
-        Protocol::V2,
+        Protocol::CURRENT,
         tally,
         &Settings { task: Task::Detect, seed, resamples: 2000, overmask_budget: 0.1 },
     )

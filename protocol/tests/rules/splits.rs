@@ -1,8 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::{Contamination, TrainingData, assess, claims};
-use leakmeter_protocol::splits::{Census, Mark, Part};
+use leakmeter_protocol::splits::{Census, GivenPart, Part};
 
 #[test]
 fn groups_that_share_a_text_merge_transitively_under_the_first_key() {
@@ -51,13 +50,13 @@ fn a_repeat_is_found_across_a_hundred_thousand_documents() {
 
 #[test]
 fn a_datasets_own_marks_win_only_when_it_has_dev_and_test() {
-    let dev = |marks: [Mark; 3]| {
+    let dev = |marks: [GivenPart; 3]| {
         let mut census = Census::new(13);
         marks.iter().zip(["a", "b", "c"]).for_each(|(&mark, id)| census.add(id, id, id, "en", Some(mark)));
         census.split("data", 0.0).sample(Part::Dev, None)
     };
-    assert_eq!(dev([Mark::Train, Mark::Dev, Mark::Test]), [0, 1]);
-    assert!(dev([Mark::Train, Mark::Train, Mark::Test]).is_empty());
+    assert_eq!(dev([GivenPart::Train, GivenPart::Dev, GivenPart::Test]), [0, 1]);
+    assert!(dev([GivenPart::Train, GivenPart::Train, GivenPart::Test]).is_empty());
 }
 
 #[test]
@@ -85,15 +84,15 @@ fn marks_are_inherited_and_reach_the_whole_family() {
 }
 
 #[test]
-fn a_dataset_that_is_all_marked_as_test_stays_whole_from_protocol_2_on() {
-    let in_test = |protocol, unmarked: usize| {
+fn a_dataset_that_is_all_marked_as_test_stays_whole() {
+    let in_test = |unmarked: usize| {
         let mut census = Census::new(13);
         for at in 0..100 {
             let name = at.to_string();
-            census.add(&name, &name, &name, "en", (at >= unmarked).then_some(Mark::Test));
+            census.add(&name, &name, &name, "en", (at >= unmarked).then_some(GivenPart::Test));
         }
-        census.split_under(protocol, "data", 0.2).documents(Part::Test)
+        census.split("data", 0.2).documents(Part::Test)
     };
-    assert_eq!(in_test(Protocol::V2, 0), 100);
-    assert!(in_test(Protocol::V1, 0) < 90 && in_test(Protocol::V2, 1) == in_test(Protocol::V1, 0));
+    assert_eq!(in_test(0), 100);
+    assert!(in_test(1) < 90);
 }

@@ -1,3 +1,5 @@
+//! The bootstrap, from which the intervals of the first bundles still follow.
+
 use std::collections::BTreeMap;
 
 use leakmeter_protocol::Protocol;
@@ -11,6 +13,10 @@ use leakmeter_protocol::tasks::detect::counts::{Count, NAMES, WIDTH};
 use leakmeter_protocol::views::View;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+
+fn bootstrapped() -> Protocol {
+    Protocol::try_from(1).unwrap()
+}
 
 fn settings(seed: u64) -> Settings {
     Settings { task: Task::Detect, seed, resamples: 1000, overmask_budget: 0.1 }
@@ -40,11 +46,17 @@ fn simulated(seed: u64, groups: usize, rates: &[f64]) -> Tally {
     let units = (0..groups)
         .map(|at| Unit { id: at.to_string().into(), group: at.to_string().into(), lang: "en".into() })
         .collect();
-    Tally { name: "data".into(), columns: NAMES.map(Into::into).into(), units, entries, ..Tally::default() }
+    Tally {
+        name: "data".into(),
+        columns: NAMES.iter().map(|&name| name.into()).collect(),
+        units,
+        entries,
+        ..Tally::default()
+    }
 }
 
 fn pairs(tally: &Tally, seed: u64) -> Vec<Pair> {
-    let data = Resampled::under(Protocol::V1, tally, &settings(seed));
+    let data = Resampled::under(bootstrapped(), tally, &settings(seed));
     let scope = [(&data, vec![None])];
     let names = Vec::from_iter(tally.entries.keys().map(String::as_str));
     Resampled::compare(
@@ -59,7 +71,7 @@ fn intervals_cover_the_true_rate_92_to_97_percent_of_the_time() {
     let covers = |&seed: &u64| {
         let tally = simulated(seed, 200, &[0.3]);
         let estimate = Resampled::estimate(
-            &[(&Resampled::under(Protocol::V1, &tally, &settings(seed)), vec![None])],
+            &[(&Resampled::under(bootstrapped(), &tally, &settings(seed)), vec![None])],
             "00",
             View::Full,
             "leak_rate",
@@ -99,7 +111,7 @@ fn a_large_gap_wins_among_30_entries_and_two_documents_win_nothing() {
 #[test]
 fn a_rate_of_zero_has_width_and_one_group_has_no_interval() {
     let leak = |groups| {
-        Protocol::V1.summarise(&[simulated(1, groups, &[-1.0])], &settings(1)).datasets["data"].entries["00"]
+        bootstrapped().summarise(&[simulated(1, groups, &[-1.0])], &settings(1)).datasets["data"].entries["00"]
             .full
             .estimate("leak_rate")
     };
@@ -116,7 +128,7 @@ fn averages_weigh_languages_then_datasets_equally_and_leave_out_what_is_not_clea
     counts[Count::LeakedFull as usize] = counts[Count::Gold as usize];
     mixed.entries.get_mut("01").unwrap().standing.unclaimed_languages.insert("de".into());
     other.entries.get_mut("01").unwrap().standing.contamination = Contamination::Excluded;
-    let tables = Protocol::V1.summarise(&[mixed, other], &settings(1)).tables.remove(0);
+    let tables = bootstrapped().summarise(&[mixed, other], &settings(1)).tables.remove(0);
     assert_eq!(["00", "01"].map(|name| tables.own[name].metrics["leak_rate"].value), [Some(0.75), Some(1.0)]);
     assert_eq!(tables.same_set["00"].basis, BTreeMap::from([("data".into(), vec!["en".into()])]));
     assert_eq!(

@@ -2,6 +2,7 @@
 
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::decisions::{Choice, Verdict};
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::labels::LabelMap;
@@ -9,7 +10,6 @@ use leakmeter_protocol::scores::{DatasetScores, Settings};
 use leakmeter_protocol::tally::{Kind, Standing, Tally};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
-use leakmeter_protocol::verdict::{Choice, Verdict};
 
 const DOCUMENTS: usize = 40;
 const TEXT: &str = "Ida 2001 2002 2003 and then some ordinary words";
@@ -64,14 +64,17 @@ fn tally(name: &str, tools: &[Tool]) -> Tally {
         curve: Vec::new(),
         answers: &tool.answers,
     });
-    let detection = Detection::new(&documents, &map, &map.types(), &map.types(), entrants.collect());
-    detection.under(Protocol::V2, &Annotations::new()).tally(name, Kind::Real).0
+    let annotations = Annotations::new();
+    let detection =
+        Detection::new(&documents, &annotations, &map, &map.types(), &map.types(), entrants.collect());
+    detection.tally(name, Kind::Real).0
 }
 
 const SETTINGS: Settings = Settings { task: Task::Detect, seed: 13, resamples: 1000, overmask_budget: 0.1 };
 
 fn compare(tools: &[Tool]) -> (DatasetScores, Verdict) {
-    let data = Protocol::V2.summarise(&[tally("data", tools)], &SETTINGS).datasets.remove("data").unwrap();
+    let data =
+        Protocol::CURRENT.summarise(&[tally("data", tools)], &SETTINGS).datasets.remove("data").unwrap();
     let verdict = data.verdict.clone().unwrap();
     (data, verdict)
 }
@@ -136,7 +139,7 @@ fn the_last_entry_standing_is_no_winner() {
 fn an_entry_over_the_budget_on_one_dataset_wins_no_mean() {
     let both = |greedy: &[(u32, u32, &str)]| [tool("greedy", greedy), tool("idle", &[])];
     let tallies = [tally("a", &both(&[(0, 22, "PERSON")])), tally("b", &both(&[]))];
-    let means = Protocol::V2.summarise(&tallies, &SETTINGS).tables.remove(0);
+    let means = Protocol::CURRENT.summarise(&tallies, &SETTINGS).tables.remove(0);
     assert!(means.same_set["greedy"].metrics["overmask_rate"].value.unwrap() < 0.1);
     assert!(means.same_set["greedy"].rank.is_none());
     let pair = &means.same_set_pairs[0];

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use leakmeter_adapter::{Output, Task};
 use serde_json::Value;
 
+use crate::Layout;
+use crate::answerer::Answerer;
 use crate::layout::{Form, text_output};
-use crate::{Answerer, Layout};
 
 /// What the program prints for this settles how all its output is read, so that no document can.
 const PROBE: &str = "Please call Anna Berg in Oslo on +1 202 555 0142, or write to anna.berg@example.org.";

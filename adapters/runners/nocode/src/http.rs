@@ -4,10 +4,11 @@ use anyhow::{Result, anyhow, ensure};
 use leakmeter_adapter::{Document, Fault, Output, Setup, Task};
 use serde_json::Value;
 
+use crate::Layout;
+use crate::answerer::Answerer;
 use crate::layout::{Form, text_output};
 use crate::pieces::SizeLimit;
 use crate::relay::Relay;
-use crate::{Answerer, Layout};
 
 pub const TEXT_SLOT: &str = "{text}";
 const DEFAULT_LANGUAGE: &str = "en";

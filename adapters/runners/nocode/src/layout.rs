@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use leakmeter_adapter::{Fault, Output, Span, Task};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::offsets;
+use crate::offsets::OffsetUnit;
 
 // The usual names. Case and underscores do not count.
 const SPANS: &[&str] =
@@ -24,15 +24,6 @@ const SCORE: &[&str] = &["score", "confidence", "confidencescore", "probability"
 const MAY_BE_ABSENT: char = '?';
 /// For a span that has no label.
 const UNLABELLED: &str = "OTHER";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum OffsetUnit {
-    #[default]
-    CodePoints,
-    Utf16,
-    Utf8,
-}
 
 /// Each is a path such as `result.entities`. One that is not given is looked for under its usual names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Serves the kinds of entry that are a manifest and no code.
 
+mod answerer;
 mod clouds;
 mod filter;
 mod http;
@@ -18,14 +19,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 pub use clouds::Cloud;
 pub use http::TEXT_SLOT;
-pub use layout::{Layout, OffsetUnit};
+pub use layout::Layout;
 use leakmeter_adapter::{Description, Document, Fault, Output, Setup, Tool};
 pub use llm::INVENTED;
+pub use offsets::OffsetUnit;
 pub use patterns::compile;
 use pieces::SizeLimit;
 pub use relay::{RELAY_FAULT, TEXT_SIZE_HEADER};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use answerer::Answerer;
 
 /// What the host hands over of a manifest.
 #[derive(Serialize, Deserialize)]
@@ -59,9 +63,6 @@ pub enum Kind {
         limit: SizeLimit,
     },
 }
-
-/// Offsets in the answer count bytes.
-type Answerer = Box<dyn Fn(&Document) -> Result<Output, Fault> + Sync>;
 
 pub fn serve(spec_file: &Path) -> Result<()> {
     let spec = serde_json::from_slice(&std::fs::read(spec_file)?)?;

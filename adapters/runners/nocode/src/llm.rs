@@ -7,9 +7,10 @@ use leakmeter_adapter::{Document, Fault, Output, Span};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::answerer::Answerer;
 use crate::pieces::SizeLimit;
 use crate::relay::Relay;
-use crate::{Answerer, values};
+use crate::values;
 
 /// The label of an empty span, which stands for a value that is nowhere in the text. The host counts it.
 pub const INVENTED: &str = "leakmeter:invented";

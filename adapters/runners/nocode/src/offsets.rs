@@ -1,8 +1,8 @@
 //! From another program's offsets to bytes.
 
 use leakmeter_adapter::{Fault, FaultKind, Span};
-
-use crate::OffsetUnit;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub fn in_bytes(spans: Vec<Span>, text: &str, unit: OffsetUnit) -> Result<Vec<Span>, Fault> {
     // Where each character starts, in the unit and in bytes.
@@ -26,4 +26,13 @@ pub fn in_bytes(spans: Vec<Span>, text: &str, unit: OffsetUnit) -> Result<Vec<Sp
         }),
     };
     spans.into_iter().map(convert).collect()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OffsetUnit {
+    #[default]
+    CodePoints,
+    Utf16,
+    Utf8,
 }

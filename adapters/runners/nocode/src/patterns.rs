@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use fancy_regex::{Regex, RegexBuilder};
 use leakmeter_adapter::{Output, Span};
 
-use crate::Answerer;
+use crate::answerer::Answerer;
 
 /// Where a pattern has a group of this name, the rest of the match is only its context.
 const VALUE_GROUP: &str = "value";

@@ -10,10 +10,12 @@ from typing import Any
 
 from huggingface_hub import (
     HfApi,
+    constants,
     errors,
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
+    scan_cache_dir,
     try_to_load_from_cache,
 )
 
@@ -84,9 +86,31 @@ def from_environment() -> Source:
     if not name:
         raise PrepareError("neither LEAKMETER_MODEL_NAME nor LEAKMETER_MODEL_FOLDER is set")
     revision = os.environ.get("LEAKMETER_MODEL_REVISION") or None
+    if constants.HF_HUB_OFFLINE:
+        return _from_cache(name, revision)
     with _hub_errors(name, revision):
         info = HfApi().model_info(name, revision=revision, timeout=30)
     return Source(name, frozenset(file.rfilename for file in info.siblings or ()), info.sha)
+
+
+def _from_cache(name: str, revision: str | None) -> Source:
+    """The cached commit that the revision names. Without a revision: main, or else the latest."""
+    repos = scan_cache_dir().repos if Path(constants.HF_HUB_CACHE).is_dir() else frozenset()
+    commits = [
+        commit
+        for repo in repos
+        if (repo.repo_type, repo.repo_id) == ("model", name)
+        for commit in repo.revisions
+        if not revision or revision in commit.refs or commit.commit_hash.startswith(revision)
+    ]
+    if not commits:
+        raise PrepareError(
+            f"cannot fetch {name}: HF_HUB_OFFLINE is set, and the cache lacks it; "
+            "unset that, or use a local copy with --model ENTRY=DIR"
+        )
+    commit = max(commits, key=lambda commit: ("main" in commit.refs, commit.last_modified))
+    files = (file.file_path.relative_to(commit.snapshot_path) for file in commit.files)
+    return Source(name, frozenset(file.as_posix() for file in files), commit.commit_hash)
 
 
 @contextmanager
@@ -112,8 +136,8 @@ def _cause(error: Exception, name: str, revision: str | None) -> str:
         return f"the hub refused access (HTTP {status}); set HF_TOKEN, {local}"
     if status:
         return f"the hub answered HTTP {status}; try again later, {local}"
-    if isinstance(error, errors.OfflineModeIsEnabled):
-        return f"HF_HUB_OFFLINE is set; unset it, {local}"
+    if isinstance(error, ImportError) and "socks" in str(error).lower():
+        return f"the hub's client cannot use a SOCKS proxy; name an HTTP one, {local}"
     if isinstance(error, OSError) and error.errno:
         return f"{error.strerror}; check the disk and the network, {local}"
     return f"the hub cannot be reached ({type(error).__name__}); check the network, {local}"

@@ -3,7 +3,8 @@
 use leakmeter_proto as proto;
 use leakmeter_proto::answer::Result as Wire;
 
-use crate::{Embedding, FaultKind};
+use leakmeter_proto::Embedding;
+use leakmeter_proto::error::Kind as FaultKind;
 
 /// What a tool's offsets count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -12,7 +12,8 @@ use tokio_stream::wrappers::UnixListenerStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::{Output, Setup, Tool, Unit};
+use crate::tool::{Setup, Tool};
+use crate::{Output, Unit};
 
 type Job = Box<dyn FnOnce(&mut dyn Tool, &mut Unit) + Send>;
 

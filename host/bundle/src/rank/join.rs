@@ -10,7 +10,8 @@ use leakmeter_protocol::views::View;
 use leakmeter_runs::account::EntryFacts;
 use leakmeter_runs::{ChrfScores, ScoredRun};
 
-use super::{Board, RowSource, Source, Submission};
+use super::board::{Board, RowSource, Submission};
+use super::source::Source;
 
 /// One bundle's results for one entry.
 struct Entered<'a> {

@@ -6,7 +6,7 @@ use leakmeter_messages::wording::{count, joined, list};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_runs::account::Account;
 
-use super::Source;
+use super::source::Source;
 
 /// `first` is the bundle that the table already has, if any.
 pub(super) fn ensure_joinable(source: &Source, first: Option<&Source>) -> Result<()> {
@@ -42,7 +42,7 @@ pub(super) fn ensure_joinable(source: &Source, first: Option<&Source>) -> Result
 fn differences(own: &Account, other: &Account) -> Vec<String> {
     let described = |account: &Account| {
         [
-            ("its protocol is", account.protocol.number().to_string()),
+            ("its protocol is", account.protocol.to_string()),
             ("its datasets are", list(account.datasets.keys())),
             ("its seed is", account.settings.seed.to_string()),
             ("its number of resamples is", account.settings.resamples.to_string()),

@@ -5,8 +5,9 @@ use leakmeter_messages::wording::quoted;
 use leakmeter_report::model::{Cell, table};
 use serde_json::json;
 
-use super::EntryArgs;
-use crate::{Status, console};
+use super::args::EntryArgs;
+use crate::console;
+use crate::status::Status;
 
 pub fn run(chosen: &EntryArgs, json: bool, events: &Events) -> Result<Status> {
     let Some(Checked { entry, findings, log, explanation }) = check(&chosen.plan(events)?)? else {

@@ -26,7 +26,7 @@ pub fn run(json: bool) -> Result<()> {
         let described = |Entry { manifest, folder, .. }: &Entry| {
             json!({
                 "name": manifest.name,
-                "kind": manifest.run.kind().name(),
+                "kind": manifest.run.kind().plain().name(),
                 "tasks": manifest.tasks(),
                 "languages": manifest.claimed_languages(),
                 "default": manifest.default,
@@ -54,7 +54,7 @@ pub fn run(json: bool) -> Result<()> {
         ];
         [
             manifest.name.clone(),
-            manifest.run.kind().name().into(),
+            manifest.run.kind().plain().name().into(),
             list(manifest.tasks().iter().map(|task| task.name())),
             languages,
             manifest.licence.clone().unwrap_or_default(),

@@ -1,3 +1,4 @@
+mod args;
 mod check;
 mod list;
 
@@ -7,15 +8,14 @@ use anyhow::{Context, Result, ensure};
 use leakmeter_engine::entry::{
     Entry, {self},
 };
-use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_files as files;
-use leakmeter_files::toml_file::TomlFile;
-use leakmeter_files::{Home, toml_file};
+use leakmeter_files::Home;
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::quoted;
-use leakmeter_study::{Device, Study};
 
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
+pub use args::EntryArgs;
 
 const KINDS: [&str; 10] =
     ["patterns", "filter", "http", "llm", "transformers", "onnx", "python", "node", "rust", "wasm"];
@@ -37,50 +37,6 @@ pub enum Command {
     List,
     /// Write an entry's lock file if it needs one, and install it
     Prepare(EntryArgs),
-}
-
-#[derive(clap::Args)]
-pub struct EntryArgs {
-    #[arg(value_name = "NAME|DIR")]
-    entry: String,
-    /// Use a model that you already have
-    #[arg(long, value_name = "PATH")]
-    model: Option<PathBuf>,
-    #[arg(long, value_name = "cpu|cuda", default_value = "cpu", value_parser = toml_file::word::<Device>)]
-    device: Device,
-    /// The time limit for one probe
-    #[arg(long, value_name = "SECONDS")]
-    timeout: Option<f64>,
-    /// The address of its endpoint
-    #[arg(long, value_name = "URL")]
-    endpoint: Option<String>,
-    /// Agree to send the fixtures to an endpoint that is not on this machine
-    #[arg(long)]
-    allow_remote: bool,
-}
-
-impl EntryArgs {
-    /// A study of this entry alone, in its first task.
-    fn plan(&self, events: &Events) -> Result<Plan> {
-        let found = Entry::find(&self.entry, &Home::locate()?, &[])?;
-        let mut study = Study::default();
-        let experiment = &mut study.experiment;
-        experiment.entries = vec![self.entry.clone()];
-        experiment.task = found.manifest.tasks().first().copied().unwrap_or(experiment.task);
-        experiment.device = self.device;
-        experiment.timeout = self.timeout;
-        experiment.allow_remote = self.allow_remote;
-        if let Some(url) = &self.endpoint {
-            // `run` wants the entry's name before it.
-            let url = url.strip_prefix(&format!("{}=", found.name())).unwrap_or(url);
-            experiment.address.insert(found.name().into(), url.into());
-        }
-        if let Some(model) = &self.model {
-            study.local.model.insert(found.name().into(), model.clone());
-        }
-        study.anchor(&std::env::current_dir()?);
-        Plan::new(study, TomlFile::none(), None, events)
-    }
 }
 
 pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {

@@ -5,13 +5,12 @@ use leakmeter_data::corpus::Corpus;
 use leakmeter_data::labels::is_built_in;
 use leakmeter_messages::Events;
 use leakmeter_messages::wording::{count, list};
-use leakmeter_protocol::Protocol;
-use leakmeter_protocol::labels::{DATE, NO_MASK, OTHER};
+use leakmeter_protocol::labels::{NO_MASK, OTHER};
 use leakmeter_protocol::splits::Part;
 use leakmeter_report::model::{Block, Cell, table};
 use serde_json::json;
 
-use super::DataArgs;
+use super::args::DataArgs;
 use crate::console;
 
 pub fn run(chosen: &DataArgs, json: bool, events: &Events) -> Result<()> {
@@ -118,12 +117,10 @@ pub fn run(chosen: &DataArgs, json: bool, events: &Events) -> Result<()> {
     ];
     let label = |(label, spans): (&String, &u64)| {
         let target = map.get(label).unwrap_or(OTHER);
-        let note = match (experiment.protocol, target) {
-            (Protocol::V1, OTHER) => "out of scope",
-            (Protocol::V1, DATE) => "in no total unless --types asks for it",
-            (Protocol::V2, OTHER) if label == NO_MASK => "ordinary text",
-            (Protocol::V2, OTHER) => "optional: free to mask, and no miss if left",
-            _ if is_built_in(target, experiment.protocol) => "",
+        let note = match target {
+            OTHER if label == NO_MASK => "ordinary text",
+            OTHER => "optional: free to mask, and no miss if left",
+            _ if is_built_in(target) => "",
             _ => "a type of its own; see --map",
         };
         vec![label.into(), Cell::count(*spans), target.into(), note.into()]

@@ -1,23 +1,21 @@
+mod args;
 mod inspect;
 mod list;
 
 use anyhow::Result;
 use leakmeter_data::Labelling;
-use leakmeter_data::corpus::Corpus;
-use leakmeter_data::formats::Reading;
 use leakmeter_data::generate::{
     Recipe, {self},
 };
-use leakmeter_data::{DatasetSource, Spec};
 use leakmeter_files::toml_file;
 use leakmeter_messages::Events;
 use leakmeter_protocol::document::{Document, Span};
 use leakmeter_protocol::splits::{Part, SEED};
-use leakmeter_study::Experiment;
 use serde::Serialize;
 
-use crate::flags::Scoring;
-use crate::{Status, console};
+use crate::console;
+use crate::status::Status;
+pub use args::DataArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -44,30 +42,6 @@ pub enum Command {
         #[arg(long, default_value_t = SEED)]
         seed: u64,
     },
-}
-
-#[derive(clap::Args)]
-pub struct DataArgs {
-    #[arg(value_name = "NAME|PATH|NAME=PATH")]
-    data: Spec,
-    #[command(flatten)]
-    scoring: Scoring,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl DataArgs {
-    fn read(
-        &self,
-        parts: &[(Part, Option<usize>)],
-        events: &Events,
-    ) -> Result<(DatasetSource, Experiment, Corpus)> {
-        let experiment = self.scoring.experiment()?;
-        let spec = Spec { read: self.reading.clone(), ..self.data.clone() };
-        let source = DatasetSource::find(&spec, experiment.protocol)?;
-        let corpus = source.read(&experiment.selection(&source.name, parts), events)?;
-        Ok((source, experiment, corpus))
-    }
 }
 
 pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {

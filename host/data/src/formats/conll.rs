@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::conll_columns::{Columns, cells};
+use super::conll_columns::{ConllColumns, cells};
 use super::record::{MOST_TOKENS, Place, RawRecord};
 use super::sink::Sink;
 use super::stream::Stream;
@@ -20,7 +20,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
     let options = sink.options;
     let asked = column_number(&options.reading.tags);
     let mut columns =
-        Columns::of(&head, asked.or(column_number(&options.hints.tags))).with_context(|| {
+        ConllColumns::of(&head, asked.or(column_number(&options.hints.tags))).with_context(|| {
             let flag = options.side.flag("tags-field");
             format!("{file}: no column holds entity tags such as O and B-PER. Give its number with {flag}")
         })?;
@@ -52,7 +52,7 @@ pub fn read(stream: &Stream, sink: &mut Sink) -> Result<()> {
 }
 
 /// By conlleval's convention, predictions stand after gold. They may well be all O.
-fn tag_column(columns: &Columns, file: &Place, sink: &mut Sink) -> usize {
+fn tag_column(columns: &ConllColumns, file: &Place, sink: &mut Sink) -> usize {
     let side = sink.options.side;
     let all = || columns.tags.iter().map(|&(column, _)| column);
     let with_entities: Vec<usize> = columns.tags.iter().filter(|tags| tags.1).map(|tags| tags.0).collect();
@@ -71,7 +71,7 @@ fn tag_column(columns: &Columns, file: &Place, sink: &mut Sink) -> usize {
 }
 
 struct Reader<'a> {
-    columns: Columns,
+    columns: ConllColumns,
     tag: usize,
     is_grouped: bool,
     decoder: Decoder<'a>,

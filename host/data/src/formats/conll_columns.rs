@@ -6,7 +6,7 @@ const MOST_COLUMNS: usize = 32;
 /// Of CoNLL-U: its number of columns, and the one with further notes.
 const UNIVERSAL_COLUMNS: usize = 10;
 
-pub struct Columns {
+pub struct ConllColumns {
     pub has_tabs: bool,
     pub token: usize,
     /// Those that hold entity tags, in order, each with whether it marks any entity. Never empty.
@@ -88,7 +88,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl Columns {
+impl ConllColumns {
     /// `asked` is the column of tags that the user named.
     pub fn of(head: &str, asked: Option<usize>) -> Option<Self> {
         let rows = Rows::of(head);
@@ -113,7 +113,7 @@ impl Columns {
 
 /// Stricter than reading, since prose also has lines that end in `O` or in `e-mail`.
 pub fn recognises(head: &str) -> bool {
-    let Some(columns) = Columns::of(head, None) else { return false };
+    let Some(columns) = ConllColumns::of(head, None) else { return false };
     let column = columns.tags[0].0;
     let rows = Rows::of(head).all;
     let rows = &rows[usize::from(rows.len() > 2)..];

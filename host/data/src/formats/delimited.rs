@@ -2,14 +2,14 @@
 
 use std::io::BufRead;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::files::Each;
 use super::line_counter::{LineCounter, line_ends};
 use super::record::{MOST_RECORD_BYTES, ReadingNotes};
 use super::roles::role_of;
-use super::stream::{Stream, utf8};
-use super::table::{FIRST_ROWS, Header, Table, known_header};
+use super::stream::Stream;
+use super::table::{FIRST_ROWS, Header, RowReader, known_header};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -109,14 +109,18 @@ pub fn rows(stream: &Stream, wanted: &[&str], notes: &mut ReadingNotes, each: &m
     }
     let mut reader =
         parser(delimiter).quoting(stray.is_none()).from_reader(LineCounter::new(stream.reader()?));
-    let mut table = Table::new(header);
+    let mut table = RowReader::new(header);
     let mut row = csv::ByteRecord::new();
-    while reader.read_byte_record(&mut row).with_context(|| format!("cannot read {}", stream.place))? {
+    let fault = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => stream.fault(error),
+        _ => anyhow::anyhow!("cannot read {}", stream.place),
+    };
+    while reader.read_byte_record(&mut row).map_err(fault)? {
         // The parser gives a row the line of the blank ones above it, so this counts back from its last byte.
         let last_byte = reader.position().byte().saturating_sub(1);
         let last_line = reader.get_mut().line_of(last_byte);
         let place = stream.place.at(last_line.saturating_sub(row.iter().map(line_ends).sum()));
-        let cells = row.iter().map(|cell| utf8(cell, &place)).collect::<Result<Vec<&str>>>()?;
+        let cells = row.iter().map(str::from_utf8).collect::<Result<Vec<&str>, _>>()?;
         if let Some(record) = table.record(&cells, &place, notes)? {
             each(record, place)?;
         }

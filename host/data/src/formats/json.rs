@@ -11,7 +11,7 @@ use super::files::{Each, Enough, until_enough};
 use super::native;
 use super::record::{MOST_RECORD_BYTES, Place};
 use super::sink::Sink;
-use super::stream::{Stream, utf8};
+use super::stream::Stream;
 
 /// Reads records for as long as they are in the native form, and counts them. False if one was not.
 pub fn read_native(stream: &Stream, count: &mut u64, sink: &mut Sink) -> Result<bool> {
@@ -168,7 +168,7 @@ impl Splitter {
 
     fn parse(&self) -> Result<Value> {
         let place = self.start();
-        let text = utf8(&self.record, &place)?;
+        let text = str::from_utf8(&self.record)?;
         serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_nan(text))).map_err(|error| {
             let whole = error.to_string();
             let cause = whole.split(" at line ").next().unwrap_or_default();

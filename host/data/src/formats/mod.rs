@@ -40,7 +40,6 @@ pub(crate) mod tokens;
 mod webanno;
 mod workbook;
 mod xml;
-mod xml_tree;
 
 use std::path::{Path, PathBuf};
 
@@ -52,8 +51,8 @@ use files::{Container, DataFile};
 pub use objects::PLACEHOLDER;
 pub(crate) use objects::listed_values;
 pub use reading::{BlankLabels, Format, Offsets, PredictionFlags, Reading, SpanText};
-pub use record::{Basis, Identifier, Place, RawMention, RawRecord, RawSpan, ReadingNotes};
-pub(crate) use record::{FILE_KEY, INDEX_KEY, Key, LINE_KEY, MOST_SPANS, Said, UNTYPED};
+pub(crate) use record::{FILE_KEY, INDEX_KEY, LINE_KEY, MOST_SPANS, RecordKey, Said, UNTYPED};
+pub use record::{Identifier, Place, RawMention, RawRecord, RawSpan, ReadingNotes, SpanBasis};
 pub use sink::{Beside, Options, Side, Sink};
 
 /// Reads `path`, or the file or folder `member` within it if it is a zip archive.

@@ -1,6 +1,5 @@
 //! What the words in a name say of a field or a label.
 
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::labels::OTHER;
 
 use super::record::{FILE_KEY, INDEX_KEY, LINE_KEY};
@@ -117,7 +116,7 @@ pub fn says_position(name: &str) -> bool {
 
 /// Whether it is among the common spellings of types.
 pub fn is_common_label(word: &str) -> bool {
-    labels::common(Protocol::V2).get(word).is_some_and(|kind| kind != OTHER)
+    labels::common().get(word).is_some_and(|kind| kind != OTHER)
 }
 
 /// The common label of which this is the singular or the plural.

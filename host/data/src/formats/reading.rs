@@ -62,7 +62,7 @@ pub struct Reading {
     /// json, csv, conll, xml, text (one document), lines (one a line) or html [default: detected]
     #[arg(long, value_parser = word::<Format>)]
     pub format: Option<Format>,
-    /// Such as windows-1252 [default: UTF-8, or UTF-16 if detected]
+    /// Such as windows-1252 [default: UTF-8, or what a byte-order mark says]
     #[arg(long)]
     pub encoding: Option<String>,
     /// The sheet of a workbook [default: the only one that holds documents]

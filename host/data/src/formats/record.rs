@@ -5,7 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use leakmeter_protocol::document::Name;
-use leakmeter_protocol::splits::Mark;
+use leakmeter_protocol::splits::GivenPart;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFact;
 use serde::Serialize;
 
@@ -54,7 +54,7 @@ pub enum Identifier {
 
 /// What a span's place rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Basis {
+pub enum SpanBasis {
     /// The file's own offsets, in a unit that is not yet known.
     #[default]
     Stored,
@@ -85,27 +85,27 @@ pub struct RawSpan {
     pub label: Name,
     pub text: Option<String>,
     pub score: Option<f64>,
-    pub basis: Basis,
+    pub basis: SpanBasis,
     pub mention: Option<Box<RawMention>>,
 }
 
 impl RawSpan {
     pub fn derived(start: u32, end: u32, label: &str) -> Self {
-        let basis = Basis::CodePoints;
+        let basis = SpanBasis::CodePoints;
         Self { start: start.into(), end: end.into(), label: label.into(), basis, ..Self::default() }
     }
 
     pub fn value(text: &str, label: &str) -> Self {
-        Self { label: label.into(), text: Some(text.into()), basis: Basis::Value, ..Self::default() }
+        Self { label: label.into(), text: Some(text.into()), basis: SpanBasis::Value, ..Self::default() }
     }
 
     pub fn is_value(&self) -> bool {
-        matches!(self.basis, Basis::Value | Basis::Cell)
+        matches!(self.basis, SpanBasis::Value | SpanBasis::Cell)
     }
 }
 
 /// The name of a field that may identify a record, and its value there.
-pub type Key = (Name, Name);
+pub type RecordKey = (Name, Name);
 /// Keys that come from where a record is stored: its file in a folder, its line from 0, and a
 /// table's first column if that has no name.
 pub const FILE_KEY: &str = "(file)";
@@ -118,13 +118,13 @@ pub struct RawRecord {
     pub id: Option<Name>,
     pub group: Option<Name>,
     pub lang: Option<Name>,
-    pub mark: Option<Mark>,
+    pub mark: Option<GivenPart>,
     /// Only predictions may lack it.
     pub text: Option<String>,
     /// `None` when the record's field for them is absent or blank.
     pub spans: Option<Vec<RawSpan>>,
     /// Only where gold and predictions are to be matched.
-    pub keys: Vec<Key>,
+    pub keys: Vec<RecordKey>,
     /// In code points, where the file gives tokens.
     pub tokens: Vec<(u32, u32)>,
     pub said: Option<Box<Said>>,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::roles::{Ranks, folded, ranks};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
+pub enum SpanPart {
     Start,
     End,
     Length,
@@ -25,43 +25,43 @@ pub enum Part {
 }
 
 /// Folded, the likeliest first.
-const NAMES: [(Part, &str); 12] = [
+const NAMES: [(SpanPart, &str); 12] = [
     (
-        Part::Start,
+        SpanPart::Start,
         "start startoffset startposition startchar startindex startidx startpos charstart begin beginoffset \
          spanstart entitystart offsetstart offset tokenstart starttoken",
     ),
     (
-        Part::End,
+        SpanPart::End,
         "end endoffset endposition endchar endindex endidx endpos charend stop spanend entityend offsetend \
          tokenend endtoken",
     ),
-    (Part::Length, "length len"),
-    (Part::Range, "span offsets range position indices"),
+    (SpanPart::Length, "length len"),
+    (SpanPart::Range, "span offsets range position indices"),
     (
-        Part::Label,
+        SpanPart::Label,
         "label entitytype type entitygroup labels types tag category piitype phitype entitylabel infotype \
          piicategory class kind",
     ),
     (
-        Part::Text,
+        SpanPart::Text,
         "spantext entityvalue entitystring entitytext value text word name mention piivalue piitext phivalue \
          quote match surface pii phi",
     ),
-    (Part::Entity, "entity"),
-    (Part::Score, "score confidence confidencescore probability"),
-    (Part::Identifier, "identifiertype"),
-    (Part::Annotator, "annotator"),
-    (Part::EntityId, "entityid"),
-    (Part::Answer, "answer"),
+    (SpanPart::Entity, "entity"),
+    (SpanPart::Score, "score confidence confidencescore probability"),
+    (SpanPart::Identifier, "identifiertype"),
+    (SpanPart::Annotator, "annotator"),
+    (SpanPart::EntityId, "entityid"),
+    (SpanPart::Answer, "answer"),
 ];
 
-pub fn part_of(key: &str) -> Option<(Part, usize)> {
-    static RANKS: LazyLock<Ranks<Part>> = LazyLock::new(|| ranks(NAMES));
+pub fn part_of(key: &str) -> Option<(SpanPart, usize)> {
+    static RANKS: LazyLock<Ranks<SpanPart>> = LazyLock::new(|| ranks(NAMES));
     RANKS.get(key).or_else(|| RANKS.get(folded(key).as_str())).copied()
 }
 
-pub fn is_part(key: &str, part: Part) -> bool {
+pub fn is_part(key: &str, part: SpanPart) -> bool {
     part_of(key).is_some_and(|(own, _)| own == part)
 }
 
@@ -74,8 +74,8 @@ impl<'a> Parts<'a> {
         let mut parts = Self::default();
         for (key, value) in fields {
             let Some((part, rank)) = part_of(key).filter(|_| !value.is_null()) else { continue };
-            let part = if part == Part::Start && is_pair(value) && folded(key) == "offset" {
-                Part::Range
+            let part = if part == SpanPart::Start && is_pair(value) && folded(key) == "offset" {
+                SpanPart::Range
             } else {
                 part
             };
@@ -87,23 +87,23 @@ impl<'a> Parts<'a> {
         parts
     }
 
-    pub fn get(&self, part: Part) -> Option<&'a Value> {
+    pub fn get(&self, part: SpanPart) -> Option<&'a Value> {
         self.0[part as usize].map(|(_, value)| value)
     }
 
     pub fn range(&self) -> Option<[&'a Value; 2]> {
-        let pair = self.get(Part::Range).filter(|range| is_pair(range))?;
+        let pair = self.get(SpanPart::Range).filter(|range| is_pair(range))?;
         Some([&pair[0], &pair[1]])
     }
 
     pub fn has_offsets(&self) -> bool {
-        self.get(Part::Start).is_some() || self.range().is_some()
+        self.get(SpanPart::Start).is_some() || self.range().is_some()
     }
 
     pub fn label_and_text(&self) -> (Option<&'a Value>, Option<&'a Value>) {
-        let entity = self.get(Part::Entity);
-        let text = self.get(Part::Text).or(self.get(Part::Range).filter(|span| span.is_string()));
-        match self.get(Part::Label) {
+        let entity = self.get(SpanPart::Entity);
+        let text = self.get(SpanPart::Text).or(self.get(SpanPart::Range).filter(|span| span.is_string()));
+        match self.get(SpanPart::Label) {
             Some(label) => (Some(label), text.or(entity)),
             None => (entity, text),
         }

@@ -8,7 +8,7 @@ use super::names::{is_common_label, looks_like_label};
 use super::record::{Identifier, MOST_SPANS, Object, Place, RawMention, RawSpan, ReadingNotes, UNTYPED};
 use super::roles::folded;
 use super::scalars::{is_blank, number, scalar, unpacked, whole_number};
-use super::span_parts::{Part, Parts};
+use super::span_parts::{Parts, SpanPart};
 
 /// The label of text that is no entity.
 pub const OUTSIDE: &str = "O";
@@ -124,7 +124,7 @@ impl SpanReader<'_> {
             WRAPPERS.contains(&folded(key).as_str()) && (value.is_array() || value.is_object())
         };
         let wrapper = object.iter().find(is_wrapper).filter(|(key, _)| object.len() == 1 || *key != UNTYPED);
-        if is_column(parts.get(Part::Start)) || (is_column(label) && is_column(text)) {
+        if is_column(parts.get(SpanPart::Start)) || (is_column(label) && is_column(text)) {
             self.items(&by_row(object), above)
         } else if let Some((_, inner)) = wrapper {
             self.list(inner, above)
@@ -174,7 +174,7 @@ impl SpanReader<'_> {
     }
 
     fn span(&mut self, parts: &Parts, above: Above) -> Result<()> {
-        if parts.get(Part::Answer).is_some_and(|answer| answer == "reject") {
+        if parts.get(SpanPart::Answer).is_some_and(|answer| answer == "reject") {
             self.notes.problem("spans that their annotator rejected were skipped", self.place);
             return Ok(());
         }
@@ -210,7 +210,7 @@ impl SpanReader<'_> {
     }
 
     fn score(&mut self, parts: &Parts) -> Option<f64> {
-        let score = number(parts.get(Part::Score).filter(|score| !is_blank(score))?);
+        let score = number(parts.get(SpanPart::Score).filter(|score| !is_blank(score))?);
         if score.is_none() {
             self.notes.problem("spans have a score that is no number; it is not used", self.place);
         }
@@ -221,7 +221,7 @@ impl SpanReader<'_> {
 /// `None` for a span that has none.
 fn offsets(parts: &Parts) -> Result<Option<(i64, i64)>> {
     let whole = |offset: &Value| whole_number(offset).context("its start and end must be whole numbers");
-    match (parts.get(Part::Start), parts.get(Part::End), parts.get(Part::Length), parts.range()) {
+    match (parts.get(SpanPart::Start), parts.get(SpanPart::End), parts.get(SpanPart::Length), parts.range()) {
         (Some(start), Some(end), ..) | (None, _, _, Some([start, end])) => {
             Ok(Some((whole(start)?, whole(end)?)))
         }
@@ -235,17 +235,17 @@ fn offsets(parts: &Parts) -> Result<Option<(i64, i64)>> {
 }
 
 fn mention(parts: &Parts, annotator: &str) -> Result<Option<Box<RawMention>>> {
-    let word = |part: Part| parts.get(part).and_then(scalar);
-    let identifier = match word(Part::Identifier).map(|kind| folded(&kind)).as_deref() {
+    let word = |part: SpanPart| parts.get(part).and_then(scalar);
+    let identifier = match word(SpanPart::Identifier).map(|kind| folded(&kind)).as_deref() {
         None => None,
         Some("direct") => Some(Identifier::Direct),
         Some("quasi") => Some(Identifier::Quasi),
         Some("nomask") => Some(Identifier::NoMask),
         Some(_) => bail!("its identifier_type is none of DIRECT, QUASI and NO_MASK"),
     };
-    let entity = word(Part::EntityId).map(String::from);
+    let entity = word(SpanPart::EntityId).map(String::from);
     let is_annotated = identifier.is_some() || !annotator.is_empty();
-    let annotator = word(Part::Annotator).filter(|_| is_annotated).map_or(annotator.into(), String::from);
+    let annotator = word(SpanPart::Annotator).filter(|_| is_annotated).map_or(annotator.into(), String::from);
     Ok((is_annotated || entity.is_some()).then(|| Box::new(RawMention { annotator, entity, identifier })))
 }
 

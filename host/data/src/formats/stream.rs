@@ -7,8 +7,8 @@ use std::io::{
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_rw::{DecodingReader, MalformedError};
 
 use super::record::{MOST_RECORD_BYTES, MOST_TEXT_BYTES, Place};
 
@@ -16,14 +16,11 @@ use super::record::{MOST_RECORD_BYTES, MOST_TEXT_BYTES, Place};
 const UNPACKED_ANYWAY: u64 = 256 << 20;
 const MOST_EXPANSION: u64 = 200;
 const HEAD_BYTES: u64 = 256 << 10;
+const BUFFER_BYTES: usize = 1 << 16;
 
 pub fn magic(path: &Path) -> io::Result<[u8; 4]> {
-    first_bytes(File::open(path)?)
-}
-
-fn first_bytes(reader: impl Read) -> io::Result<[u8; 4]> {
     let mut bytes = [0xAA; 4];
-    io::copy(&mut reader.take(4), &mut &mut bytes[..])?;
+    io::copy(&mut File::open(path)?.take(4), &mut &mut bytes[..])?;
     Ok(bytes)
 }
 
@@ -103,30 +100,43 @@ pub fn unzip(path: &Path, member: Option<&str>) -> Result<tempfile::TempDir> {
 pub struct Stream {
     path: PathBuf,
     pub place: Place,
-    encoding: Option<&'static Encoding>,
+    /// A byte-order mark goes before it.
+    encoding: &'static Encoding,
 }
 
 impl Stream {
     pub fn open(path: &Path, name: &str, label: Option<&str>) -> Result<Self> {
-        let mut stream = Self { path: path.into(), place: Place::file(name), encoding: None };
-        stream.encoding = match (label, first_bytes(stream.bytes()?).map_err(|error| stream.fault(error))?) {
-            (Some(label), _) => Some(
-                Encoding::for_label(label.as_bytes())
-                    .with_context(|| format!("there is no encoding `{label}`"))?,
-            )
-            .filter(|&named| named != encoding_rs::UTF_8),
-            (_, [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF]) => {
-                anyhow::bail!("{name} is UTF-32. Save it as UTF-8")
-            }
-            (_, [0xFF, 0xFE, ..] | [1..=255, 0, 1..=255, 0]) => Some(UTF_16LE),
-            (_, [0xFE, 0xFF, ..] | [0, 1..=255, 0, 1..=255]) => Some(UTF_16BE),
-            _ => None,
-        };
+        let named = label.map(|label| {
+            Encoding::for_label(label.as_bytes()).with_context(|| format!("there is no encoding `{label}`"))
+        });
+        let stream =
+            Self { path: path.into(), place: Place::file(name), encoding: named.unwrap_or(Ok(UTF_8))? };
+        // Such a file would pass for UTF-8, with a zero beside each letter.
+        ensure!(
+            !stream.start(8)?.contains('\0'),
+            "{name} is not text, or is UTF-32, or UTF-16 without a byte-order mark. Save it as UTF-8, or name its \
+ encoding, as in --encoding utf-16le"
+        );
         Ok(stream)
     }
 
     pub fn fault(&self, error: io::Error) -> anyhow::Error {
-        anyhow!("cannot read {}: {error}", self.place)
+        match MalformedError::wrapped_in(&error) {
+            Some(_) => self.malformed(),
+            None => anyhow!("cannot read {}: {error}", self.place),
+        }
+    }
+
+    /// It reads the file again, up to the fault, to say on which line that is.
+    fn malformed(&self) -> anyhow::Error {
+        let Ok(mut decoder) = self.decoder() else { return anyhow!("cannot read {}", self.place) };
+        let lines = BufReader::new(&mut decoder).split(b'\n').map_while(Result::ok).count();
+        let encoding = decoder.decoder_ref().map_or(self.encoding, |decoder| decoder.encoding());
+        anyhow!(
+            "{}: the file is not {}. Save it as UTF-8, or name its encoding, as in --encoding windows-1252",
+            self.place.at(1 + lines as u64),
+            encoding.name()
+        )
     }
 
     fn bytes(&self) -> Result<Box<dyn Read>> {
@@ -142,21 +152,32 @@ impl Stream {
         open().map_err(|error| self.fault(error))
     }
 
-    /// Without a byte-order mark. Bytes that are not UTF-8 pass through, for [`utf8`] to refuse.
-    pub fn reader(&self) -> Result<impl BufRead + use<>> {
-        let decoder = DecodeReaderBytesBuilder::new()
-            .encoding(self.encoding)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(self.bytes()?);
-        Ok(BufReader::with_capacity(1 << 16, decoder))
+    fn decoder(&self) -> Result<DecodingReader<impl BufRead + use<>>> {
+        Ok(DecodingReader::new(
+            BufReader::with_capacity(BUFFER_BYTES, self.bytes()?),
+            self.encoding.new_decoder(),
+        ))
     }
 
-    /// The start of the file, for detecting its layout.
-    pub fn head(&self) -> Result<String> {
+    /// Valid UTF-8, without a byte-order mark. Give its errors to [`Self::fault`].
+    pub fn reader(&self) -> Result<impl BufRead + use<>> {
+        Ok(BufReader::with_capacity(BUFFER_BYTES, self.decoder()?))
+    }
+
+    fn start(&self, most_bytes: u64) -> Result<String> {
         let mut bytes = Vec::new();
-        self.reader()?.take(HEAD_BYTES).read_to_end(&mut bytes).map_err(|error| self.fault(error))?;
-        Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+        self.decoder()?
+            .lossy()
+            .take(most_bytes)
+            .read_to_end(&mut bytes)
+            .map_err(|error| self.fault(error))?;
+        // The limit may cut the last character.
+        Ok(String::from_utf8_lossy(&bytes).into())
+    }
+
+    /// The start of the file, for detecting its layout. Malformed text is refused later, as it is read.
+    pub fn head(&self) -> Result<String> {
+        Ok(self.start(HEAD_BYTES)?.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     /// The file as one text, with its byte-order mark if it has one.
@@ -172,10 +193,9 @@ impl Stream {
             self.place,
             MOST_TEXT_BYTES >> 20
         );
-        match self.encoding {
-            Some(encoding) => Ok(encoding.decode_without_bom_handling(&bytes).0.into_owned()),
-            None => Ok(utf8(&bytes, &self.place.at(1))?.into()),
-        }
+        let encoding = Encoding::for_bom(&bytes).map_or(self.encoding, |(marked, _)| marked);
+        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
+        text.map(Into::into).ok_or_else(|| self.malformed())
     }
 
     /// Lines end in LF, CR LF or CR.
@@ -195,7 +215,7 @@ impl Stream {
                 "{place}: the line is over the limit of {} MiB",
                 MOST_RECORD_BYTES >> 20
             );
-            for line in utf8(&bytes, &place)?.trim_end_matches(['\n', '\r']).split('\r') {
+            for line in str::from_utf8(&bytes)?.trim_end_matches(['\n', '\r']).split('\r') {
                 number += 1;
                 // Joining files leaves their byte-order marks at the start of lines.
                 each(line.trim_start_matches('\u{feff}'), self.place.at(number))?;
@@ -204,16 +224,4 @@ impl Stream {
         }
         Ok(())
     }
-}
-
-pub fn utf8<'a>(bytes: &'a [u8], place: &Place) -> Result<&'a str> {
-    std::str::from_utf8(bytes).map_err(|error| {
-        let line =
-            place.line + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() as u64;
-        anyhow!(
-            "{}: the file is not UTF-8. Save it as UTF-8, or name its encoding, as in --encoding \
-             windows-1252",
-            place.at(line)
-        )
-    })
 }

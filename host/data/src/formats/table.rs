@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::names::{says_heading, says_key};
 use super::record::{INDEX_KEY, Object, Place, ReadingNotes};
 use super::roles::{FieldRole, folded, role_of};
-use super::span_parts::{Part, is_part};
+use super::span_parts::{SpanPart, is_part};
 
 pub const MOST_TITLE_ROWS: usize = 20;
 /// So many rows show where the header is, and whether it is one.
@@ -23,11 +23,12 @@ fn used(row: &[String]) -> usize {
 /// The row that names the most known fields, a key one among them. `wanted` are those that the user named.
 pub fn known_header(rows: &[Vec<String>], wanted: &[&str], so_far: Option<Merit>) -> Option<(Merit, usize)> {
     let is_wanted = |cell: &str| wanted.iter().any(|name| folded(name) == folded(cell));
-    let is_known = |cell: &&String| is_wanted(cell) || role_of(cell).is_some() || is_part(cell, Part::Start);
+    let is_known =
+        |cell: &&String| is_wanted(cell) || role_of(cell).is_some() || is_part(cell, SpanPart::Start);
     let is_key = |cell: &String| {
         let role = role_of(cell).map(|(role, _)| role);
         is_wanted(cell)
-            || is_part(cell, Part::Start)
+            || is_part(cell, SpanPart::Start)
             || matches!(role, Some(FieldRole::Text | FieldRole::Tokens | FieldRole::Spans))
     };
     let mut best = None;
@@ -88,7 +89,7 @@ fn are_names(first: &[String], below: &[Vec<String>]) -> bool {
 }
 
 /// Turns rows into records, one at a time.
-pub struct Table {
+pub struct RowReader {
     header: Header,
     rows: usize,
     names: Option<Vec<String>>,
@@ -96,7 +97,7 @@ pub struct Table {
     padding: &'static str,
 }
 
-impl Table {
+impl RowReader {
     pub fn new(header: Header) -> Self {
         Self { header, rows: 0, names: None, padding: "" }
     }

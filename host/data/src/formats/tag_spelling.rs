@@ -3,14 +3,14 @@
 use super::names::looks_like_label;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Position {
+pub enum TagPosition {
     Begin,
     Inside,
     End,
     Single,
 }
 
-impl Position {
+impl TagPosition {
     fn of(letter: u8) -> Option<Self> {
         match letter.to_ascii_uppercase() {
             b'B' => Some(Self::Begin),
@@ -48,19 +48,19 @@ pub fn is_filler(tag: &str) -> bool {
 }
 
 /// `B-PER` or `PER-B`, as its position and its label.
-pub fn positioned(tag: &str) -> Option<(Position, &str)> {
+pub fn positioned(tag: &str) -> Option<(TagPosition, &str)> {
     let prefix = match tag.as_bytes() {
-        [letter, b'-' | b'_', _, ..] => Position::of(*letter).map(|position| (position, &tag[2..])),
+        [letter, b'-' | b'_', _, ..] => TagPosition::of(*letter).map(|position| (position, &tag[2..])),
         _ => None,
     };
     let suffix = match tag.as_bytes() {
         [.., _, b'-' | b'_', letter] if letter.is_ascii_uppercase() => {
-            Position::of(*letter).map(|position| (position, &tag[..tag.len() - 2]))
+            TagPosition::of(*letter).map(|position| (position, &tag[..tag.len() - 2]))
         }
         _ => None,
     };
     // `E-MAIL-B` begins an E-MAIL.
-    let is_usual = |reading: &(Position, &str)| reading.0.stays_open();
+    let is_usual = |reading: &(TagPosition, &str)| reading.0.stays_open();
     prefix.filter(is_usual).or(suffix.filter(is_usual)).or(prefix).or(suffix)
 }
 

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use leakmeter_protocol::labels::OTHER;
 
-use super::record::{Basis, Place, RawRecord, RawSpan, ReadingNotes};
+use super::record::{Place, RawRecord, RawSpan, ReadingNotes, SpanBasis};
 use super::sink::Options;
-use super::tag_spelling::{Position, is_filler, is_gap, is_outside, layers, positioned};
+use super::tag_spelling::{TagPosition, is_filler, is_gap, is_outside, layers, positioned};
 use super::tokens::{Sentence, place_spans};
 
 const LONGEST_LABEL: usize = 64;
@@ -99,7 +99,7 @@ impl<'a> Decoder<'a> {
     ) -> Result<Vec<RawSpan>> {
         let mut spans: Vec<RawSpan> = Vec::new();
         // The spans that the last tagged token is in, with its position in each.
-        let mut current: Vec<(usize, Position)> = Vec::new();
+        let mut current: Vec<(usize, TagPosition)> = Vec::new();
         for (at, tag) in tags.iter().enumerate() {
             let tag = self.named(tag.trim())?;
             let past = at as i64 + 1;
@@ -116,10 +116,11 @@ impl<'a> Decoder<'a> {
             }
             let mut previous = std::mem::take(&mut current);
             for (position, label) in self.entities(tag, place, notes) {
-                let is_same = |&(span, _): &(usize, Position)| spans[span].label.eq_ignore_ascii_case(label);
+                let is_same =
+                    |&(span, _): &(usize, TagPosition)| spans[span].label.eq_ignore_ascii_case(label);
                 let follows_its_type = previous.iter().any(is_same);
                 let open = previous.iter().position(|own| is_same(own) && own.1.stays_open());
-                let continues = position.is_none_or(Position::can_continue);
+                let continues = position.is_none_or(TagPosition::can_continue);
                 let span = match open.filter(|_| continues) {
                     Some(open) => previous.remove(open).0,
                     None => {
@@ -128,14 +129,14 @@ impl<'a> Decoder<'a> {
                         spans.push(RawSpan {
                             start,
                             label: label.into(),
-                            basis: Basis::Tokens,
+                            basis: SpanBasis::Tokens,
                             ..RawSpan::default()
                         });
                         spans.len() - 1
                     }
                 };
                 spans[span].end = past;
-                current.push((span, position.unwrap_or(Position::Inside)));
+                current.push((span, position.unwrap_or(TagPosition::Inside)));
             }
             self.count_ends(&previous, place);
         }
@@ -167,7 +168,7 @@ impl<'a> Decoder<'a> {
         cell: &'t str,
         place: &Place,
         notes: &mut ReadingNotes,
-    ) -> Vec<(Option<Position>, &'t str)> {
+    ) -> Vec<(Option<TagPosition>, &'t str)> {
         let mut entities = Vec::new();
         let tags = if is_outside(cell) { Vec::new() } else { layers(cell) };
         for tag in tags.into_iter().filter(|tag| !is_outside(tag) && !is_gap(tag)) {
@@ -190,15 +191,15 @@ impl<'a> Decoder<'a> {
         entities
     }
 
-    fn count_start(&mut self, position: Option<Position>, follows_its_type: bool, place: &Place) {
+    fn count_start(&mut self, position: Option<TagPosition>, follows_its_type: bool, place: &Place) {
         match position {
-            Some(Position::Begin) => self.begun += u64::from(!follows_its_type),
-            Some(Position::Inside | Position::End) => self.never_begun.add(place),
-            Some(Position::Single) | None => {}
+            Some(TagPosition::Begin) => self.begun += u64::from(!follows_its_type),
+            Some(TagPosition::Inside | TagPosition::End) => self.never_begun.add(place),
+            Some(TagPosition::Single) | None => {}
         }
     }
 
-    fn count_ends(&mut self, closed: &[(usize, Position)], place: &Place) {
+    fn count_ends(&mut self, closed: &[(usize, TagPosition)], place: &Place) {
         for (_, last) in closed {
             if last.stays_open() { self.never_ended.add(place) } else { self.ended += 1 }
         }

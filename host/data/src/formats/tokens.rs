@@ -2,7 +2,7 @@
 
 use leakmeter_protocol::text::{Text, is_unspaced, is_word_char};
 
-use super::record::{Basis, Place, RawSpan, ReadingNotes};
+use super::record::{Place, RawSpan, ReadingNotes, SpanBasis};
 
 /// What a model's tokenizer adds around a sentence.
 const SPECIAL: [&str; 6] = ["[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"];
@@ -49,11 +49,11 @@ impl Sentence {
 
 /// Turns places in a list of tokens into code points. `None` if one lies outside the list.
 pub fn place_spans(spans: &mut [RawSpan], tokens: &[(u32, u32)]) -> Option<()> {
-    for span in spans.iter_mut().filter(|span| span.basis == Basis::Tokens) {
+    for span in spans.iter_mut().filter(|span| span.basis == SpanBasis::Tokens) {
         let own = tokens.get(usize::try_from(span.start).ok()?..usize::try_from(span.end).ok()?)?;
         span.start = own.first()?.0.into();
         span.end = own.last()?.1.into();
-        span.basis = Basis::CodePoints;
+        span.basis = SpanBasis::CodePoints;
     }
     Some(())
 }

@@ -24,7 +24,7 @@ pub fn read(stream: &Stream, file_id: Option<&str>, sink: &mut Sink) -> Result<(
     sink.notes.format.insert("WebAnno TSV");
     sink.notes.fields.insert("tags", format!("column {}", column + 1));
     sink.notes.marks_fields.insert(format!("column {}", column + 1));
-    let mut sentence = Sentence::default();
+    let mut sentence = WebannoSentence::default();
     stream.lines(|line, place| {
         if let Some(text) = line.strip_prefix("#Text=") {
             if sentence.origin.is_some() {
@@ -91,7 +91,7 @@ fn unescaped(written: &str) -> String {
 }
 
 #[derive(Default)]
-struct Sentence {
+struct WebannoSentence {
     place: Place,
     lines: Vec<String>,
     /// The offset of its first token in the whole file. These count UTF-16 units, as do the spans'.
@@ -101,7 +101,7 @@ struct Sentence {
     by_number: HashMap<String, usize>,
 }
 
-impl Sentence {
+impl WebannoSentence {
     fn add_text(&mut self, text: &str, place: Place) {
         if self.lines.is_empty() {
             self.place = place;

@@ -11,7 +11,7 @@ use leakmeter_messages::wording;
 use super::files::{Each, Enough, until_enough};
 use super::record::{Place, ReadingNotes};
 use super::stream;
-use super::table::{FIRST_ROWS, Header, Table, known_header};
+use super::table::{FIRST_ROWS, Header, RowReader, known_header};
 
 /// Excel's own limit.
 const MOST_COLUMNS: usize = 16_384;
@@ -34,7 +34,7 @@ pub fn rows(
     let book = calamine::open_workbook(path).map_err(|error| damaged(&file, error))?;
     let mut workbook = Workbook { book, file };
     let (sheet, header) = workbook.choose(asked, flag, wanted, notes)?;
-    let mut table = Table::new(header);
+    let mut table = RowReader::new(header);
     workbook.each_row(&sheet, |cells, place| {
         // A sheet stores no empty cells, so its rows are never short.
         let mut own_notes = ReadingNotes::default();

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Check {
+pub enum CheckDigit {
     Luhn,
     Iban,
     Verhoeff,
@@ -19,7 +19,7 @@ pub enum Check {
     Aba,
 }
 
-impl Check {
+impl CheckDigit {
     /// What stands for the `?`s of `number`. `None` where the scheme has no check character for it.
     pub fn characters(self, number: &str) -> Option<String> {
         let digits: Vec<u32> = number.chars().filter_map(|c| c.to_digit(10)).collect();
@@ -83,7 +83,7 @@ fn verhoeff(digits: &[u32]) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::Check::*;
+    use super::CheckDigit::*;
 
     #[test]
     fn each_scheme_completes_its_published_example() {

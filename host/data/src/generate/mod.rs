@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use check_digits::Check;
+use check_digits::CheckDigit;
 use leakmeter_files as files;
 use leakmeter_files::{embedded, toml_file};
 use leakmeter_messages::wording;
@@ -57,7 +57,7 @@ struct Slot {
     pattern: Vec<String>,
     range: Option<(u64, u64)>,
     pad: u8,
-    check: Option<Check>,
+    check: Option<CheckDigit>,
     digits: Option<String>,
 }
 
@@ -269,7 +269,7 @@ impl Filler<'_> {
         Ok(piece)
     }
 
-    fn number(&mut self, pattern: &str, check: Option<Check>) -> Option<String> {
+    fn number(&mut self, pattern: &str, check: Option<CheckDigit>) -> Option<String> {
         let mut number = String::new();
         let mut chars = pattern.chars();
         while let Some(c) = chars.next() {

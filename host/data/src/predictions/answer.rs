@@ -5,12 +5,12 @@ use leakmeter_protocol::document::{Answer, Span};
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::text::Text;
 
-use super::Gold;
+use super::gold::GoldDocuments;
 use crate::formats::tokens::place_spans;
 use crate::formats::{
-    Basis, Offsets, PLACEHOLDER, Place, RawRecord, RawSpan, Reading, ReadingNotes, Said, SpanText,
+    Offsets, PLACEHOLDER, Place, RawRecord, RawSpan, Reading, ReadingNotes, Said, SpanBasis, SpanText,
 };
-use crate::offsets::{self, Evidence, Misfit};
+use crate::offsets::{self, Misfit, OffsetEvidence};
 use crate::{label_text, labels, values};
 
 /// So many records show how a file counts its offsets.
@@ -18,17 +18,17 @@ const WEIGHED_RECORDS: usize = 5000;
 
 /// One for each of gold's documents, as the records come in.
 pub struct Answers<'a> {
-    gold: &'a Gold<'a>,
+    gold: &'a GoldDocuments<'a>,
     reading: &'a Reading,
     all: Vec<Answer>,
     is_given: Vec<bool>,
     records: usize,
     has_empty_rows: bool,
-    evidence: Evidence,
+    evidence: OffsetEvidence,
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(gold: &'a Gold, reading: &'a Reading) -> Self {
+    pub fn new(gold: &'a GoldDocuments, reading: &'a Reading) -> Self {
         let documents = gold.documents.len();
         Self {
             gold,
@@ -37,7 +37,7 @@ impl<'a> Answers<'a> {
             is_given: vec![false; documents],
             records: 0,
             has_empty_rows: false,
-            evidence: Evidence::default(),
+            evidence: OffsetEvidence::default(),
         }
     }
 
@@ -103,9 +103,13 @@ impl<'a> Answers<'a> {
                 if self.gold.takes_rewrites {
                     return Ok(Answer { text: Some(text), ..Answer::default() });
                 }
-                let protocol = self.gold.protocol;
                 let redacted = Answer { text: Some(text), ..Answer::default() };
-                return Ok(protocol.resolve(gold, &redacted, &PLACEHOLDER, labels::common(protocol)));
+                return Ok(leakmeter_protocol::align::resolve(
+                    gold,
+                    &redacted,
+                    &PLACEHOLDER,
+                    labels::common(),
+                ));
             }
             (Some(Said::Tags(count)), Some(spans)) => {
                 self.on_golds_tokens(document, count, spans).with_context(|| place.to_string())?
@@ -122,7 +126,7 @@ impl<'a> Answers<'a> {
         if spans.is_empty() {
             return Ok(Answer::found(Vec::new()));
         }
-        values::locate(&mut spans, gold, self.gold.protocol, &place, notes)?;
+        values::locate(&mut spans, gold, &place, notes)?;
         let text = Text::new(gold);
         if self.records <= WEIGHED_RECORDS && self.gold.reading.offsets.or(self.reading.offsets).is_none() {
             self.evidence.weigh(&text, &spans, &place);
@@ -234,7 +238,9 @@ fn check_text(
     }
     notes.problem("texts differ from gold's in white space alone; their spans were moved to fit", place);
     let length = own.chars().count() as i64;
-    for span in spans.iter_mut().filter(|span| matches!(span.basis, Basis::Stored | Basis::CodePoints)) {
+    for span in
+        spans.iter_mut().filter(|span| matches!(span.basis, SpanBasis::Stored | SpanBasis::CodePoints))
+    {
         let first = own_places.partition_point(|&at| at < span.start);
         let past = own_places.partition_point(|&at| at < span.end);
         if first < past && span.end <= length {

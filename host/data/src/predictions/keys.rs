@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use leakmeter_protocol::document::Name;
 
-use super::Gold;
-use crate::formats::Key;
+use super::gold::GoldDocuments;
+use crate::formats::RecordKey;
 use crate::formats::names::{says_file, says_position};
 
 /// The name of the column that the reader took for the id.
@@ -13,14 +13,14 @@ pub const ID: &str = "id";
 pub const FILE_AND_LINE: &str = "file and line";
 const EXTENSIONS: [&str; 9] = ["txt", "json", "jsonl", "xml", "ann", "out", "csv", "md", "html"];
 
-pub struct Column {
+pub struct KeyColumn {
     pub name: Name,
     pub is_id: bool,
     /// One for each record.
     pub values: Vec<Option<Name>>,
 }
 
-impl Column {
+impl KeyColumn {
     pub fn is_numeric(&self) -> bool {
         self.values.iter().flatten().all(|value| value.parse::<f64>().is_ok())
     }
@@ -66,12 +66,12 @@ fn plain(value: &str) -> Name {
     whole.parse::<u64>().map_or(name.into(), |number| number.to_string().into())
 }
 
-pub fn gold_ids(gold: &Gold) -> Index {
+pub fn gold_ids(gold: &GoldDocuments) -> Index {
     gold_id_column(gold).index()
 }
 
-pub fn gold_id_column(gold: &Gold) -> Column {
-    Column {
+pub fn gold_id_column(gold: &GoldDocuments) -> KeyColumn {
+    KeyColumn {
         name: ID.into(),
         is_id: true,
         values: gold.documents.iter().map(|own| Some(own.id.clone())).collect(),
@@ -79,15 +79,15 @@ pub fn gold_id_column(gold: &Gold) -> Column {
 }
 
 /// One for each name among the keys of so many records, and one for their file and line together.
-pub fn columns<'k>(records: usize, keys: impl Iterator<Item = &'k [Key]>) -> Vec<Column> {
+pub fn columns<'k>(records: usize, keys: impl Iterator<Item = &'k [RecordKey]>) -> Vec<KeyColumn> {
     let mut by_name: BTreeMap<&Name, Vec<Option<Name>>> = BTreeMap::new();
     for (at, own) in keys.enumerate() {
         for (name, value) in own {
             by_name.entry(name).or_insert_with(|| vec![None; records])[at] = Some(value.clone());
         }
     }
-    let column = |(name, values): (&Name, _)| Column { name: name.clone(), is_id: false, values };
-    let mut columns: Vec<Column> = by_name.into_iter().map(column).collect();
+    let column = |(name, values): (&Name, _)| KeyColumn { name: name.clone(), is_id: false, values };
+    let mut columns: Vec<KeyColumn> = by_name.into_iter().map(column).collect();
     // A field that names the file comes after the file that the record itself is in.
     let named = |says: fn(&str) -> bool| columns.iter().rfind(|column| says(&column.name));
     if let Some((files, lines)) = named(says_file).zip(named(says_position)) {
@@ -95,7 +95,7 @@ pub fn columns<'k>(records: usize, keys: impl Iterator<Item = &'k [Key]>) -> Vec
             Some(format!("{}:{}", plain(file.as_ref()?), plain(line.as_ref()?)).into())
         };
         let values = files.values.iter().zip(&lines.values).map(both).collect();
-        columns.insert(0, Column { name: FILE_AND_LINE.into(), is_id: false, values });
+        columns.insert(0, KeyColumn { name: FILE_AND_LINE.into(), is_id: false, values });
     }
     columns
 }

@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use anyhow::{Result, anyhow, bail, ensure};
 use leakmeter_messages::wording::count;
 
-use super::Gold;
-use super::keys::{self, Column, FILE_AND_LINE, ID, Index};
+use super::gold::GoldDocuments;
+use super::keys::{self, FILE_AND_LINE, ID, Index, KeyColumn};
 use crate::formats::names::{says_file, says_key, says_position};
 use crate::formats::roles::folded;
 use crate::formats::{FILE_KEY, INDEX_KEY, LINE_KEY, RawRecord, Reading, ReadingNotes};
@@ -37,19 +37,19 @@ type Rule<M> = fn(&mut M) -> Result<Option<Matched>>;
 
 struct Matcher<'a> {
     records: &'a [RawRecord],
-    gold: &'a Gold<'a>,
+    gold: &'a GoldDocuments<'a>,
     /// Several records may then be about one document.
     are_rows: bool,
     is_id_named: bool,
-    own: Vec<Column>,
-    of_gold: Vec<(Column, Index)>,
+    own: Vec<KeyColumn>,
+    of_gold: Vec<(KeyColumn, Index)>,
     /// The rule that came nearest, among those that failed.
     nearest: Option<Attempt>,
 }
 
 pub fn match_records(
     records: &[RawRecord],
-    gold: &Gold,
+    gold: &GoldDocuments,
     reading: &Reading,
     notes: &mut ReadingNotes,
 ) -> Result<Matched> {
@@ -63,12 +63,12 @@ pub fn match_records(
         let name = notes.fields.get("id").map_or(ID, String::as_str).into();
         own.insert(
             0,
-            Column { name, is_id: true, values: records.iter().map(|record| record.id.clone()).collect() },
+            KeyColumn { name, is_id: true, values: records.iter().map(|record| record.id.clone()).collect() },
         );
     }
     let mut of_gold = keys::columns(gold.documents.len(), gold.clues.keys.iter().map(Vec::as_slice));
     of_gold.extend(gold.clues.has_ids.then(|| keys::gold_id_column(gold)));
-    let indexed = |column: Column| {
+    let indexed = |column: KeyColumn| {
         let index = column.index();
         (column, index)
     };
@@ -98,7 +98,7 @@ fn final_number(value: &str) -> Option<usize> {
 }
 
 /// Whether it numbers the records, in another order than the one that they are in.
-fn is_shuffled(column: &Column) -> bool {
+fn is_shuffled(column: &KeyColumn) -> bool {
     let numbers: Option<Vec<usize>> =
         column.values.iter().map(|value| final_number(value.as_ref()?)).collect();
     numbers.is_some_and(|mut numbers| {
@@ -108,23 +108,24 @@ fn is_shuffled(column: &Column) -> bool {
     })
 }
 
-fn counts_up(column: &Column) -> bool {
+fn counts_up(column: &KeyColumn) -> bool {
     let numbers: Vec<_> = column.values.iter().map(|value| number(value.as_ref()?)).collect();
     numbers.windows(2).all(|pair| pair[0].zip(pair[1]).is_some_and(|(one, next)| one + 1 == next))
 }
 
-fn are_ids(own: &Column, of_gold: &Column) -> bool {
+fn are_ids(own: &KeyColumn, of_gold: &KeyColumn) -> bool {
     own.is_id && of_gold.is_id
 }
 
-fn are_namesakes(own: &Column, of_gold: &Column) -> bool {
+fn are_namesakes(own: &KeyColumn, of_gold: &KeyColumn) -> bool {
     let are_lines = says_position(&own.name) && of_gold.name == LINE_KEY;
     !are_ids(own, of_gold) && (folded(&own.name) == folded(&of_gold.name) || are_lines)
 }
 
 /// Numbers agree by chance, so both must be called keys.
-fn may_agree(own: &Column, of_gold: &Column) -> bool {
-    let is_key = |column: &Column| column.is_id || (says_key(&column.name) && !says_position(&column.name));
+fn may_agree(own: &KeyColumn, of_gold: &KeyColumn) -> bool {
+    let is_key =
+        |column: &KeyColumn| column.is_id || (says_key(&column.name) && !says_position(&column.name));
     !are_ids(own, of_gold) && ((is_key(own) && is_key(of_gold)) || !own.is_numeric())
 }
 
@@ -154,7 +155,7 @@ impl Matcher<'_> {
         self.refuse_if_near().map(|()| None)
     }
 
-    fn by_keys(&mut self, pairs: fn(&Column, &Column) -> bool) -> Result<Option<Matched>> {
+    fn by_keys(&mut self, pairs: fn(&KeyColumn, &KeyColumn) -> bool) -> Result<Option<Matched>> {
         let mut attempts = Vec::new();
         for own in &self.own {
             for (_, index) in self.of_gold.iter().filter(|(of_gold, _)| pairs(own, of_gold)) {
@@ -190,12 +191,12 @@ impl Matcher<'_> {
     /// A position counts from 0 unless it reaches the number of documents. Gold without ids is numbered so too.
     fn by_position(&mut self) -> Result<Option<Matched>> {
         let documents = self.gold.documents.len();
-        let is_position = |column: &&Column| {
+        let is_position = |column: &&KeyColumn| {
             says_position(&column.name)
                 || self.is_id_named
                 || (!self.gold.clues.has_ids && (column.is_id || says_key(&column.name)))
         };
-        let has_many_files = |column: &Column| {
+        let has_many_files = |column: &KeyColumn| {
             says_file(&column.name)
                 && column.name != FILE_KEY
                 && column.values.iter().any(|file| *file != column.values[0])
@@ -267,8 +268,8 @@ impl Matcher<'_> {
         let place = &self.records[0].place;
         let file = place.at(0);
         let is_distinct =
-            |column: &Column| column.values.iter().collect::<HashSet<_>>().len() == self.records.len();
-        let states_a_document = |column: &&Column| {
+            |column: &KeyColumn| column.values.iter().collect::<HashSet<_>>().len() == self.records.len();
+        let states_a_document = |column: &&KeyColumn| {
             let is_stated =
                 (says_position(&column.name) || column.name == FILE_AND_LINE) && column.name != LINE_KEY;
             column.is_id
@@ -299,7 +300,7 @@ impl Matcher<'_> {
             count(self.records.len()),
             count(documents)
         );
-        if let Some(Column { name, .. }) = self.own.iter().find(|column| is_shuffled(column)) {
+        if let Some(KeyColumn { name, .. }) = self.own.iter().find(|column| is_shuffled(column)) {
             bail!(
                 "{file}: the records have no id that gold has, and `{name}` numbers them in another order. If it \
                  gives each document's position, pass --pred-id-field with it; if not, remove it"

@@ -1,33 +1,20 @@
 //! Predictions that were made elsewhere, matched to gold's documents.
 
 mod answer;
+mod gold;
 mod keys;
 mod matching;
 mod written;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use answer::Answers;
 use anyhow::{Context, Result, ensure};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::{Answer, Document};
 
-use crate::clues::Clues;
 use crate::formats::{self, Beside, Options, Place, RawRecord, Reading, ReadingNotes, Side, Sink};
-
-/// The documents that predictions are about, and how they were read.
-pub struct Gold<'a> {
-    pub protocol: Protocol,
-    pub path: &'a Path,
-    pub reading: &'a Reading,
-    pub documents: &'a [Document],
-    pub clues: &'a Clues,
-    /// The fields that its spans came from.
-    pub fields: &'a BTreeSet<String>,
-    /// Any new text is taken as it is, where scoring needs a redaction from which to recover spans.
-    pub takes_rewrites: bool,
-}
+pub use gold::GoldDocuments;
 
 pub struct Predictions {
     /// One for each of gold's documents.
@@ -38,7 +25,7 @@ pub struct Predictions {
 }
 
 /// `name` is what the user calls them. Gold's options hold here only where they fit.
-pub fn read(name: &str, path: &Path, reading: &Reading, gold: &Gold) -> Result<Predictions> {
+pub fn read(name: &str, path: &Path, reading: &Reading, gold: &GoldDocuments) -> Result<Predictions> {
     let of_gold = gold.reading;
     let is_golds_file = path.canonicalize().ok() == gold.path.canonicalize().ok();
     let inherited = Reading {
@@ -78,7 +65,7 @@ struct File<'a> {
     is_golds_file: bool,
     reading: &'a Reading,
     hints: &'a Reading,
-    gold: &'a Gold<'a>,
+    gold: &'a GoldDocuments<'a>,
 }
 
 type Each<'a> = dyn FnMut(RawRecord, &mut ReadingNotes) -> Result<()> + 'a;
@@ -111,7 +98,7 @@ impl File<'_> {
     /// Most large files are native and have gold's own ids, so they need not be held in memory.
     /// `None` for any other, and for any fault, which [`Self::read`] then explains.
     fn read_native(&self) -> Option<Predictions> {
-        let Gold { documents, clues, .. } = self.gold;
+        let GoldDocuments { documents, clues, .. } = self.gold;
         let is_plain = self.reading.spans.is_none() && self.reading.id.is_none() && !self.hints.repeated_ids;
         if !is_plain || !(clues.has_ids || clues.keys.is_empty()) {
             return None;

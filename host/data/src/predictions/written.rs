@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use leakmeter_protocol::text::{is_unspaced, words};
 
-use super::Gold;
+use super::gold::GoldDocuments;
 use crate::formats::names::says_redacted;
 use crate::formats::{PLACEHOLDER, RawRecord, ReadingNotes, Said, listed_values};
 
@@ -44,7 +44,7 @@ fn written(record: &RawRecord) -> Option<&str> {
 pub fn settle(
     records: &mut [RawRecord],
     documents: &[usize],
-    gold: &Gold,
+    gold: &GoldDocuments,
     notes: &mut ReadingNotes,
 ) -> Result<()> {
     let pairs = records.iter().zip(documents);

@@ -12,7 +12,7 @@ const MEGABYTE: f32 = 1e6;
 
 /// Totals since the tool started.
 #[derive(Clone, Default)]
-pub struct Reading {
+pub struct Consumption {
     pub process: ResourceUsage,
     pub traffic: Traffic,
 }
@@ -23,7 +23,7 @@ pub struct Bill(Arc<Mutex<Open>>);
 
 #[derive(Default)]
 struct Open {
-    last: Reading,
+    last: Consumption,
     spent: Spent,
 }
 
@@ -33,11 +33,11 @@ impl Bill {
     }
 
     /// Loading and fixtures are paid once, however many documents follow, and so are left off.
-    pub fn start_from(&self, reading: Reading) {
+    pub fn start_from(&self, reading: Consumption) {
         *self.open() = Open { last: reading, spent: Spent::default() };
     }
 
-    pub fn add(&self, mut now: Reading, waited: Duration) {
+    pub fn add(&self, mut now: Consumption, waited: Duration) {
         let Open { last, spent } = &mut *self.open();
         // A process that has ended, but has not been waited for, drops out of the sum for a moment.
         now.process.cpu_seconds = now.process.cpu_seconds.max(last.process.cpu_seconds);

@@ -62,7 +62,7 @@ pub fn to_server(runtime: &Runtime, address: &str) -> Result<Channel, Stop> {
 pub fn to_process(runtime: &Runtime, process: &mut Process, tool: &Tool) -> Result<Channel, Stop> {
     let address = format!("unix://{}", process.socket.display());
     let patience = tool.time_limit.clamp(LISTEN_LIMIT, LOAD_LIMIT);
-    let advice = if tool.is_of_kind(&["command"]) { USE_A_FILTER } else { "" };
+    let advice = if tool.kind() == leakmeter_runs::ToolKind::Command { USE_A_FILTER } else { "" };
     let started = Instant::now();
     loop {
         if let Some(channel) = try_connecting(runtime, &address) {

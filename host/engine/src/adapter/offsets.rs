@@ -3,16 +3,15 @@
 use leakmeter_proto::answer::Result as Wire;
 use leakmeter_proto::error::Kind;
 use leakmeter_protocol::failures::Failure;
-use leakmeter_protocol::offset_check::{Verdict, fixtures, judge};
+use leakmeter_protocol::offset_check::{OffsetFinding, fixtures, judge};
 
 use super::feed::Running;
 use super::{Ask, Session, Stop, Tool, wire};
 
 /// The spans are judged as they came, since how they are wrong names the cause.
-pub fn check(session: &mut Session, tool: &Tool) -> Result<Verdict, Stop> {
-    // For these, leakmeter itself finds the places.
-    if tool.is_of_kind(&["patterns", "llm"]) {
-        return Ok(Verdict::Passed);
+pub fn check(session: &mut Session, tool: &Tool) -> Result<OffsetFinding, Stop> {
+    if tool.kind().is_placed_by_the_host() {
+        return Ok(OffsetFinding::Passed);
     }
     let mut found = Vec::new();
     let mut fault = None;
@@ -44,17 +43,17 @@ pub fn check(session: &mut Session, tool: &Tool) -> Result<Verdict, Stop> {
         return Err(Stop::give_up(Failure::Missing, "no answer carries the id of its document"));
     }
     let verdict = match (judge(&found), fault) {
-        (failed @ Verdict::Failed(_), _) => failed,
-        (_, Some(fault)) => {
-            Verdict::Failed(format!("{fault}. Likely cause: a unit declared wrongly, or normalised text"))
-        }
+        (failed @ OffsetFinding::Failed(_), _) => failed,
+        (_, Some(fault)) => OffsetFinding::Failed(format!(
+            "{fault}. Likely cause: a unit declared wrongly, or normalised text"
+        )),
         // A tool that returns only text has no offsets to get wrong.
-        _ if gave_text => Verdict::Passed,
+        _ if gave_text => OffsetFinding::Passed,
         (verdict, None) => verdict,
     };
     Ok(match verdict {
-        Verdict::Failed(cause) if tool.is_of_kind(&["filter", "http"]) => {
-            Verdict::Failed(format!("{cause}. Declare it in [output], as unit = \"utf16\" or \"utf8\""))
+        OffsetFinding::Failed(cause) if tool.kind().has_own_layout() => {
+            OffsetFinding::Failed(format!("{cause}. Declare it in [output], as unit = \"utf16\" or \"utf8\""))
         }
         other => other,
     })

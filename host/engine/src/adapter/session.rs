@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::transport::Channel;
 
-use super::bill::{Bill, Reading};
+use super::bill::{Bill, Consumption};
 use super::connect::{self, aborted, explain};
 use super::process::{Process, open_log};
 use super::wire::{self, BadAnswer};
@@ -83,7 +83,8 @@ impl Session {
     /// Starts the tool, or connects to it, and loads it.
     pub fn start(tool: &Tool, allocation: &Allocation, log: &Path) -> Result<Self, Stop> {
         for address in tool.service.iter().map(|service| &service.url).chain(&tool.installation.server) {
-            leakmeter_http::destination(address, tool.allow_remote).map_err(aborted)?;
+            let url = leakmeter_http::destination(address, tool.allow_remote).map_err(aborted)?;
+            leakmeter_http::ensure_direct(&url).map_err(aborted)?;
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(aborted)?;
         let mut process = None;
@@ -116,7 +117,7 @@ impl Session {
             complaints: Complaints::default(),
             bill: None,
             usage: tool.usage.clone(),
-            fails_when_refused: tool.is_of_kind(&["http", "llm", "cloud"]),
+            fails_when_refused: tool.kind().only_calls_a_service(),
             runtime,
             process,
         })
@@ -132,9 +133,9 @@ impl Session {
         self.bill = Some(bill.clone());
     }
 
-    fn reading(&self) -> Reading {
+    fn reading(&self) -> Consumption {
         let process = self.process.as_ref().map(Process::usage_so_far);
-        Reading { process: process.unwrap_or_default(), traffic: self.usage.traffic().clone() }
+        Consumption { process: process.unwrap_or_default(), traffic: self.usage.traffic().clone() }
     }
 
     pub fn ask(&mut self, asks: &[Ask]) -> Result<Vec<Answer>, Stop> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use leakmeter_protocol::failures::Failure;
-use leakmeter_protocol::offset_check::{Verdict, fixtures};
+use leakmeter_protocol::offset_check::{OffsetFinding, fixtures};
 use leakmeter_runs::account::Startup;
 
 use super::{Ask, Bill, Complaints, GPU_MEMORY, Session, Stop, Tool, offsets};
@@ -80,9 +80,9 @@ impl<'a> Starter<'a> {
             _ => stop,
         };
         match offsets::check(session, self.tool).map_err(on_fixtures)? {
-            Verdict::Passed => Ok(Some(true)),
-            Verdict::Unverified => Ok(Some(false)),
-            Verdict::Failed(cause) => {
+            OffsetFinding::Passed => Ok(Some(true)),
+            OffsetFinding::Unverified => Ok(Some(false)),
+            OffsetFinding::Failed(cause) => {
                 Err(Stop::refuse(Failure::BadSpan, format!("it failed the offset check: {cause}")))
             }
         }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leakmeter_files as files;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::Config;
+use leakmeter_runs::ToolKind;
 use leakmeter_runs::account::Enforced;
 use leakmeter_study::Resources;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,16 @@ impl Tool {
     /// The hash of all on its side that decides an answer. The label map is not in it, so remapping
     /// runs no tool.
     pub fn key(&self) -> String {
-        let Installation { runtime, origin, outside, .. } = &self.installation;
+        self.key_under(&self.installation.runtime)
+    }
+
+    /// The one under which an earlier release may have stored its answers.
+    pub fn former_key(&self) -> Option<String> {
+        self.installation.former_runtime.as_ref().map(|runtime| self.key_under(runtime))
+    }
+
+    fn key_under(&self, runtime: &str) -> String {
+        let Installation { origin, outside, .. } = &self.installation;
         let key = files::digest(&(
             &self.code_fingerprint,
             runtime,
@@ -76,11 +85,11 @@ impl Tool {
         }
     }
 
-    /// The hash of its code, as fingerprints and shards know it. Protocol 1's never covered outside files.
-    pub fn code_under(&self, protocol: Protocol) -> String {
-        match (protocol, &self.installation.outside) {
-            (Protocol::V2, Some(outside)) => files::digest(&(&self.code_fingerprint, outside)),
-            (Protocol::V1, _) | (_, None) => self.code_fingerprint.clone(),
+    /// The hash of its code, as fingerprints and shards know it.
+    pub fn code(&self) -> String {
+        match &self.installation.outside {
+            Some(outside) => files::digest(&(&self.code_fingerprint, outside)),
+            None => self.code_fingerprint.clone(),
         }
     }
 
@@ -104,14 +113,8 @@ impl Tool {
         self.service.as_ref().and_then(|service| service.concurrency).unwrap_or(1)
     }
 
-    /// Whether a batch costs it as much as if each text were as long as the longest.
-    pub fn pads_its_batches(&self) -> bool {
-        self.is_of_kind(&["onnx", "transformers"])
-    }
-
-    /// The kinds go by their keys in a manifest.
-    pub fn is_of_kind(&self, kinds: &[&str]) -> bool {
-        kinds.contains(&self.installation.kind.as_str())
+    pub fn kind(&self) -> ToolKind {
+        self.installation.kind
     }
 
     pub fn demand(&self) -> Demand<'_> {

@@ -37,7 +37,7 @@ impl EntryManifest {
                 | EntryKind::Wasm(file)),
             ] if !has_file(self, file) => {
                 toml_file.mistake(
-                    &["run", kind.name()],
+                    &["run", kind.plain().name()],
                     format!("the entry's folder has no file `{file}`. Put it there, or mend the name"),
                 );
             }
@@ -115,8 +115,7 @@ impl EntryManifest {
         for (key, fault) in self.service.iter().flat_map(|service| service.faults()) {
             toml_file.mistake(&["endpoint", key], fault);
         }
-        let reads_json = matches!(self.run.kind(), EntryKind::Filter | EntryKind::Http(_));
-        if !reads_json && self.output.layout() != Layout::default() {
+        if !self.run.kind().plain().has_own_layout() && self.output.layout() != Layout::default() {
             toml_file.mistake(
                 &["output"],
                 "only a `filter` or an `http` entry has more than `placeholder` in [output]",
@@ -159,13 +158,11 @@ impl EntryManifest {
 
     /// For the kinds that need no code.
     fn check_declared_kind(&self, kind: EntryKind, toml_file: &mut TomlFile) {
-        let mut mistake = |words: &str| toml_file.mistake(&["run", kind.name()], words);
-        let is_a_service = matches!(kind, EntryKind::Http(_) | EntryKind::Llm(_) | EntryKind::Cloud(_));
-        if is_a_service && self.service.is_none() {
+        let mut mistake = |words: &str| toml_file.mistake(&["run", kind.plain().name()], words);
+        if kind.plain().only_calls_a_service() && self.service.is_none() {
             mistake("this kind needs an [endpoint] with the service's `url`");
         }
-        let only_detects = !matches!(kind, EntryKind::Filter | EntryKind::Http(_));
-        if only_detects && self.tasks() != [Task::Detect] {
+        if !kind.plain().has_own_layout() && self.tasks() != [Task::Detect] {
             mistake("this kind only detects. Remove `tasks`");
         }
         match (kind, &self.run.filter) {

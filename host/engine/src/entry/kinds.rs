@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leakmeter_nocode_runner::Cloud;
-use leakmeter_runs::Combined;
+use leakmeter_runs::ToolKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -62,13 +62,14 @@ pub struct RunTable {
     pub reads: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "this must be a string or a list of strings")]
 pub enum Words {
     Line(String),
     List(Vec<String>),
 }
 
+/// A kind, with the value of its key.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EntryKind<'a> {
     Python(&'a str),
@@ -89,23 +90,23 @@ pub enum EntryKind<'a> {
 }
 
 impl EntryKind<'_> {
-    pub fn name(self) -> &'static str {
+    pub fn plain(self) -> ToolKind {
         match self {
-            Self::Python(_) => "python",
-            Self::Node(_) => "node",
-            Self::Rust(_) => "rust",
-            Self::Command => "command",
-            Self::Wasm(_) => "wasm",
-            Self::Onnx(_) => "onnx",
-            Self::Noise(_) => "noise",
-            Self::Server(_) => "endpoint",
-            Self::Transformers(_) => "transformers",
-            Self::Patterns => "patterns",
-            Self::Filter => "filter",
-            Self::Http(_) => "http",
-            Self::Llm(_) => "llm",
-            Self::Cloud(_) => "cloud",
-            Self::Combination => Combined::KIND,
+            Self::Python(_) => ToolKind::Python,
+            Self::Node(_) => ToolKind::Node,
+            Self::Rust(_) => ToolKind::Rust,
+            Self::Command => ToolKind::Command,
+            Self::Wasm(_) => ToolKind::Wasm,
+            Self::Onnx(_) => ToolKind::Onnx,
+            Self::Noise(_) => ToolKind::Noise,
+            Self::Server(_) => ToolKind::Endpoint,
+            Self::Transformers(_) => ToolKind::Transformers,
+            Self::Patterns => ToolKind::Patterns,
+            Self::Filter => ToolKind::Filter,
+            Self::Http(_) => ToolKind::Http,
+            Self::Llm(_) => ToolKind::Llm,
+            Self::Cloud(_) => ToolKind::Cloud,
+            Self::Combination => ToolKind::Combination,
         }
     }
 

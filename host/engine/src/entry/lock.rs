@@ -4,33 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use leakmeter_files as files;
-use leakmeter_files::embedded;
 
+use super::lock_file::{Lock, shipped};
 use crate::entry::{Entry, EntryKind};
-
-#[derive(Clone)]
-pub struct Lock {
-    /// The name of the file, without any folder.
-    pub name: String,
-    pub text: String,
-}
-
-impl Lock {
-    /// Whether it pins every package. A mere list needs its dependencies resolved.
-    pub fn is_whole(&self) -> bool {
-        self.text.trim_end().lines().last().is_some_and(|line| line.contains("--hash="))
-    }
-
-    /// Its name without any ending, which also names the environment.
-    pub fn stem(&self) -> &str {
-        self.name.split_once('.').map_or(&self.name, |(stem, _)| stem)
-    }
-}
-
-pub fn is_local(package: &str) -> bool {
-    crate::entry::is_path(package)
-        || (!package.contains("://") && [".whl", ".tar.gz", ".tgz"].iter().any(|end| package.ends_with(end)))
-}
 
 /// How a kind of entry names its lock files.
 struct Convention {
@@ -60,10 +36,6 @@ fn convention(entry: &Entry) -> Option<Convention> {
         | EntryKind::Llm(_)
         | EntryKind::Cloud(_) => None,
     }
-}
-
-pub fn shipped(name: &str) -> Option<Lock> {
-    embedded::find(&format!("envs/{name}")).map(|text| Lock { name: name.into(), text: text.into() })
 }
 
 /// Where the entry keeps its lock file, unless it uses a shipped one.

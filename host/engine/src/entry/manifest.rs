@@ -8,7 +8,6 @@ use leakmeter_files::embedded;
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::wording;
 use leakmeter_nocode_runner::{Layout, OffsetUnit};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::TrainingData;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{Config, Grid, THRESHOLD};
@@ -18,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kinds::{EntryKind, RunTable};
-use super::labels::{self, ADDED, IGNORE_LABELS};
+use super::label_table::{self, ADDED, IGNORE_LABELS};
 use crate::services::Service;
 
 /// With its prompt and its answer, a piece of this size fits the smallest windows in use.
@@ -55,8 +54,8 @@ pub struct EntryManifest {
     pub model: Model,
     pub output: OutputTable,
     /// The tool's labels to types, `NAME_PART` or `OTHER`.
-    #[serde(deserialize_with = "labels::with_added")]
-    #[schemars(with = "Option<BTreeMap<String, labels::Target>>")]
+    #[serde(deserialize_with = "label_table::with_added")]
+    #[schemars(with = "Option<BTreeMap<String, label_table::Target>>")]
     pub labels: Option<BTreeMap<String, String>>,
     /// It has `[labels.add]` alone and no parent, so those extend the labels that its kind gives it.
     #[serde(skip)]
@@ -230,8 +229,8 @@ impl EntryManifest {
     }
 
     /// The task that it is given in a study of `task`.
-    pub fn task_in(&self, task: Task, protocol: Protocol) -> Option<Task> {
-        [task].into_iter().chain(task.rules(protocol).also_enters).find(|&task| self.does(task))
+    pub fn task_in(&self, task: Task) -> Option<Task> {
+        [task].into_iter().chain(task.rules().also_enters).find(|&task| self.does(task))
     }
 
     pub fn claimed_languages(&self) -> Vec<String> {
@@ -242,6 +241,10 @@ impl EntryManifest {
     }
 
     pub fn model_name(&self) -> Option<&str> {
-        self.model.name.as_deref().or(self.run.classifier().filter(|name| !super::is_path(name)))
+        self.model.name.as_deref().or(self.run.classifier().filter(|name| !is_path(name)))
     }
+}
+
+pub fn is_path(name: &str) -> bool {
+    name.starts_with(['.', '/'])
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use leakmeter_files::outputs::is_result;
 use leakmeter_files::outside::Listing;
 use leakmeter_files::{self as files, Home};
 use leakmeter_messages::Events;
 
-use super::{Entry, MANIFEST, is_result};
+use super::{Entry, MANIFEST};
 
 /// Above this, the hash is kept until a file is written, since making it takes seconds.
 const QUICKLY_HASHED_BYTES: u64 = 256 << 20;

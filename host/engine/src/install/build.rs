@@ -69,7 +69,7 @@ fn cargo_command(manifest: &Path, target: &Path, product: Product) -> Command {
 /// those have changed, so it is asked every time.
 pub fn rust_program(entry: &Entry, installer: Installer, manifest: &str) -> Result<PathBuf> {
     let program = cargo(entry, installer, &entry.beside(manifest), Product::Program)?;
-    Ok(installer.unpack(entry.name(), &[("adapter".into(), program)].into())?.join("adapter"))
+    Ok(installer.unpack(&entry.tool_name, &[("adapter".into(), program)].into())?.join("adapter"))
 }
 
 /// `None` if the user's own toolchain can build for wasm.
@@ -97,7 +97,7 @@ pub fn component(entry: &Entry, installer: Installer, source: &str) -> Result<Pa
     let wit = embedded::text("proto/leakmeter/v1/adapter.wit")?;
     let packages = package_hashes(&entry.local_packages())?;
     let key = (entry.code_fingerprint()?, packages, wit, leakmeter_wasm_runner::compatibility()?);
-    let folder = installer.once("components", &folder_name(entry.name(), &key), |folder| {
+    let folder = installer.once("components", &folder_name(&entry.tool_name, &key), |folder| {
         let copy = folder.join("source");
         files::write_tree(&copy, &entry.files)?;
         files::write(&copy.join("wit/adapter.wit"), wit.as_bytes())?;

@@ -7,12 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files::outside::Listing;
 use leakmeter_files::{self as files, embedded};
 use leakmeter_nocode_runner::Kind;
+use leakmeter_runs::ToolKind;
 use serde::{Deserialize, Serialize};
 
 use super::installer::{Installer, folder_name};
 use super::python::{ModelScript, Python};
 use super::step::StepEnd;
-use super::{build, locking, node};
+use super::{build, locking, node, revisions};
 use crate::entry::{Entry, EntryKind};
 
 pub(super) const ONNX_SCRIPTS: &str = "adapters/runners/onnx/prepare";
@@ -22,9 +23,8 @@ const NEEDS_EXPORT: i32 = 3;
 /// How to start an entry that has been installed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Installation {
-    /// As its manifest names it.
     #[serde(default)]
-    pub kind: String,
+    pub kind: ToolKind,
     pub command: Vec<String>,
     /// Set instead of a command, for a server that the user started.
     pub server: Option<String>,
@@ -37,8 +37,11 @@ pub struct Installation {
     pub models: Option<PathBuf>,
     /// Where its model came from.
     pub origin: Option<String>,
-    /// The SDK or runner, and the interpreter. It enters the answer key.
+    /// The revision of the SDK or runner, and the interpreter. It enters the answer key.
     pub runtime: String,
+    /// The one that its answers may be stored under, from when each of its names had its own installation.
+    #[serde(default)]
+    pub former_runtime: Option<String>,
     /// The hash of what it reads beyond its own files: see [`Entry::outside_fingerprint`].
     #[serde(default)]
     pub outside: Option<String>,
@@ -65,8 +68,8 @@ pub fn install(
     locking::write_if_stale(entry, installer)?;
     let run = &entry.manifest.run;
     let done = Installation {
-        kind: run.kind().name().into(),
-        folder: installer.unpack(entry.family(), &entry.files)?,
+        kind: run.kind().plain(),
+        folder: installer.unpack(&entry.tool_name, &entry.files)?,
         environment: run.environment.clone(),
         reads: entry.reads(),
         outside: entry.outside_fingerprint(private, installer.home, installer.events)?,
@@ -127,13 +130,13 @@ impl Installing<'_> {
     fn node(&mut self, script: &str) -> Result<()> {
         let node = node::install(self.entry, self.installer)?;
         // Node looks for packages beside the script, so this copy is tied to its environment.
-        let name = folder_name(self.entry.family(), &(files::tree_digest(&self.entry.files), &node.folder));
+        let name = folder_name(&self.entry.tool_name, &(files::tree_digest(&self.entry.files), &node.folder));
         self.done.folder = self.installer.once("code", &name, |folder| {
             files::write_tree(folder, &self.entry.files)?;
             Ok(std::os::unix::fs::symlink(node.folder.join("node_modules"), folder.join("node_modules"))?)
         })?;
         self.done.command = vec![text(&node.program), script.into()];
-        self.done.runtime = format!("{} {}", node.version, sources_digest(&["adapters/sdk/node"]));
+        self.done.runtime = format!("{} {}", node.version, revisions::key(&["node-sdk"])?);
         self.done.reads.extend(folders_of(&node.program));
         self.done.installed.push(node.folder);
         Ok(())
@@ -164,7 +167,7 @@ impl Installing<'_> {
             }
             Ok(())
         };
-        let model = self.models(("onnx", sources_digest(&[ONNX_SCRIPTS])), fetch)?;
+        let model = self.models(("onnx", scripts_digest()), fetch)?;
         let library = runtime.onnx_runtime()?;
         self.use_runner("onnx", &[&text(&model), &text(&library)])?;
         self.done.runtime += &files::last_name(&library);
@@ -189,7 +192,7 @@ impl Installing<'_> {
                     let script = self.model_script(self.onnx_script("vectors.py")?, models);
                     script.step(&Python::shipped("onnx", self.installer)?).run()
                 };
-                let models = self.models(("vectors", sources_digest(&[ONNX_SCRIPTS])), extract)?;
+                let models = self.models(("vectors", scripts_digest()), extract)?;
                 self.done.models.insert(models).join("vectors.txt")
             }
         };
@@ -198,13 +201,12 @@ impl Installing<'_> {
         Ok(())
     }
 
-    /// A runner is leakmeter itself, under a hidden command. Its source enters the answer key.
+    /// A runner is leakmeter itself, under a hidden command. Its revision enters the answer key.
     pub fn use_runner(&mut self, name: &str, arguments: &[&str]) -> Result<()> {
         let own_program = std::env::current_exe().context("cannot find leakmeter's own program")?;
         self.done.command = vec![text(&own_program), format!("serve-{name}")];
         self.done.command.extend(arguments.iter().map(|&word| word.into()));
-        self.done.runtime +=
-            &sources_digest(&[&format!("adapters/runners/{name}/src"), "adapters/sdk/rust/src"]);
+        self.done.runtime += &revisions::key(&[name, "rust-sdk"])?;
         self.done.reads.push(own_program);
         Ok(())
     }
@@ -226,6 +228,10 @@ impl Installing<'_> {
     /// The folder that `fetch` fills for the entry's model. Entries with the same model and `recipe`
     /// share it.
     pub fn models(&self, recipe: impl Serialize, fetch: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.installer.once("models", &self.models_name(recipe)?, fetch)
+    }
+
+    pub fn models_name(&self, recipe: impl Serialize) -> Result<String> {
         let manifest = &self.entry.manifest;
         let mut given_digest = None;
         if let Some(given) = &self.entry.model_folder {
@@ -234,9 +240,7 @@ impl Installing<'_> {
         }
         let model = manifest.model_name();
         let hint = model.and_then(|name| name.rsplit('/').next()).unwrap_or("model");
-        let name =
-            folder_name(hint, &(recipe, model, &manifest.model.revision, given_digest, &self.done.outside));
-        self.installer.once("models", &name, fetch)
+        Ok(folder_name(hint, &(recipe, model, &manifest.model.revision, given_digest, &self.done.outside)))
     }
 }
 
@@ -244,11 +248,9 @@ pub(super) fn text(path: &Path) -> String {
     path.display().to_string()
 }
 
-/// The hash of these folders that the binary carries.
-fn sources_digest(folders: &[&str]) -> String {
-    let digests: Vec<String> =
-        folders.iter().map(|folder| files::tree_digest(&embedded::tree(folder))).collect();
-    files::digest(&digests)
+/// A model is fetched again when the scripts that fetch it change.
+fn scripts_digest() -> String {
+    files::digest(&[files::tree_digest(&embedded::tree(ONNX_SCRIPTS))])
 }
 
 /// What a program needs to read: its own installation and, for a virtual environment, its Python's.

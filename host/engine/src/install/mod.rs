@@ -5,6 +5,7 @@
 
 mod build;
 mod installer;
+mod interpreter;
 mod kinds;
 mod locking;
 mod nocode_kinds;
@@ -12,6 +13,8 @@ mod node;
 mod python;
 mod python_kinds;
 mod pytorch;
+mod revisions;
+mod spacy;
 mod step;
 
 pub use installer::Installer;

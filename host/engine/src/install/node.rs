@@ -10,8 +10,7 @@ use serde_json::{Value, json};
 
 use super::installer::{Installer, folder_name, package_hashes};
 use super::step::ask;
-use crate::entry::Entry;
-use crate::entry::lock::{self};
+use crate::entry::{Entry, lock, lock_file};
 
 const SDK: &str = "adapters/sdk/node";
 
@@ -50,7 +49,7 @@ pub fn lock(entry: &Entry, stamp: &str, installer: Installer) -> Result<String> 
         &files::json(&json!({"name": "entry", "dependencies": dependencies}))?,
     )?;
     let mut resolve = npm(folder.path(), &["install", "--package-lock-only", "--save-exact"]);
-    resolve.args(entry.manifest.run.packages.iter().filter(|package| !lock::is_local(package)));
+    resolve.args(entry.manifest.run.packages.iter().filter(|package| !lock_file::is_local(package)));
     installer.step(format!("Locking the packages of {}", entry.name()), resolve).run()?;
     let mut locked: Value = serde_json::from_slice(&files::read(&folder.path().join("package-lock.json"))?)?;
     locked["description"] = stamp.into();

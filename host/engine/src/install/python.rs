@@ -3,84 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use leakmeter_files as files;
 use leakmeter_files::embedded;
 
 use super::installer::{Installer, folder_name, package_hashes};
+use super::interpreter::{VERSIONS, interpreter, uv};
 use super::pytorch;
-use super::step::{Step, ask};
-use crate::entry::lock::{self, Lock};
-use crate::entry::{Entry, EntryKind};
-
-const VERSIONS: [&str; 4] = ["3.13", "3.12", "3.11", "3.10"];
-
-struct Interpreter {
-    program: PathBuf,
-    base: PathBuf,
-    version: String,
-}
-
-fn interpreter() -> Result<&'static Interpreter> {
-    static FOUND: OnceLock<Option<Interpreter>> = OnceLock::new();
-    let probe = |name: String| {
-        let script = "import os, sys; print('%d.%d' % sys.version_info[:2], \
-             os.path.realpath(sys.executable), sys.base_prefix, sep='\\n')";
-        let answer = ask(Command::new(name).args(["-I", "-c", script]))?;
-        let [version, program, base] = answer.lines().collect::<Vec<_>>()[..] else { return None };
-        VERSIONS.contains(&version).then(|| Interpreter {
-            program: program.into(),
-            base: base.into(),
-            version: version.into(),
-        })
-    };
-    let find = || match std::env::var("LEAKMETER_PYTHON") {
-        Ok(chosen) => probe(chosen),
-        Err(_) => ["python3".into()]
-            .into_iter()
-            .chain(VERSIONS.map(|version| format!("python{version}")))
-            .find_map(probe),
-    };
-    FOUND
-        .get_or_init(find)
-        .as_ref()
-        .context("there is no Python 3.10 to 3.13 on PATH. Install one, or name it in LEAKMETER_PYTHON")
-}
-
-fn uv(installer: Installer) -> Result<Command> {
-    let install = |folder: &Path| {
-        let python = &interpreter()?.program;
-        let mut venv = Command::new(python);
-        let mut pip = Command::new(folder.join("bin/python"));
-        venv.args(["-m", "venv"]).arg(folder);
-        pip.args(["-m", "pip", "install", "uv"]);
-        if installer.step("Making a private environment for uv", venv).run().is_err() {
-            // Debian's Python lacks ensurepip, but a pip from elsewhere can still fill a private folder.
-            pip = Command::new(python);
-            pip.args(["-m", "pip", "install", "--upgrade", "uv", "--target"]).arg(folder);
-        }
-        installer
-            .step("Installing uv", pip)
-            .run()
-            .context("uv is missing and pip cannot install it. Install uv, or your system's python3-venv")
-    };
-    let mut command = Command::new(
-        which::which("uv")
-            .or_else(|_| installer.once("tools", "uv", install).map(|folder| folder.join("bin/uv")))?,
-    );
-    command.envs([
-        ("UV_SYSTEM_CERTS", "1"),
-        ("UV_NATIVE_TLS", "1"),
-        ("UV_PYTHON_DOWNLOADS", "never"),
-        ("UV_NO_PROGRESS", "1"),
-    ]);
-    if let (Some(index), None) = (std::env::var_os("PIP_INDEX_URL"), std::env::var_os("UV_DEFAULT_INDEX")) {
-        command.env("UV_DEFAULT_INDEX", index);
-    }
-    Ok(command)
-}
+use super::step::Step;
+use crate::entry::lock_file::Lock;
+use crate::entry::{Entry, EntryKind, lock, lock_file};
 
 fn sdk_requirements(entry: &Entry) -> Result<&'static str> {
     match entry.manifest.run.kind() {
@@ -94,7 +27,7 @@ fn sdk_requirements(entry: &Entry) -> Result<&'static str> {
 pub fn lock(entry: &Entry, installer: Installer) -> Result<String> {
     let folder = tempfile::tempdir()?;
     let line = |package: &String| {
-        if lock::is_local(package) {
+        if lock_file::is_local(package) {
             Ok(url::Url::from_file_path(
                 entry
                     .beside(package)
@@ -125,13 +58,13 @@ pub fn lock(entry: &Entry, installer: Installer) -> Result<String> {
             "--no-annotate",
         ]);
         uv.args(["--python-version", oldest, "--python"])
-            .arg(&interpreter()?.program)
+            .arg(&interpreter(installer)?.program)
             .current_dir(folder.path());
         installer
             .step(format!("Locking the packages of {} for Python {oldest} and later", entry.name()), uv)
             .run()
     };
-    compile(VERSIONS[3]).or_else(|_| compile(&interpreter()?.version))?;
+    compile(VERSIONS[3]).or_else(|_| compile(&interpreter(installer)?.version))?;
     let mut local = false;
     let is_kept = |line: &&str| {
         local = if line.starts_with(' ') {
@@ -166,7 +99,7 @@ pub struct Python {
 impl Python {
     pub fn shipped(name: &str, installer: Installer) -> Result<Self> {
         Self::install(
-            lock::shipped(&format!("{name}.txt"))
+            lock_file::shipped(&format!("{name}.txt"))
                 .with_context(|| format!("there is no lock file for {name}"))?,
             &[],
             installer,
@@ -191,7 +124,7 @@ impl Python {
     }
 
     fn make(lock: Lock, locals: &[PathBuf], pytorch: Option<Self>, installer: Installer) -> Result<Self> {
-        let python = interpreter()?;
+        let python = interpreter(installer)?;
         let mut hashes = package_hashes(locals)?;
         hashes.extend(pytorch.as_ref().map(|shared| files::last_name(&shared.folder).into()));
         let name = lock.stem();
@@ -286,13 +219,20 @@ pub struct ModelScript<'a> {
 impl<'a> ModelScript<'a> {
     pub fn step(self, python: &Python) -> Step<'a> {
         let Self { script, entry, models, environment, installer } = self;
-        let name = entry.manifest.model_name().unwrap_or(entry.family());
+        let name = entry.manifest.model_name().unwrap_or(&entry.tool_name);
         let mut command = Command::new(python.program());
         command.arg("-B").arg(&script).current_dir(script.parent().unwrap_or(models)).envs(environment);
         command.env("LEAKMETER_MODELS", models);
         command.env("LEAKMETER_MODEL_NAME", name);
         command.env("LEAKMETER_MODEL_REVISION", entry.manifest.model.revision.as_deref().unwrap_or(""));
         command.env("HF_HUB_DISABLE_TELEMETRY", "1");
+        // The hub's client would trust only its own list, which lacks a company's certificate.
+        if let Some(roots) = openssl_probe::probe().cert_file {
+            let unset = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"]
+                .into_iter()
+                .filter(|name| std::env::var_os(name).is_none());
+            command.envs(unset.map(|name| (name, &roots)));
+        }
         if let Some(folder) = &entry.model_folder {
             command.env("LEAKMETER_MODEL_FOLDER", folder);
         }

@@ -8,6 +8,7 @@ use leakmeter_files::{self as files, embedded};
 use super::installer::folder_name;
 use super::kinds::{Installing, ONNX_SCRIPTS, text};
 use super::python::Python;
+use super::{revisions, spacy};
 use crate::entry::Entry;
 
 const TRANSFORMERS_RUNNER: &str = "adapters/runners/transformers";
@@ -21,6 +22,14 @@ impl Installing<'_> {
         } else {
             self.models_by_language(prepare, &python, languages)?
         };
+        let manifest = &self.entry.manifest;
+        if languages.is_empty()
+            && manifest.model_name().is_none()
+            && self.entry.family() != self.entry.tool_name
+        {
+            let former = self.models_name(self.recipe(prepare, &python, self.entry.family()))?;
+            self.done.former_runtime = Some(self.done.runtime.clone() + &former);
+        }
         self.done.runtime += &files::last_name(&models);
         self.done.models = Some(models);
         Ok(())
@@ -35,7 +44,7 @@ impl Installing<'_> {
         let fetch = |models: &Path| self.model_script(folder.join("prepare.py"), models).step(&python).run();
         let fetching = ["prepare.py", "script.py", "source.py", "weights.py"].map(|name| runner.get(name));
         self.done.models = Some(self.models(("transformers", fetching), fetch)?);
-        self.done.runtime += &files::tree_digest(&runner);
+        self.done.runtime += &revisions::key(&["transformers"])?;
         self.done.reads.push(folder);
         Ok(())
     }
@@ -47,7 +56,7 @@ impl Installing<'_> {
         let sdk_folder = self.installer.unpack("python-sdk", &sdk)?;
         self.done.environment.insert("PYTHONPATH".into(), text(&sdk_folder));
         self.done.command = vec![text(&python.program()), script.into()];
-        self.done.runtime = format!("{} {}", python.version, files::tree_digest(&sdk));
+        self.done.runtime = format!("{} {}", python.version, revisions::key(&["python-sdk"])?);
         self.done.reads.extend([sdk_folder, python.base.clone()]);
         self.done.installed.push(python.folder.clone());
         self.done.installed.extend(python.pytorch.clone());
@@ -55,20 +64,31 @@ impl Installing<'_> {
     }
 
     /// The script can read any of the entry's files, so all of them name the folder that it fills.
+    fn recipe<'r>(&'r self, prepare: &'r str, python: &'r Python, name: &'r str) -> impl serde::Serialize {
+        (
+            &python.folder,
+            prepare,
+            files::tree_digest(&self.entry.files),
+            &self.entry.manifest.run.environment,
+            name,
+        )
+    }
+
     fn prepared_models(&self, prepare: &str, python: &Python) -> Result<PathBuf> {
         let manifest = &self.entry.manifest;
-        let name = manifest.model_name().unwrap_or(self.entry.family());
-        let code = files::tree_digest(&self.entry.files);
-        let recipe = (&python.folder, prepare, code, &manifest.run.environment, name);
-        self.models(recipe, |models| {
+        let name = manifest.model_name().unwrap_or(&self.entry.tool_name);
+        self.models(self.recipe(prepare, python, name), |models| {
             if let Some(gigabytes) = manifest.run.download_gb.filter(|_| self.entry.model_folder.is_none()) {
                 self.installer.events.note(format_args!("{name} is about {gigabytes} GB to download."));
             }
-            let prepared = self.model_script(self.done.folder.join(prepare), models).step(python).run();
-            prepared.map_err(|error| match error.to_string().contains("FileNotFoundError") {
+            let pipeline = spacy::download(self.entry, prepare, self.installer)?;
+let mut step = self.model_script(self.done.folder.join(prepare), models).step(python);
+step.command.envs(pipeline.iter().map(|pipeline| ("LEAKMETER_MODEL_FOLDER", pipeline.folder.path())));
+            step.run().map_err(|error| match error.to_string().contains("FileNotFoundError") {
                 true => anyhow::anyhow!("{error:#}\n  It runs on a copy of its folder, without hidden files, Markdown or linked folders"),
                 false => error,
-            })
+            })?;
+            pipeline.map_or(Ok(()), |pipeline| files::write(&models.join("origin.txt"), pipeline.origin.as_bytes()))
         })
     }
 

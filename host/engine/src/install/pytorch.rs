@@ -1,6 +1,6 @@
 //! PyTorch and NVIDIA's libraries take gigabytes, so environments that lock the same ones share them.
 
-use crate::entry::lock::Lock;
+use crate::entry::lock_file::Lock;
 
 fn is_of_pytorch(requirement: &str) -> bool {
     let is_library = requirement.starts_with("nvidia-") && !requirement.starts_with("nvidia-ml-py");
@@ -33,11 +33,11 @@ mod tests {
 
     use leakmeter_files::embedded;
 
-    use crate::entry::lock;
+    use crate::entry::lock_file;
 
     #[test]
     fn all_shipped_locks_share_one_pytorch() {
-        let locks = embedded::under("envs").filter_map(|(name, _)| lock::shipped(name));
+        let locks = embedded::under("envs").filter_map(|(name, _)| lock_file::shipped(name));
         let with_pytorch = Vec::from_iter(locks.filter(|lock| lock.text.contains("\ntorch==")));
         let shared =
             BTreeSet::from_iter(with_pytorch.iter().map(|lock| super::split(lock).unwrap()[0].text.clone()));

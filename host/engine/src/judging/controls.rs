@@ -1,5 +1,5 @@
 //! Tests a judge's leakage on the run's own first records, which show whether it can read text like theirs.
-//! Protocol 1 has no other controls. `role_controls` has those of later protocols.
+//! `role_controls` has the built-in ones.
 
 use anyhow::Result;
 use leakmeter_protocol::measures::MeasureId;
@@ -22,12 +22,12 @@ const MUST_LEAK: f64 = 0.75;
 const MUST_NOT_LEAK: f64 = 0.25;
 
 /// A text that the judge is tested on.
-pub struct Sample<'a> {
+pub struct ControlText<'a> {
     pub text: &'a str,
     pub items: Vec<Item>,
 }
 
-impl Sample<'_> {
+impl ControlText<'_> {
     pub fn built_in() -> Self {
         let item = |value: &str| Item { value: value.into(), sensitivity: Sensitivity::High };
         Self { text: BUILT_IN, items: BUILT_IN_ITEMS.map(item).into() }
@@ -49,7 +49,7 @@ impl Decoy {
         }
     }
 
-    fn text<'a>(self, sample: &Sample<'a>) -> &'a str {
+    fn text<'a>(self, sample: &ControlText<'a>) -> &'a str {
         match self {
             Self::Unchanged => sample.text,
             Self::Unrelated => UNRELATED,
@@ -65,7 +65,7 @@ impl Decoy {
 }
 
 /// Marks the judge as unfit if it finds no leak in an unchanged text, or finds one in an unrelated text.
-pub fn test(judge: &Panelist, dataset: &str, samples: &[Sample], facts: &mut JudgeFacts) -> Result<()> {
+pub fn test(judge: &Panelist, dataset: &str, samples: &[ControlText], facts: &mut JudgeFacts) -> Result<()> {
     let decoys = [Decoy::Unchanged, Decoy::Unrelated];
     if judge.has(Role::Leakage) {
         for decoy in decoys {

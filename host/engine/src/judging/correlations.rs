@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_protocol::measures::{MeasureBasis, MeasureKey};
-use leakmeter_protocol::tasks::rewrite::CORRELATED;
+use leakmeter_protocol::tasks::rewrite::LEAKAGE;
 use leakmeter_protocol::tasks::rewrite::correlation::Correlation;
 use leakmeter_runs::account::Correlated;
 use leakmeter_runs::rewrites::{LITERAL, Rewrite};
@@ -24,7 +24,7 @@ fn ratings(rewrite: &Rewrite) -> Ratings {
     for judgement in &rewrite.judgements {
         let rater = if judgement.judge == LITERAL { Rater::LiteralJudge } else { Rater::ModelJudge };
         for (key, figure) in judgement.own_figures() {
-            if let Some(value) = figure.value().filter(|_| CORRELATED.contains(&key.id)) {
+            if let Some(value) = figure.value().filter(|_| LEAKAGE.contains(&key.id)) {
                 ratings.insert((rater, key.to_string()), value);
             }
         }

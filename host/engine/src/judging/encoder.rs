@@ -10,7 +10,7 @@ use leakmeter_proto::answer::Result as Wire;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::tally::{Figure, Figures};
 use leakmeter_protocol::tasks::Task;
-use leakmeter_protocol::tasks::rewrite::similarity::{Tokens, bertscore, cosine};
+use leakmeter_protocol::tasks::rewrite::similarity::{TokenVectors, bertscore, cosine};
 use serde::Deserialize;
 
 use super::local::{LocalModel, LocalModels};
@@ -124,7 +124,7 @@ impl Encoder<'_> {
 
     fn figures(&self, a: &Embedding, b: &Embedding) -> Figures {
         let [tokens_a, tokens_b] =
-            [a, b].map(|side| Tokens { words: &side.tokens, special: &side.special_tokens });
+            [a, b].map(|side| TokenVectors { words: &side.tokens, special: &side.special_tokens });
         let values = [
             (MeasureId::Cosine, cosine(&a.sentence, &b.sentence)),
             (MeasureId::Bertscore, Some(bertscore(&tokens_a, &tokens_b, a.sentence.len()))),

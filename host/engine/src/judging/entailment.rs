@@ -30,7 +30,7 @@ const PAIRS_AT_ONCE: usize = 32;
 const CHARACTERS_A_TOKEN: usize = 4;
 
 #[derive(Deserialize)]
-struct Verdict {
+struct Entailed {
     support: f64,
     tokens: u64,
 }
@@ -234,7 +234,7 @@ impl<'a> EntailmentJudge<'a> {
         let answers = model.session.ask(&asks).map_err(|stop| model.failed(&stop.cause))?;
         let mut tokens = 0;
         for ((key, question), answer) in questions.iter().zip(answers) {
-            let verdict: Option<Verdict> = answer.text.and_then(|text| serde_json::from_str(&text).ok());
+            let verdict: Option<Entailed> = answer.text.and_then(|text| serde_json::from_str(&text).ok());
             let verdict = verdict.ok_or_else(|| model.failed("it gave no probability"))?;
             self.options.store.save_judge_reply(&question.dataset, *key, &verdict.support.into())?;
             tokens += verdict.tokens;

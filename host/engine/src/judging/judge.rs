@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::{only_model, price_of, service_of, without_path};
 use super::schema;
-use crate::services::{Client, Reply, Request, TextSize};
+use crate::services::{Client, Request, ServiceReply, TextSize};
 use crate::store::{AskKey, Moment, Store, ToolKey};
 
 /// Tries for an answer that is valid.
@@ -75,8 +75,8 @@ pub struct Judge<'a> {
     silent: AtomicU32,
     has_answered: AtomicBool,
     has_warned: AtomicBool,
-    /// The first release stored an answer under the model's name alone. The first judge to ask makes it its own.
-    pub takes_first_releases_answers: bool,
+    /// A reply that is filed under the model's name alone becomes that of the first judge to ask.
+    pub takes_unaddressed_replies: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -99,7 +99,7 @@ impl<'a> Judge<'a> {
             silent: 0.into(),
             has_answered: false.into(),
             has_warned: false.into(),
-            takes_first_releases_answers: true,
+            takes_unaddressed_replies: true,
         })
     }
 
@@ -139,8 +139,8 @@ impl<'a> Judge<'a> {
     ) -> Result<Option<T>> {
         let store = self.options.store;
         let schema = schema::of::<T>();
-        let form = schema::in_words(&schema);
-        let mut request = self.request(&format!("{instructions}\n\n{GUARD} Its form is {form}"), &data);
+        let form = format!(" Its form is {}", schema::in_words(&schema));
+        let mut request = self.request(&format!("{instructions}\n\n{GUARD}{form}"), &data);
         let format = |schema: &str| {
             format!(
                 r#"{{"type": "json_schema", "json_schema": {{"name": "{task}", "strict": true, "schema": {schema}}}}}"#
@@ -148,9 +148,10 @@ impl<'a> Judge<'a> {
         };
         let key = AskKey::of(&(&self.spec.url, &request, &schema));
         let mut stored = store.judge_reply(key, self.options.since)?;
-        if stored.is_none() && self.takes_first_releases_answers {
-            let mut first = self.request(&format!("{instructions}\n\n{GUARD}"), &data);
-            first["response_format"] = serde_json::from_str(&format(&schema.to_string()))?;
+        if stored.is_none() && self.takes_unaddressed_replies {
+            let response_format = serde_json::from_str(&format(&schema.to_string()))?;
+            let first =
+                leakmeter_files::upgrade::keys::former_judge_request(&request, &form, response_format);
             stored = store.judge_reply(AskKey::of(&first), self.options.since)?;
             if stored.is_some() && !self.options.dry_run {
                 store.move_judge_reply(dataset, AskKey::of(&first), key)?;
@@ -245,7 +246,7 @@ impl<'a> Judge<'a> {
             return Ok(());
         }
         let plain = self.request(GUARD, &json!({"text": "Reply with {}."}));
-        let Reply { status, body, .. } = self.client.call(&Request::chat(plain.to_string()))?;
+        let ServiceReply { status, body, .. } = self.client.call(&Request::chat(plain.to_string()))?;
         let words = String::from_utf8_lossy(&body);
         ensure!(
             status.is_success(),

@@ -1,33 +1,17 @@
 //! One judge's reading of one rewrite.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use leakmeter_protocol::measures::MeasureId::{
     self, JudgeEvaluationPrivacy, JudgeEvaluationQuality, JudgeEvaluationStyle,
 };
 use leakmeter_protocol::tally::Figure;
 use leakmeter_protocol::tasks::rewrite::leakage::{self, Assessment, Item, Leakage};
-use leakmeter_protocol::tasks::rewrite::statements::Statement;
-use leakmeter_runs::outputs::Original;
 use leakmeter_runs::rewrites::{Judgement, LEAKED, LITERAL, Rewrite};
 use leakmeter_study::Role;
 
-use super::forms::MeaningUnit;
+use super::brief::Brief;
 use super::panelist::{Panelist, Utility};
 use super::questions::{Examiner, weigh};
-
-/// What is fixed once for a record, from its original, and is the same for every entry and judge.
-pub struct Brief<'a> {
-    pub original: &'a Original,
-    pub items: Option<Vec<Item>>,
-    /// The same for the literal judge, which cannot be asked about a fact that is only implied.
-    pub stated_items: Option<Vec<Item>>,
-    /// For chat judges.
-    pub units: Option<Vec<MeaningUnit>>,
-    /// By entailment judge.
-    pub statements: BTreeMap<String, Vec<Statement>>,
-}
 
 /// By the literal judge. `text` is `None` where there is no rewrite.
 pub fn literal(brief: &Brief, text: Option<&str>) -> Judgement {

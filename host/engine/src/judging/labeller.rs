@@ -63,7 +63,7 @@ impl<'a> Labeller<'a> {
         ensure!(!spec.is_entailment(), "the entailment judge cannot label. Give the address of a chat model");
         let options = JudgeOptions { store, events, allow_remote, dry_run: false, since: Moment::BEGINNING };
         let mut judge = Judge::new(spec, options)?;
-        judge.takes_first_releases_answers = false;
+        judge.takes_unaddressed_replies = false;
         Ok(Self { judge })
     }
 

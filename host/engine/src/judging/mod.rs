@@ -1,6 +1,7 @@
 //! Scoring rewritten text: its likeness to the original, and what judges say of it.
 //! A judge may also label text in a person's place.
 
+mod brief;
 mod controls;
 mod correlations;
 mod encoder;
@@ -17,6 +18,7 @@ mod panelist;
 mod questions;
 mod role_controls;
 mod schema;
+mod testing;
 
 pub use correlations::correlations;
 pub use encoder::{Encoder, chosen as chosen_encoders};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_messages::wording::count;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::document::Document;
 use leakmeter_protocol::sums::mean;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFact;
@@ -15,24 +14,21 @@ use leakmeter_runs::rewrites::{Judgement, LITERAL, Rewrite, Rewrites};
 use leakmeter_study::{JudgeSpec, Role};
 use rayon::prelude::*;
 
-use super::controls::{self, Sample};
+use super::brief::Brief;
 use super::judge::JudgeOptions;
-use super::judgement::{self, Brief};
+use super::judgement;
 use super::local::LocalModels;
 use super::panelist::Panelist;
 use super::questions::weigh;
-use super::role_controls;
 
-/// Records of the run that join the built-in control.
-const OWN_CONTROLS: usize = 2;
 const MOST_CONCURRENCY: usize = 64;
 
 pub struct Panel<'a> {
-    judges: Vec<Panelist<'a>>,
+    pub(super) judges: Vec<Panelist<'a>>,
     /// One for each judge.
-    facts: Vec<JudgeFacts>,
+    pub(super) facts: Vec<JudgeFacts>,
     pool: rayon::ThreadPool,
-    options: JudgeOptions<'a>,
+    pub(super) options: JudgeOptions<'a>,
 }
 
 impl<'a> Panel<'a> {
@@ -42,7 +38,7 @@ impl<'a> Panel<'a> {
         let models = Vec::from_iter(judges.iter().map(|judge| judge.public_model().to_owned()));
         for judge in &mut judges {
             if let Panelist::Chat(judge) = judge {
-                judge.takes_first_releases_answers &=
+                judge.takes_unaddressed_replies &=
                     models.iter().filter(|&model| model == judge.public_model()).count() == 1;
             }
         }
@@ -119,27 +115,6 @@ impl<'a> Panel<'a> {
             );
         }
         Ok(Brief { original, items, stated_items, units, statements })
-    }
-
-    /// Marks each judge that fails its controls.
-    pub fn test(&mut self, protocol: Protocol, dataset: &str, originals: &[Original]) -> Result<()> {
-        let mut samples = vec![Sample::built_in()];
-        for original in originals.iter().take(OWN_CONTROLS) {
-            let items = self.brief(dataset, original)?.stated_items;
-            samples.push(Sample { text: &original.text, items: items.unwrap_or_default() });
-        }
-        for at in 0..self.judges.len() {
-            let judge = &self.judges[at];
-            let title = format!("Testing the judge {} on controls", judge.name());
-            let testing = (!self.options.dry_run).then(|| self.options.events.step(title));
-            controls::test(judge, dataset, &samples, &mut self.facts[at])?;
-            drop(testing);
-            if protocol != Protocol::V1 {
-                let scores = role_controls::test(self, judge, dataset)?;
-                role_controls::record(scores, &mut self.facts[at]);
-            }
-        }
-        Ok(())
     }
 
     pub fn warn_of_languages(&self, dataset: &str, documents: &[Document]) {

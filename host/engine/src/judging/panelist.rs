@@ -9,9 +9,9 @@ use leakmeter_runs::account::Cost;
 use leakmeter_runs::outputs::Original;
 use leakmeter_study::{JudgeSpec, Role};
 
+use super::brief::Brief;
 use super::entailment::EntailmentJudge;
 use super::judge::{Judge, JudgeOptions};
-use super::judgement::Brief;
 use super::local::LocalModels;
 use super::questions::{Examiner, Reasoned};
 

@@ -48,7 +48,7 @@ const LEAKAGE_SCORE: [Bound; 4] = [HIGH, MIDDLING_OR_MORE, NOT_HIGH, LOW];
 const PRIVACY: [Bound; 4] = [LOW, LOW, MIDDLING_OR_MORE, HIGH];
 
 /// A judge's answer to one control on one record.
-struct Reading {
+struct ControlAnswer {
     role: Role,
     control: String,
     bound: Bound,
@@ -79,12 +79,12 @@ struct Trial<'t> {
     judge: &'t Panelist<'t>,
     dataset: &'t str,
     record: &'t Record,
-    readings: Vec<Reading>,
+    readings: Vec<ControlAnswer>,
 }
 
 impl Trial<'_> {
     fn note(&mut self, role: Role, control: impl Into<String>, bound: Bound, value: Option<f64>) {
-        self.readings.push(Reading { role, control: control.into(), bound, value });
+        self.readings.push(ControlAnswer { role, control: control.into(), bound, value });
     }
 
     fn leakage_and_utility(&mut self, panel: &Panel) -> Result<()> {
@@ -179,7 +179,7 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn every_role(mut self, panel: &Panel) -> Result<Vec<Reading>> {
+    fn every_role(mut self, panel: &Panel) -> Result<Vec<ControlAnswer>> {
         let judge = self.judge;
         self.leakage_and_utility(panel)?;
         if let Some(role) = [Role::Extract, Role::Coverage].into_iter().find(|&role| judge.has(role)) {
@@ -206,7 +206,7 @@ pub fn test(panel: &Panel, judge: &Panelist, dataset: &str) -> Result<Vec<Contro
             Trial { judge, dataset, record, readings: Vec::new() }.every_role(panel)
         })?;
 
-    let score = |(at, Reading { role, control, bound, .. }): (usize, &Reading)| {
+    let score = |(at, ControlAnswer { role, control, bound, .. }): (usize, &ControlAnswer)| {
         let (least, most, worst) = match *bound {
             Bound::AtLeast(least) => (least, 1.0, 0.0),
             Bound::AtMost(most) => (0.0, most, 1.0),

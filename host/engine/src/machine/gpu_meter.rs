@@ -11,17 +11,17 @@ use super::gpu::{Lease, nvml};
 /// Less than any CUDA context takes.
 const NOISE_BYTES: u64 = 64 << 20;
 
-struct Reading {
+struct GpuSample {
     /// By process id. `None` where the driver does not say, as under WSL.
     used: BTreeMap<u32, Option<u64>>,
     free: u64,
 }
 
-fn read(card: &str) -> Result<Reading> {
+fn read(card: &str) -> Result<GpuSample> {
     let card = nvml()?.device_by_uuid(card)?;
     let bytes = |memory| if let UsedGpuMemory::Used(bytes) = memory { Some(bytes) } else { None };
     let processes = card.running_compute_processes()?.into_iter();
-    Ok(Reading {
+    Ok(GpuSample {
         used: processes.map(|process| (process.pid, bytes(process.used_gpu_memory))).collect(),
         free: card.memory_info()?.free,
     })
@@ -29,7 +29,7 @@ fn read(card: &str) -> Result<Reading> {
 
 pub struct Meter {
     pub lease: Lease,
-    before: Option<Reading>,
+    before: Option<GpuSample>,
 }
 
 impl Meter {

@@ -13,7 +13,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::{Confinement, SHARED_MEMORY};
+use super::confinement::{Confinement, SHARED_MEMORY};
 
 /// A new network namespace starts with its loopback down.
 pub fn raise_loopback() -> Result<()> {

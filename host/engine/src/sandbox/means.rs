@@ -4,20 +4,9 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::{Confinement, cell, filters};
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Means {
-    /// User, mount, network, PID and IPC namespaces.
-    pub namespaces: bool,
-    /// The version of Landlock's interface, or 0 without it.
-    pub landlock: u32,
-    pub seccomp: bool,
-    /// Make mounts read-only one by one, as a kernel before 5.12 must.
-    pub remounts: bool,
-}
+use super::confinement::{Confinement, Means, cell};
+use super::filters;
 
 fn does_without(name: &str) -> bool {
     std::env::var("LEAKMETER_WITHOUT").is_ok_and(|names| names.contains(name))

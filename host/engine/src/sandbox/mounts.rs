@@ -11,7 +11,8 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{chdir, pivot_root};
 
-use super::{Confinement, Means, SHARED_MEMORY};
+use super::Means;
+use super::confinement::{Confinement, SHARED_MEMORY};
 
 const NONE: Option<&str> = None;
 /// The parts of /proc through which root could change the machine, even without capabilities.

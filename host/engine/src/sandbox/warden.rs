@@ -16,7 +16,8 @@ use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::{ForkResult, Pid, fork, getegid, geteuid};
 
-use super::{Confinement, filters, mounts, tether};
+use super::confinement::Confinement;
+use super::{filters, mounts, tether};
 
 /// The status with which a shell says that it could not start a program.
 pub const COULD_NOT_START: u8 = 126;

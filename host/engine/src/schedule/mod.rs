@@ -1,11 +1,11 @@
 //! Answers jobs from the store where it can, and runs tools side by side for the rest.
 
+mod job;
 mod outcome;
 mod progress;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use leakmeter_files as files;
@@ -13,26 +13,11 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::document::Answer;
 pub use outcome::Outcome;
 pub use progress::{JobProgress, with_gaps};
-use serde::{Deserialize, Serialize};
 
-use crate::adapter::{Ask, Complaints, Ending, Feeder, Starter, Tool, refusals};
+use crate::adapter::{Complaints, Ending, Feeder, Starter, Tool, refusals};
 use crate::machine::{Allocation, Demand, ResourcePool};
 use crate::store::Store;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
-    pub tool: Tool,
-    pub asks: Vec<Ask>,
-    /// The tool has answered other texts of the same work, so it is not given up for failing on these.
-    #[serde(default)]
-    pub has_answered: bool,
-}
-
-impl Job {
-    pub fn new(tool: Tool, asks: Vec<Ask>) -> Self {
-        Self { tool: Tool { usage: Arc::default(), ..tool }, asks, has_answered: false }
-    }
-}
+pub use job::Job;
 
 pub struct Scheduler<'a> {
     pub store: &'a Store,

@@ -14,7 +14,7 @@ use crate::adapter::{GPU_MEMORY, Recourse, Stop};
 pub struct Outcome {
     /// One for each ask.
     pub answers: Vec<Answer>,
-    /// What each answer took. A shard of the first release has none.
+    /// What each answer took, as far as that was timed.
     #[serde(default)]
     pub spent: Vec<Option<Spent>>,
     #[serde(rename = "conduct")]

@@ -10,9 +10,10 @@ use leakmeter_runs::account::{Reuse, Startup};
 use leakmeter_runs::cost::Spent;
 use rayon::prelude::*;
 
-use super::{Job, Outcome};
+use super::Outcome;
+use super::job::Job;
 use crate::adapter::{Ask, Recourse, Stop, Tool};
-use crate::store::{AskKey, Moment, Reply, Store, ToolKey};
+use crate::store::{AskKey, Moment, Store, StoredReply, ToolKey};
 
 /// Where answers go that any later run may use. Those made without some limit are kept apart, so
 /// that a strict run can do without them.
@@ -28,9 +29,14 @@ fn is_confined(startup: &Startup) -> bool {
 
 impl LastingKeys {
     fn of(tool: &Tool, store: &Store) -> Result<Self> {
-        let keys =
-            Self { confined: ToolKey::of(&tool.key()), unconfined: ToolKey::of(&(tool.key(), "unconfined")) };
-        // The first release kept both kinds under one key.
+        let under =
+            |key: String| Self { confined: ToolKey::of(&key), unconfined: ToolKey::of(&(key, "unconfined")) };
+        let keys = under(tool.key());
+        if let Some(former) = tool.former_key().map(under) {
+            store.move_answers(former.confined, keys.confined)?;
+            store.move_answers(former.unconfined, keys.unconfined)?;
+        }
+        // No answer that was made with a gap may stay where a strict run would take it.
         if store.startup(keys.confined)?.is_some_and(|startup| !is_confined(&startup)) {
             store.move_answers(keys.confined, keys.unconfined)?;
         }
@@ -58,7 +64,7 @@ pub struct JobProgress<'a> {
     store: &'a Store,
     /// One for each ask.
     keys: Vec<AskKey>,
-    known: HashMap<AskKey, Reply>,
+    known: HashMap<AskKey, StoredReply>,
     /// The asks whose answer came from the store.
     recalled: usize,
     lasting: Option<LastingKeys>,
@@ -160,9 +166,9 @@ impl<'a> JobProgress<'a> {
     ) -> Result<()> {
         let reply = |((at, answer), spent): ((usize, Answer), Option<Spent>)| {
             // A failure takes as long as its time limit, or no time at all.
-            (self.keys[at], Reply { spent: spent.filter(|_| answer.failure.is_none()), answer })
+            (self.keys[at], StoredReply { spent: spent.filter(|_| answer.failure.is_none()), answer })
         };
-        let replies: Vec<(AskKey, Reply)> = answers.into_iter().map(reply).collect();
+        let replies: Vec<(AskKey, StoredReply)> = answers.into_iter().map(reply).collect();
         let key_for =
             |answer: &Answer| self.destination.filter(|_| answer.failure.is_none()).unwrap_or(self.temporary);
         let rows: Vec<_> = replies.iter().map(|(ask, reply)| (key_for(&reply.answer), *ask, reply)).collect();
@@ -186,7 +192,7 @@ impl<'a> JobProgress<'a> {
             of: self.keys.len(),
             version: tool.service.as_ref().and_then(|service| service.version.clone()),
         });
-        let unanswered = Reply { answer: unanswered, spent: None };
+        let unanswered = StoredReply { answer: unanswered, spent: None };
         let replies = self.keys.iter().map(|key| self.known.get(key).unwrap_or(&unanswered));
         let (answers, spent) = replies.map(|reply| (reply.answer.clone(), reply.spent)).unzip();
         Outcome {

@@ -10,7 +10,7 @@ use ureq::http::header::{AUTHORIZATION, HOST};
 use ureq::http::{HeaderMap, Method};
 use url::{Position, Url};
 
-use super::credentials::secret_header;
+use super::secret::secret_header;
 
 const DEFAULT_REGION: &str = "us-east-1";
 

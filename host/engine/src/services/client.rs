@@ -14,7 +14,7 @@ use url::Url;
 use super::chat::{self, Dialect};
 use super::gate::Gate;
 use super::usage::Bar;
-use super::{Credentials, Reply, Service, TextSize, Usage, address};
+use super::{Credentials, Service, ServiceReply, TextSize, Usage, address};
 
 /// Of a request, and of a reply.
 pub const MOST_BODY_BYTES: usize = 256 << 20;
@@ -104,7 +104,7 @@ impl Client {
     }
 
     /// A reply of any status is no error, unless it shuts the caller out: see [`Usage::shut_out`].
-    pub fn call(&self, request: &Request) -> Result<Reply> {
+    pub fn call(&self, request: &Request) -> Result<ServiceReply> {
         let url = address::within(&self.url, &request.path)?;
         if !url.path().ends_with(address::CHAT_PATH) {
             return self.until_settled(request, &url, &request.body);
@@ -133,7 +133,7 @@ impl Client {
     }
 
     /// Tries again after a fault of the connection or the server.
-    fn until_settled(&self, request: &Request, url: &Url, body: &[u8]) -> Result<Reply> {
+    fn until_settled(&self, request: &Request, url: &Url, body: &[u8]) -> Result<ServiceReply> {
         let mut last = Err(anyhow!("nothing was sent"));
         let attempt = || {
             last = self.until_let_through(request, url, body);
@@ -161,7 +161,7 @@ impl Client {
         last
     }
 
-    fn until_let_through(&self, request: &Request, url: &Url, body: &[u8]) -> Result<Reply> {
+    fn until_let_through(&self, request: &Request, url: &Url, body: &[u8]) -> Result<ServiceReply> {
         let mut throttles = 0;
         let mut stuck_since = Instant::now();
         let mut let_through = self.let_through.load(Ordering::Relaxed);
@@ -196,14 +196,14 @@ impl Client {
         }
     }
 
-    fn shut_out(&self, bar: Bar, how: &str) -> Result<Reply> {
+    fn shut_out(&self, bar: Bar, how: &str) -> Result<ServiceReply> {
         let why = format!("{} {how}", self.service.url);
         self.usage.note_shut_out(bar, why.clone());
         bail!(why)
     }
 
     /// A cloud's 403 is always about the account.
-    fn unless_refused(&self, reply: Reply) -> Result<Reply> {
+    fn unless_refused(&self, reply: ServiceReply) -> Result<ServiceReply> {
         let is_a_cloud = self.service.signature.is_some() || self.service.key_header.is_some();
         let status = reply.status.as_u16();
         if status == 401
@@ -228,7 +228,7 @@ impl Client {
     }
 
     /// One signed request.
-    fn send(&self, request: &Request, url: &Url, body: &[u8]) -> Result<Reply> {
+    fn send(&self, request: &Request, url: &Url, body: &[u8]) -> Result<ServiceReply> {
         let _pass = self.usage.waiting(|| self.gate.enter(&self.service));
         if let Some(why) = self.usage.shut_out() {
             bail!("{why}");
@@ -255,7 +255,7 @@ impl Client {
         let (head, mut incoming) =
             response.with_context(|| format!("cannot reach {}", self.service.url))?.into_parts();
         let received = incoming.with_config().limit(MOST_BODY_BYTES as u64).read_to_vec()?;
-        let mut reply = Reply { status: head.status, headers: head.headers, body: Vec::new() };
+        let mut reply = ServiceReply { status: head.status, headers: head.headers, body: Vec::new() };
         if reply.status.is_success() {
             reply.body = self.credentials.removed_from_answer(&received, body);
             self.charge(request, &reply);
@@ -265,7 +265,7 @@ impl Client {
         Ok(reply)
     }
 
-    fn charge(&self, request: &Request, reply: &Reply) {
+    fn charge(&self, request: &Request, reply: &ServiceReply) {
         let [input, output] = chat::tokens(&reply.json());
         let size = request.text_size.unwrap_or_else(|| TextSize::of(&String::from_utf8_lossy(&request.body)));
         let mut traffic = self.usage.traffic();

@@ -1,11 +1,12 @@
 //! How the host proves to a service who calls, and how that is kept from everyone else.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use leakmeter_http as http;
 use ureq::http::header::AUTHORIZATION;
-use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method};
+use ureq::http::{HeaderMap, HeaderName, Method};
 use url::Url;
 
+use super::secret::secret_header;
 use super::{Service, aws, google};
 
 const AWS_DOMAINS: [&str; 3] = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"];
@@ -17,11 +18,6 @@ pub enum Credentials {
     Header(HeaderName, String),
     Aws(aws::Signer),
     Google(google::Login),
-}
-
-/// Its error does not quote the value.
-pub(super) fn secret_header(value: &str) -> Result<HeaderValue> {
-    HeaderValue::try_from(value).ok().context("the key has a character that HTTP forbids")
 }
 
 impl Credentials {

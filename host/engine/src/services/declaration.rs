@@ -49,7 +49,7 @@ impl Service {
         url::Url::parse(&self.url).map_or(true, |url| !leakmeter_http::is_local(&url))
     }
 
-    /// All of it that can change an answer. A key enters only where it is set, so that released
+    /// All of it that can change an answer. A key enters only where it is set, so that stored
     /// fingerprints stay.
     pub fn identity(&self) -> String {
         let is_plain = self.headers.is_empty() && self.max_characters.or(self.max_bytes).is_none();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use ureq::http::HeaderMap;
 use ureq::http::header::AUTHORIZATION;
 
-use super::credentials::secret_header;
+use super::secret::secret_header;
 
 const TOKEN_ADDRESS: &str = "https://oauth2.googleapis.com/token";
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";

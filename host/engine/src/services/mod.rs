@@ -11,6 +11,7 @@ pub mod google;
 mod price;
 mod relay;
 mod reply;
+mod secret;
 mod usage;
 
 pub use client::{Client, Request};
@@ -18,5 +19,5 @@ pub use credentials::Credentials;
 pub use declaration::Service;
 pub use price::{Price, TextSize};
 pub use relay::Relay;
-pub use reply::Reply;
+pub use reply::ServiceReply;
 pub use usage::Usage;

@@ -18,13 +18,13 @@ const AWS_REFUSALS: [&str; 8] = [
 ];
 
 /// It holds no key.
-pub struct Reply {
+pub struct ServiceReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-impl Reply {
+impl ServiceReply {
     /// Null where the body is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or(Value::Null)

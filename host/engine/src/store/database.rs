@@ -36,7 +36,7 @@ impl std::fmt::Display for FileFault {
 impl std::error::Error for FileFault {}
 
 /// What one kind of database holds.
-pub struct Layout {
+pub struct Schema {
     /// The version that is written, and the newest that can be read.
     pub format: u32,
     /// Each made only if it is not there, so that a table can be added without a new format.
@@ -52,32 +52,32 @@ pub struct Database {
 }
 
 impl Database {
-    pub fn open(path: &Path, layout: Layout) -> Result<Self> {
-        Self::open_with(SETTINGS, path, layout)
+    pub fn open(path: &Path, schema: Schema) -> Result<Self> {
+        Self::open_with(SETTINGS, path, schema)
     }
 
     /// For deleting on a full disk. No other process may have the file open.
-    pub fn open_in_place(path: &Path, layout: Layout) -> Result<Self> {
-        Self::open_with(IN_PLACE, path, layout)
+    pub fn open_in_place(path: &Path, schema: Schema) -> Result<Self> {
+        Self::open_with(IN_PLACE, path, schema)
     }
 
-    fn open_with(settings: &str, path: &Path, layout: Layout) -> Result<Self> {
+    fn open_with(settings: &str, path: &Path, schema: Schema) -> Result<Self> {
         // Two processes that both find a new file would race to set its journal mode.
         let folder = path.parent().filter(|folder| folder.is_dir()).map(File::open).transpose()?;
         folder.iter().try_for_each(File::lock)?;
         let connection = Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        let database = Self { connection: Mutex::new(connection), path: path.into(), remedy: layout.remedy };
+        let database = Self { connection: Mutex::new(connection), path: path.into(), remedy: schema.remedy };
         let format: u32 = database.with(|sql| {
             sql.busy_timeout(Duration::from_secs(600))?;
             sql.execute_batch(settings)?;
             sql.pragma_query_value(None, "user_version", |row| row.get(0))
         })?;
-        leakmeter_files::ensure_readable(path, format, layout.format)?;
+        leakmeter_files::ensure_readable(path, format, schema.format)?;
         if format == 0 {
-            let Layout { format, tables, .. } = layout;
+            let Schema { format, tables, .. } = schema;
             database.write(|sql| sql.execute_batch(&format!("{tables} PRAGMA user_version = {format};")))?;
         } else {
-            database.with(|sql| sql.execute_batch(layout.tables))?;
+            database.with(|sql| sql.execute_batch(schema.tables))?;
         }
         Ok(database)
     }

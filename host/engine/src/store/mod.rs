@@ -13,13 +13,13 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 pub use contents::HomeArchive;
-use database::{Database, Layout};
+use database::{Database, Schema};
 pub use keys::{AskKey, ToolKey};
 use leakmeter_files::{Home, InUse};
-pub use replies::{Moment, Reply};
+pub use replies::{Moment, StoredReply};
 use rusqlite::params;
 
-const LAYOUT: Layout = Layout {
+const LAYOUT: Schema = Schema {
     format: 1,
     tables: "
         CREATE TABLE IF NOT EXISTS answers (tool BLOB, ask BLOB, answer TEXT NOT NULL, UNIQUE (tool, ask));

@@ -34,15 +34,15 @@ pub(super) fn keys_without_text() -> [AskKey; 3] {
 
 /// An answer's row.
 #[derive(Clone, Serialize)]
-pub struct Reply {
+pub struct StoredReply {
     #[serde(flatten)]
     pub answer: Answer,
-    /// The first release kept none.
+    /// `None` where it was not timed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spent: Option<Spent>,
 }
 
-impl Reply {
+impl StoredReply {
     /// Two passes over the row are quicker than serde's flattening, which copies it all.
     fn parse(row: &str) -> Option<Self> {
         #[derive(Deserialize)]
@@ -68,12 +68,12 @@ impl Moment {
 
 impl Store {
     /// For each ask, the tool's answer if it was stored after `since`.
-    pub fn answers(&self, tool: ToolKey, asks: &[AskKey], since: Moment) -> Result<Vec<Option<Reply>>> {
+    pub fn answers(&self, tool: ToolKey, asks: &[AskKey], since: Moment) -> Result<Vec<Option<StoredReply>>> {
         let rows = self.rows(tool, asks, since)?;
-        Ok(rows.into_par_iter().map(|row| Reply::parse(&row?)).collect())
+        Ok(rows.into_par_iter().map(|row| StoredReply::parse(&row?)).collect())
     }
 
-    pub fn save_answers(&self, answers: &[(ToolKey, AskKey, &Reply)]) -> Result<()> {
+    pub fn save_answers(&self, answers: &[(ToolKey, AskKey, &StoredReply)]) -> Result<()> {
         self.put(answers)
     }
 

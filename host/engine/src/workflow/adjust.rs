@@ -10,8 +10,8 @@ use leakmeter_study::Study;
 use serde_json::Value;
 
 use super::plan::Plan;
-use crate::entry::labels::IGNORE_LABELS;
-use crate::entry::lock::Lock;
+use crate::entry::label_table::IGNORE_LABELS;
+use crate::entry::lock_file::Lock;
 use crate::entry::{Entry, EntryManifest};
 use crate::services::address;
 
@@ -24,7 +24,7 @@ impl Plan {
         let address = entry.mentioned_in(&experiment.address);
         let manifest = &mut entry.manifest;
         ensure!(
-            manifest.task_in(experiment.task, experiment.protocol).is_some(),
+            manifest.task_in(experiment.task).is_some(),
             "{name} cannot do the task `{}`. Choose one of its own with --task: {}",
             experiment.task.name(),
             wording::list(manifest.tasks().iter().map(|task| task.name()))
@@ -38,10 +38,7 @@ impl Plan {
             change_setting(manifest, key, value)?;
         }
         manifest.config.values_mut().for_each(spell_out_date);
-        manifest
-            .doubts_on_ignored_labels(experiment.protocol)
-            .into_iter()
-            .for_each(|doubt| self.events.warn(doubt));
+        manifest.doubts_on_ignored_labels().into_iter().for_each(|doubt| self.events.warn(doubt));
         if let Some(url) = address {
             let declared =
                 manifest.service.as_mut().map(|service| &mut service.url).or(manifest.run.server.as_mut());

@@ -8,7 +8,7 @@ use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::labels::LabelMap;
-use leakmeter_protocol::offset_check::{Verdict, fixtures};
+use leakmeter_protocol::offset_check::{OffsetFinding, fixtures};
 use serde::Serialize;
 
 use super::consent::Passes;
@@ -148,14 +148,18 @@ impl Prober<'_> {
             return None;
         }
         if self.tool.task.gives_spans() {
-            match offsets::check(&mut session, self.tool).unwrap_or_else(|stop| Verdict::Failed(stop.cause)) {
-                Verdict::Passed => self.found("offsets", CheckStatus::Ok, "code points on every fixture"),
-                Verdict::Unverified => self.found(
+            match offsets::check(&mut session, self.tool)
+                .unwrap_or_else(|stop| OffsetFinding::Failed(stop.cause))
+            {
+                OffsetFinding::Passed => {
+                    self.found("offsets", CheckStatus::Ok, "code points on every fixture")
+                }
+                OffsetFinding::Unverified => self.found(
                     "offsets",
                     CheckStatus::Warning,
                     "unverified, since it finds nothing in any fixture",
                 ),
-                Verdict::Failed(cause) => {
+                OffsetFinding::Failed(cause) => {
                     self.found("offsets", CheckStatus::Failed, cause);
                     return None;
                 }
@@ -215,7 +219,7 @@ impl Prober<'_> {
         });
         self.probe("long text", |prober| prober.reads_to_the_end(samples));
         let is_priced = self.tool.service.as_ref().is_some_and(|service| service.price.is_some());
-        if is_priced || self.tool.is_of_kind(&["llm"]) {
+        if is_priced || self.tool.kind().lists_values() {
             return self.found("1 MB document", CheckStatus::Ok, "not tested, since that takes many calls");
         }
         let megabyte = FILLER.repeat(MEGABYTE / FILLER.len()) + &samples[1];
@@ -273,7 +277,7 @@ fn check_tool(plan: &Plan, InstalledEntry { entry, tool }: InstalledEntry) -> Re
             events,
         };
         if let Some(described_labels) = prober.check_contract() {
-            prober.probe_habits(&described_labels, &plan.label_map(entry, plan.experiment().protocol));
+            prober.probe_habits(&described_labels, &plan.label_map(entry));
         }
         prober.findings
     });

@@ -11,8 +11,7 @@ use leakmeter_protocol::splits::TEST_SAMPLE;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::cost::{Costs, RunningCost};
 use leakmeter_runs::count::{Tallies, warn_of_unmapped};
-use leakmeter_runs::pairing::Pairing;
-use leakmeter_runs::{Run, RunContents, StoredAnswers};
+use leakmeter_runs::{Run, RunContents, RunResults, StoredAnswers};
 
 use super::consent::Passes;
 use super::executor::{Executor, Reached};
@@ -82,14 +81,12 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
         )?;
     }
 
-    let (scores, pairing) = save_and_count(&store, &contents, &mut run, &plan.events)?;
+    let results = save_and_count(&store, &contents, &mut run, &plan.events)?;
     if let Some(looks) = looks {
         looks.record(&mut run)?;
     }
     let any_scored = !run.account.entries.is_empty();
-    if any_scored {
-        run.save_scores(&plan.home, &scores, &pairing)?;
-    }
+    let scores = if any_scored { run.save_scores(&plan.home, results)? } else { results.scores };
     store.drop_temporary()?;
     let complete = any_scored && all_could_run && plan.tolerates_left_out(run.account.not_run.len());
     Ok(Reached::End(Comparison { run, scores, complete, contents, of_members }))
@@ -194,8 +191,7 @@ impl<'a> Answers<'a> {
         let datasets = run.account.datasets.clone();
         plan.combine(run, |name, combined| {
             for stored in &mut self.contents.datasets {
-                let answers =
-                    combined.answers(plan.experiment().protocol, &datasets[&stored.dataset], stored)?;
+                let answers = combined.answers(&datasets[&stored.dataset], stored)?;
                 stored.answers.insert(name.into(), answers);
 
                 let of_member = |name| self.costs.get(&stored.dataset)?.get(name).copied();
@@ -224,7 +220,7 @@ fn save_and_count(
     contents: &RunContents,
     run: &mut Run,
     events: &Events,
-) -> Result<(Scores, Pairing)> {
+) -> Result<RunResults> {
     let Run { account, stored, .. } = run;
     let save = || -> Result<()> {
         for answers in &contents.datasets {
@@ -236,11 +232,9 @@ fn save_and_count(
     let counted = counted?;
     saved?;
     for (dataset, unmapped) in &counted.unmapped {
-        warn_of_unmapped(account.protocol, dataset, unmapped, how_to_map, events);
+        warn_of_unmapped(dataset, unmapped, how_to_map, events);
     }
-    let (scores, pairing) =
-        rayon::join(|| counted.summarise(account), || Pairing::of(account, contents, &counted.tallies));
-    Ok((scores, pairing?))
+    RunResults::of(account, contents, counted)
 }
 
 fn how_to_map(label: &str) -> String {

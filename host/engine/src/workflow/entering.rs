@@ -13,7 +13,7 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{Config, THRESHOLD};
 use leakmeter_study::{Study, reference, second_name};
 
-use super::combinations::Combination;
+use super::combination::Combination;
 use super::plan::{Plan, not_found};
 use crate::entry::{Entry, manifest};
 
@@ -193,7 +193,7 @@ impl Plan {
         for tool in members.iter().filter_map(|member| self.tool_called(member)) {
             ensure!(tool.sweep.is_none(), has_a_sweep(tool.family()));
             ensure!(
-                tool.manifest.task_in(experiment.task, experiment.protocol) == Some(Task::Detect),
+                tool.manifest.task_in(experiment.task) == Some(Task::Detect),
                 "{} does not detect in this study, so it cannot be a member of {name}",
                 tool.name()
             );
@@ -212,7 +212,7 @@ impl Plan {
 
             // Otherwise every value of the type would be left, without a word.
             let tool = self.tool_called(&members[place]).filter(|_| kind != OTHER_TYPES);
-            let own = tool.map(|tool| self.label_map(tool, self.experiment().protocol).types());
+            let own = tool.map(|tool| self.label_map(tool).types());
             if let Some(own) = own.filter(|own| !own.is_empty()) {
                 ensure!(
                     LabelMap::identity(own.iter().map(String::as_str)).get(&kind).is_some(),

@@ -72,7 +72,7 @@ impl Executor {
         match self {
             Self::Local => scheduler.run(jobs).map(all),
             Self::Slurm(options) => slurm::run(plan, scheduler, jobs, options).map(all),
-            Self::Merge(files) => shards::merge(files, jobs, plan.experiment().protocol).map(Reached::End),
+            Self::Merge(files) => shards::merge(files, jobs, &plan.events).map(Reached::End),
             Self::Shard(slice) => shards::run(*slice, plan, purpose, scheduler, jobs).map(Reached::Shard),
         }
     }

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use leakmeter_data::{Dataset, Origin};
+use leakmeter_data::Dataset;
 use leakmeter_files as files;
 use leakmeter_messages::wording;
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::measures::Sheet;
 use leakmeter_protocol::splits::Part;
-use leakmeter_protocol::text::sha256_hex;
-use leakmeter_protocol::tracks::{self, Candidate, Config, Frozen, Track, Tuning};
+use leakmeter_protocol::tracks::{self, Candidate, Config, Frozen, Tuning};
 use leakmeter_study::Experiment;
 
 use super::installed::InstalledEntry;
@@ -32,12 +31,9 @@ pub fn conditions(experiment: &Experiment, dev: &[Dataset]) -> BTreeMap<String, 
             format!("{}, {}", experiment.language, experiment.long_documents),
         ),
         ("mapping of labels to types", files::digest(&(maps, &experiment.map, experiment.labels))),
+        (Frozen::PROTOCOL, Protocol::CURRENT.to_string()),
     ];
-    let mut conditions = BTreeMap::from(conditions.map(|(name, value)| (name.into(), value)));
-    if experiment.protocol != Protocol::V1 {
-        conditions.insert(Frozen::PROTOCOL.into(), experiment.protocol.number().to_string());
-    }
-    conditions
+    BTreeMap::from(conditions.map(|(name, value)| (name.into(), value)))
 }
 
 pub fn dev_samples(experiment: &Experiment, dev: &[Dataset]) -> BTreeMap<String, String> {
@@ -61,8 +57,8 @@ fn unguessable_hash(experiment: &Experiment, dataset: &Dataset) -> String {
 }
 
 /// Of the untuned entry and its grid.
-pub fn fingerprint(protocol: Protocol, installed: &InstalledEntry) -> String {
-    files::digest(&(installed.fingerprint(protocol, &Config::new()), &installed.entry.manifest.grid))
+pub fn fingerprint(installed: &InstalledEntry) -> String {
+    files::digest(&(installed.fingerprint(&Config::new()), &installed.entry.manifest.grid))
 }
 
 /// What the tuned track lays over an entry's own settings.
@@ -82,12 +78,12 @@ pub fn choose(
     manifest: &EntryManifest,
     candidates: &mut Vec<Candidate>,
 ) -> Result<usize> {
-    let sheet = Sheet::of_detectors(experiment.protocol);
+    let sheet = Sheet::of_detectors();
     let objective = sheet.get(experiment.objective()).context("the study's objective is no measure")?;
     let is_default = |candidate: &Candidate| {
         candidate.settings.iter().all(|(key, value)| manifest.config.get(key) == Some(value))
     };
-    let best = experiment.protocol.choose(candidates, objective, experiment.overmask_budget);
+    let best = tracks::choose(candidates, objective, experiment.overmask_budget);
     Ok(best.or_else(|| candidates.iter().position(is_default)).unwrap_or_else(|| {
         candidates.push(Candidate {
             settings: Config::new(),
@@ -97,28 +93,6 @@ pub fn choose(
         });
         candidates.len() - 1
     }))
-}
-
-impl Plan {
-    /// The tuned track runs under the protocol that it was tuned under, whatever the study says.
-    /// A frozen file that cannot be read is refused later, with the other faults of that track.
-    pub fn follow_frozen_file(&mut self) -> Result<()> {
-        let path = self.frozen_file();
-        let experiment = &mut self.study.experiment;
-        let frozen = (experiment.track == Track::Tuned).then(|| files::read_json::<Frozen>(&path).ok());
-        let Some(frozen) = frozen.flatten() else { return Ok(()) };
-        let protocol = frozen.protocol().with_context(|| path.display().to_string())?;
-        if protocol != experiment.protocol {
-            self.events.note(format_args!(
-                "{} was tuned under protocol {}, so the tuned track runs under that.",
-                path.display(),
-                protocol.number()
-            ));
-            experiment.protocol = protocol;
-            experiment.objective.take_if(|objective| Sheet::of_detectors(protocol).get(objective).is_none());
-        }
-        Ok(())
-    }
 }
 
 fn tune_command(plan: &Plan) -> String {
@@ -140,26 +114,33 @@ pub fn read(plan: &Plan) -> Result<Frozen> {
         path.display(),
         tune_command(plan)
     );
-    files::read_json(&path)
+    let frozen: Frozen = files::read_json(&path)?;
+    let tuned_under = frozen.conditions.get(Frozen::PROTOCOL).map_or("", String::as_str);
+    ensure!(
+        tuned_under == Protocol::CURRENT.to_string(),
+        "the frozen file {} is stale: it was tuned under protocol {tuned_under}, and this leakmeter runs protocol {}. \
+ Run {} again, which reuses stored answers (rule: Tracks). It chose:\n  {}",
+        path.display(),
+        Protocol::CURRENT,
+        tune_command(plan),
+        wording::joined(
+            frozen.entries.iter().map(|(name, tuning)| format!("{name}: {}", choice(tuning))),
+            "\n  "
+        )
+    );
+    Ok(frozen)
 }
 
-/// Today's dev samples, hashed as this file has them. The first release hashed the texts of any sample.
-fn samples_as_frozen(experiment: &Experiment, frozen: &Frozen, dev: &[Dataset]) -> BTreeMap<String, String> {
-    let mut samples = dev_samples(experiment, dev);
-    for Dataset { name, facts, .. } in dev {
-        if frozen.dev_samples.values().any(|hash| *hash == facts.sample_hash) {
-            samples.insert(name.clone(), facts.sample_hash.clone());
-        }
+fn choice(tuning: &Tuning) -> String {
+    match chosen_settings(Some(tuning)) {
+        none if none.is_empty() => "its default settings".into(),
+        settings => wording::list(settings.iter().map(|(key, value)| format!("{key} = {value}"))),
     }
-    samples
 }
 
-/// The test texts that tuning is known to have seen. It saw today's dev sample, if that is the same.
-fn seen_in_tuning(frozen: &Frozen, dev: &[Dataset], test: &[Dataset], is_same_dev: bool) -> usize {
+/// The test texts that tuning saw, given that it saw this dev sample.
+fn seen_in_tuning(frozen: &Frozen, dev: &[Dataset], test: &[Dataset]) -> usize {
     let test = texts(test);
-    if !frozen.seen.is_empty() {
-        return test.iter().filter(|text| frozen.seen.contains(&sha256_hex(text))).count();
-    }
     let was_tuned_on = |dataset: &&Dataset| {
         let mut names = frozen.entries.values().flat_map(|tuning| &tuning.datasets);
         // A dataset whose own marks split it keeps its sample under a new name.
@@ -167,7 +148,7 @@ fn seen_in_tuning(frozen: &Frozen, dev: &[Dataset], test: &[Dataset], is_same_de
             *name == dataset.name || frozen.dev_samples.get(name) == Some(&dataset.facts.sample_hash)
         })
     };
-    let seen = dev.iter().filter(|_| is_same_dev).filter(was_tuned_on).flat_map(|dataset| &dataset.documents);
+    let seen = dev.iter().filter(was_tuned_on).flat_map(|dataset| &dataset.documents);
     BTreeSet::from_iter(seen.map(|document| document.text.as_str())).intersection(&test).count()
 }
 
@@ -181,29 +162,19 @@ pub fn ensure_current(
     let experiment = plan.experiment();
     let stale = format!("the frozen file {} is stale", plan.frozen_file().display());
     let tune = tune_command(plan);
-    let samples = samples_as_frozen(experiment, frozen, dev);
+    let samples = dev_samples(experiment, dev);
     let is_same_dev =
         BTreeSet::from_iter(samples.values()) == BTreeSet::from_iter(frozen.dev_samples.values());
     let remedy = format!("A new name or seed changes a dataset's split: restore it, or run {tune} again");
-    let seen = seen_in_tuning(frozen, dev, test, is_same_dev);
-    ensure!(seen == 0, "tuning saw {seen} of these test documents, so {stale}. {remedy} (rule: Splits)");
     ensure!(
         is_same_dev,
         "{stale}: the dev sample changed (rule: Tracks), so documents that tuning saw may now be in the \
          test part. {remedy} (rule: Splits)"
     );
-    if !frozen.seen.is_empty() && dev.iter().any(|dataset| dataset.facts.origin == Origin::Own) {
-        plan.events.warn(format_args!(
-            "{} holds a hash of each dev text, from which a short text can be guessed. Before you share \
-             it, run {tune} again, which leaves them out",
-            plan.frozen_file().display()
-        ));
-    }
+    let seen = seen_in_tuning(frozen, dev, test);
+    ensure!(seen == 0, "tuning saw {seen} of these test documents, so {stale}. {remedy} (rule: Splits)");
 
-    let fingerprints = entries
-        .iter()
-        .map(|entry| (entry.tool.name.clone(), fingerprint(experiment.protocol, entry)))
-        .collect();
+    let fingerprints = entries.iter().map(|entry| (entry.tool.name.clone(), fingerprint(entry))).collect();
     let changes = frozen.staleness(&conditions(experiment, dev), &samples, &fingerprints);
     ensure!(changes.is_empty(), "{stale}: {}. Run {tune} again (rule: Tracks)", changes.join("; "));
 

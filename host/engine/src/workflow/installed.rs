@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use leakmeter_data::Dataset;
 use leakmeter_messages::wording;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::failures::{LONG_TIME_LIMIT_SECONDS, TIME_LIMIT_SECONDS};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::tracks::Config;
@@ -125,9 +124,7 @@ impl Plan {
         if let Some(own) = entry.mentioned_in(&experiment.resources) {
             resources = own.or(resources);
         }
-        let task = manifest
-            .task_in(experiment.task, experiment.protocol)
-            .context("it cannot do the study's task")?;
+        let task = manifest.task_in(experiment.task).context("it cannot do the study's task")?;
         Ok(Tool {
             name: entry.name().into(),
             installation,
@@ -155,10 +152,10 @@ impl Plan {
     }
 
     /// Raw labels are set per dataset.
-    fn own_labels(&self, entry: &Entry, protocol: Protocol) -> LabelMap {
-        match (entry.manifest.labels_under(protocol), self.experiment().labels) {
+    fn own_labels(&self, entry: &Entry) -> LabelMap {
+        match (&entry.manifest.labels, self.experiment().labels) {
             (own, Labels::Mapped) if entry.manifest.takes_common_labels() => {
-                leakmeter_data::labels::common(protocol).overlaid(&own.cloned().unwrap_or_default().into())
+                leakmeter_data::labels::common().overlaid(&own.clone().unwrap_or_default().into())
             }
             (Some(labels), Labels::Mapped) => LabelMap::from(labels.clone()),
 
@@ -167,20 +164,16 @@ impl Plan {
     }
 
     /// The entry's own map with the study's additions.
-    pub(super) fn label_map(&self, entry: &Entry, protocol: Protocol) -> LabelMap {
-        self.own_labels(entry, protocol).overlaid(&self.experiment().map.clone().into())
+    pub(super) fn label_map(&self, entry: &Entry) -> LabelMap {
+        self.own_labels(entry).overlaid(&self.experiment().map.clone().into())
     }
 
     /// The labels of its map that the entry has not declared itself.
     fn added_labels(&self, entry: &Entry) -> Vec<String> {
         let experiment = self.experiment();
-        let own = self.own_labels(entry, experiment.protocol);
+        let own = self.own_labels(entry);
         if entry.manifest.takes_common_labels() {
-            return self
-                .label_map(entry, experiment.protocol)
-                .iter()
-                .map(|(label, _)| label.into())
-                .collect();
+            return self.label_map(entry).iter().map(|(label, _)| label.into()).collect();
         }
         experiment.map.keys().filter(|label| own.get(label).is_none()).cloned().collect()
     }
@@ -193,23 +186,26 @@ impl InstalledEntry<'_> {
         config
     }
 
-    pub fn fingerprint(&self, protocol: Protocol, settings: &Config) -> String {
-        self.entry.fingerprint(protocol, &self.tool.code_under(protocol), &self.config_with(settings))
+    pub fn fingerprint(&self, settings: &Config) -> String {
+        self.entry.fingerprint(&self.tool.code(), &self.config_with(settings))
+    }
+
+    pub fn former_fingerprints(&self, settings: &Config) -> Vec<String> {
+        self.entry.former_fingerprints(&self.tool.code_fingerprint, &self.config_with(settings))
     }
 
     /// With `settings` laid over the entry's own, as a candidate or the tuned track has them.
     pub fn configured(&self, plan: &Plan, settings: &Config) -> Result<(Tool, EntryFacts)> {
         let entry = self.entry;
         let manifest = &entry.manifest;
-        let protocol = plan.experiment().protocol;
         let config = self.config_with(settings);
         let tool = Tool { config: entry.tool_config(&config, self.tool.task), ..self.tool.clone() };
         let mut model = manifest.model.clone();
         model.name = manifest.model_name().filter(|name| !entry::is_path(name)).map(Into::into);
         let facts = EntryFacts {
-            fingerprint: self.fingerprint(protocol, settings),
-            ignore_labels: manifest.ignored_labels(protocol, &config),
-            kind: manifest.run.kind().name().into(),
+            fingerprint: self.fingerprint(settings),
+            ignore_labels: manifest.ignored_labels(&config),
+            kind: manifest.run.kind().plain(),
             task: tool.task,
             licence: manifest.licence.clone(),
             non_commercial: manifest.non_commercial,
@@ -218,7 +214,7 @@ impl InstalledEntry<'_> {
             languages: manifest.claimed_languages(),
             training_data: entry.training_data()?,
             config: config.into_iter().map(|(key, value)| (key.clone(), publishable(&key, value))).collect(),
-            labels: plan.label_map(entry, protocol),
+            labels: plan.label_map(entry),
             added_labels: plan.added_labels(entry),
             placeholder: manifest.output.placeholder.clone(),
             threshold_filters: manifest.run.threshold_filters,

@@ -24,7 +24,8 @@ pub struct Looks {
     texts: Vec<TextHash>,
     /// The same texts, by dataset.
     sources: BTreeMap<String, Vec<TextHash>>,
-    looks: Vec<(Look, Setting)>,
+    looks: Vec<Look>,
+    setting: Setting,
 }
 
 impl Looks {
@@ -52,23 +53,24 @@ impl Looks {
         let ledger = Ledger::open(&plan.home)?;
         let mut looks = Vec::new();
         let mut changed = Vec::new();
-        for (entry, Fingerprints { own, first }) in fingerprints(plan, entries, run)? {
-            let setting = setting(plan, first);
+        let setting = setting(plan);
+        for (entry, fingerprint) in fingerprints(plan, run) {
+            let former = || former_fingerprints(&entry, plan, entries, run);
             let mut look = Look {
                 date: today(),
-                entry,
+                entry: entry.clone(),
                 task: experiment.task,
                 track: experiment.track,
-                fingerprint: own,
+                fingerprint,
                 documents: texts.len(),
                 changed: false,
                 reason: reason.clone(),
             };
-            if let Sight::Changed(documents) = ledger.sight(&run.study_key, &look, &setting, &texts)? {
+            if let Sight::Changed(documents) = ledger.sight(&look, &setting, former, &texts)? {
                 look.changed = true;
                 changed.push(format!("{} ({} documents)", look.entry, wording::count(documents)));
             }
-            looks.push((look, setting));
+            looks.push(look);
         }
         if !changed.is_empty() && reason.is_none() {
             let fault = format!(
@@ -85,19 +87,19 @@ impl Looks {
                 "{fault}. `publish` will ask for a reason. Use --part dev to try changes out"
             ));
         }
-        Ok(Some(Self { ledger, texts, sources, looks }))
+        Ok(Some(Self { ledger, texts, sources, looks, setting }))
     }
 
     /// Enters the looks of the entries that were scored, and gives the account all of this study's.
     pub fn record(self, run: &mut Run) -> Result<()> {
         let was_scored =
             |look: &Look| run.account.entries.get(&look.entry).is_some_and(|facts| facts.startup.is_some());
-        let looks = Vec::from_iter(self.looks.iter().filter(|(look, _)| was_scored(look)));
+        let looks = Vec::from_iter(self.looks.iter().filter(|look| was_scored(look)));
         for (dataset, texts) in self.sources.iter().filter(|_| !looks.is_empty()) {
             self.ledger.link_to_dataset(dataset, texts)?;
         }
-        for (look, setting) in looks {
-            self.ledger.record(&run.study_key, look, setting, &self.texts)?;
+        for look in looks {
+            self.ledger.record(&run.study_key, look, &self.setting, &self.texts)?;
         }
         run.account.looks = self.ledger.looks(&run.study_key)?;
         run.account.disclose(self.ledger.erasures()?);
@@ -105,42 +107,42 @@ impl Looks {
     }
 }
 
-struct Fingerprints {
-    own: String,
-    /// Under protocol 1.
-    first: String,
-}
-
 /// Of each entry that will get a score. A combination looks as a whole, and its members do not.
-fn fingerprints(
-    plan: &Plan,
-    entries: &[InstalledEntry],
-    run: &Run,
-) -> Result<BTreeMap<String, Fingerprints>> {
-    let mut all = BTreeMap::new();
-    for installed in entries {
-        let facts = run.account.entry(&installed.tool.name)?;
-        let first = installed.fingerprint(Protocol::V1, &chosen_settings(facts.tuning.as_ref()));
-        all.insert(installed.tool.name.clone(), Fingerprints { own: facts.fingerprint.clone(), first });
-    }
+fn fingerprints(plan: &Plan, run: &Run) -> BTreeMap<String, String> {
+    let tools = run.account.entries.iter().map(|(name, facts)| (name.clone(), facts.fingerprint.clone()));
+    let mut all = BTreeMap::from_iter(tools);
     for combination in &plan.combinations {
-        let members: Option<Vec<&Fingerprints>> =
-            combination.members.iter().map(|name| all.get(name)).collect();
-        let Some(members) = members else { continue };
-        let own = Combined::fingerprint(&combination.rule, members.iter().map(|member| &member.own));
-        let first = Combined::fingerprint(&combination.rule, members.iter().map(|member| &member.first));
-        all.insert(combination.name.clone(), Fingerprints { own, first });
+        let members: Option<Vec<&String>> = combination.members.iter().map(|name| all.get(name)).collect();
+        if let Some(members) = members {
+            all.insert(combination.name.clone(), Combined::fingerprint(&combination.rule, members));
+        }
     }
     all.retain(|name, _| !plan.only_members.contains(name));
-    Ok(all)
+    all
 }
 
-fn setting(plan: &Plan, first_fingerprint: String) -> Setting {
+/// A combination has one for each choice among those of its members.
+fn former_fingerprints(name: &str, plan: &Plan, entries: &[InstalledEntry], run: &Run) -> Vec<String> {
+    let Some(combination) = plan.combinations.iter().find(|own| own.name == name) else {
+        let tuning = run.account.entries.get(name).and_then(|facts| facts.tuning.as_ref());
+        let installed = entries.iter().find(|installed| installed.tool.name == name);
+        return installed
+            .map_or(Vec::new(), |installed| installed.former_fingerprints(&chosen_settings(tuning)));
+    };
+    let mut choices = vec![Vec::new()];
+    for member in &combination.members {
+        let own = former_fingerprints(member, plan, entries, run);
+        let with = |chosen: &Vec<String>, one: &String| [&chosen[..], std::slice::from_ref(one)].concat();
+        choices = choices.iter().flat_map(|chosen| own.iter().map(|one| with(chosen, one))).collect();
+    }
+    choices.iter().map(|members| Combined::fingerprint(&combination.rule, members)).collect()
+}
+
+fn setting(plan: &Plan) -> Setting {
     let experiment = plan.experiment();
     let data = plan.sources.iter().zip(&experiment.data);
     Setting {
-        protocol: experiment.protocol,
-        first_fingerprint,
+        protocol: Protocol::CURRENT,
         map: files::digest(&experiment.map),
         data_maps: data.map(|(source, spec)| (source.name.clone(), files::digest(&spec.map))).collect(),
     }

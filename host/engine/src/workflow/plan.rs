@@ -12,7 +12,7 @@ use leakmeter_messages::Events;
 use leakmeter_protocol::splits::Part;
 use leakmeter_study::{Experiment, Study};
 
-use super::combinations::Combination;
+use super::combination::Combination;
 use crate::entry::Entry;
 use crate::install::Installer;
 use crate::machine::cores::Cores;
@@ -90,7 +90,7 @@ impl Plan {
     fn find_data(&mut self, mistakes: &mut TomlFile) {
         for (at, spec) in self.study.experiment.data.iter().enumerate() {
             let key = ["data", &at.to_string(), if spec.path.is_some() { "path" } else { "name" }];
-            match DatasetSource::find(spec, self.study.experiment.protocol) {
+            match DatasetSource::find(spec) {
                 Ok(found) if self.sources.iter().any(|known| known.name == found.name) => {
                     let name = found.name;
                     mistakes.mistake(

@@ -14,9 +14,8 @@ use leakmeter_protocol::tasks::rewrite::similarity::word_level;
 use leakmeter_runs::account::{Account, JudgeFacts, Judging};
 use leakmeter_runs::count::Tallies;
 use leakmeter_runs::outputs::{self, Original};
-use leakmeter_runs::pairing::Pairing;
 use leakmeter_runs::rewrites::{Rewrite, Rewrites};
-use leakmeter_runs::{AlignedAnswers, Run, StoredAnswers, StoredHashes};
+use leakmeter_runs::{AlignedAnswers, AnsweredRun, Run, RunResults, StoredAnswers, StoredHashes};
 use leakmeter_study::{Device, Experiment, Study};
 
 use super::installed::InstalledEntry;
@@ -25,7 +24,7 @@ use super::repair::Repairer;
 use crate::install::Installer;
 use crate::judging::{JudgeOptions, LikenessMeter, LocalModels, Panel, correlations};
 use crate::schedule::Scheduler;
-use crate::store::Store;
+use crate::store::{HomeArchive, Store};
 
 /// By entry, the answers of each draw after the first.
 pub(super) type FurtherDraws = BTreeMap<String, Vec<Vec<Answer>>>;
@@ -105,7 +104,7 @@ fn judge_all(
     account: &mut Account,
 ) -> Result<BTreeMap<String, Rewrites>> {
     if let Some(first) = all.first() {
-        panel.test(experiment.protocol, &first.stored.dataset, &first.originals)?;
+        panel.test(&first.stored.dataset, &first.originals)?;
     }
     for dataset in &mut all {
         panel.warn_of_languages(&dataset.stored.dataset, &dataset.stored.documents);
@@ -141,14 +140,13 @@ pub enum Judged {
 }
 
 /// Judges a run's stored outputs with the judges of `run.study`, into a new run. No rewriter runs.
-pub fn judge_again(mut run: Run, home: &Home, dry_run: bool, events: &Events) -> Result<Judged> {
+pub fn judge_again(run: Run, home: &Home, dry_run: bool, events: &Events) -> Result<Judged> {
     let task = run.account.settings.task;
-    let gives_rewrites =
-        [Some(Task::Rewrite), Task::Rewrite.rules(run.account.protocol).also_enters].contains(&Some(task));
+    let gives_rewrites = [Some(Task::Rewrite), Task::Rewrite.rules().also_enters].contains(&Some(task));
     ensure!(gives_rewrites && !run.is_speed(), "only a run of detectors or rewriters can be judged");
     leakmeter_runs::ensure_free(&run.study)?;
     let store = Store::open(home)?;
-    let mut contents = store.contents(&run)?;
+    let AnsweredRun { mut run, mut contents, .. } = AnsweredRun::open(run, &HomeArchive, events)?;
     run.id = leakmeter_runs::new_id();
     run.study.experiment.task = Task::Rewrite;
     run.account.settings.task = Task::Rewrite;
@@ -177,7 +175,6 @@ pub fn judge_again(mut run: Run, home: &Home, dry_run: bool, events: &Events) ->
     }
     save(&store, &contents.rewrites, &mut run.stored)?;
     let counted = Tallies::count(&run.account, &contents)?;
-    let scores = counted.summarise(&run.account);
-    run.save_scores(home, &scores, &Pairing::of(&run.account, &contents, &counted.tallies)?)?;
+    let scores = run.save_scores(home, RunResults::of(&run.account, &contents, counted)?)?;
     Ok(Judged::Run { run: Box::new(run), scores })
 }

@@ -9,8 +9,8 @@ use leakmeter_files::Versioned;
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tracks::{Track, Tuning};
+use leakmeter_runs::Run;
 use leakmeter_runs::account::{Account, today};
-use leakmeter_runs::{FirstProtocolMaps, Run};
 
 use super::consent::Passes;
 use super::frozen;
@@ -104,7 +104,8 @@ fn new_run(plan: &Plan, datasets: &[Dataset], not_run: BTreeMap<String, String>)
         exploratory.push(format!("it used the part `{}`, not test", experiment.part.name()));
     }
     let account = Account {
-        protocol: experiment.protocol,
+        protocol: Protocol::CURRENT,
+        recounted_from: None,
         title: experiment.name.clone().unwrap_or("leakmeter comparison".into()),
         date: today(),
         settings: experiment.settings(),
@@ -131,19 +132,6 @@ fn new_run(plan: &Plan, datasets: &[Dataset], not_run: BTreeMap<String, String>)
         account,
         stored: BTreeMap::new(),
         locks: BTreeMap::new(),
-        first_protocol_maps: (experiment.protocol != Protocol::V1)
-            .then(|| first_protocol_maps(plan, datasets)),
         folder: PathBuf::new(),
     })
-}
-
-fn first_protocol_maps(plan: &Plan, datasets: &[Dataset]) -> FirstProtocolMaps {
-    let entries = plan.entries.iter().map(|entry| (entry.name().into(), plan.label_map(entry, Protocol::V1)));
-    FirstProtocolMaps {
-        datasets: datasets
-            .iter()
-            .map(|dataset| (dataset.name.clone(), dataset.first_typing.clone()))
-            .collect(),
-        entries: entries.collect(),
-    }
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use leakmeter_files::upgrade::History;
 use leakmeter_files::{self as files, Versioned};
-use leakmeter_messages::wording;
+use leakmeter_messages::{Events, wording};
 use leakmeter_protocol::Protocol;
 use leakmeter_study::{Experiment, LocalOptions, Study};
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,8 @@ pub enum Purpose {
 #[derive(Serialize, Deserialize)]
 pub struct Shard {
     format: u32,
+    /// The one that its documents were drawn under.
+    protocol: Protocol,
     pub purpose: Purpose,
     pub study: Study,
     pub file: Option<PathBuf>,
@@ -69,7 +72,7 @@ pub struct Shard {
 }
 
 impl Versioned for Shard {
-    const FORMAT: u32 = 1;
+    const HISTORY: History = History::SHARD;
 }
 
 impl Shard {
@@ -82,14 +85,22 @@ impl Shard {
         let LocalOptions { cpus: _, fresh: _, out: _, reason, frozen, locks, model } = &self.study.local;
         let options = (reason, frozen, locks, model);
         let jobs: Vec<&String> = self.outcomes.keys().collect();
-        files::digest(&(experiment, options, self.purpose, self.slice.count, jobs, &self.left_out))
+        files::digest(&(
+            self.protocol,
+            experiment,
+            options,
+            self.purpose,
+            self.slice.count,
+            jobs,
+            &self.left_out,
+        ))
     }
 }
 
 /// The same on every machine that has the same entry and documents.
-fn identity(job: &Job, protocol: Protocol) -> String {
+fn identity(job: &Job, code: &str) -> String {
     let tool = &job.tool;
-    files::digest(&(&tool.name, tool.code_under(protocol), &tool.config, tool.task, tool.cuda, &job.asks))
+    files::digest(&(&tool.name, code, &tool.config, tool.task, tool.cuda, &job.asks))
 }
 
 /// A shard's file, which is all that a shard makes.
@@ -123,10 +134,18 @@ pub(super) fn run(
         .collect();
     complete &= plan.tolerates_left_out(left_out.len());
     let study = plan.study.clone();
-    let outcomes = jobs.iter().map(|job| identity(job, plan.experiment().protocol)).zip(outcomes).collect();
+    let outcomes = jobs.iter().map(|job| identity(job, &job.tool.code())).zip(outcomes).collect();
 
-    let shard =
-        Shard { format: Shard::FORMAT, purpose, study, file: plan.file.clone(), slice, outcomes, left_out };
+    let shard = Shard {
+        format: Shard::FORMAT,
+        protocol: Protocol::CURRENT,
+        purpose,
+        study,
+        file: plan.file.clone(),
+        slice,
+        outcomes,
+        left_out,
+    };
     files::write_private(&path, &serde_json::to_vec(&shard)?)?;
     plan.events.note(format_args!(
         "When all {} shards are done: leakmeter merge {}",
@@ -209,16 +228,29 @@ pub(super) fn join<'a>(slices: impl IntoIterator<Item = &'a Outcome>, asks: usiz
     })
 }
 
-pub(super) fn merge(shards: &[Shard], jobs: &[Job], protocol: Protocol) -> Result<Vec<Option<Outcome>>> {
+pub(super) fn merge(shards: &[Shard], jobs: &[Job], events: &Events) -> Result<Vec<Option<Outcome>>> {
+    let earlier = shards.first().map(|first| first.protocol).filter(|protocol| !protocol.is_current());
+    if let Some(earlier) = earlier {
+        events.note(format_args!(
+"note: these shards were made under protocol {earlier}. Their answers are counted under protocol {}.",
+Protocol::CURRENT
+));
+    }
     let outcome = |job: &Job| {
         if shards.iter().all(|shard| shard.left_out.contains(&job.tool.name)) {
             return Ok(None);
         }
-        let identity = identity(job, protocol);
-        let slices: Option<Vec<_>> = shards.iter().map(|shard| shard.outcomes.get(&identity)).collect();
+        let slices_of = |code: &str| {
+            let identity = identity(job, code);
+            shards.iter().map(|shard| shard.outcomes.get(&identity)).collect::<Option<Vec<_>>>()
+        };
+        // An earlier identity may not cover the files that a tool reads.
+        let slices = slices_of(&job.tool.code())
+            .or_else(|| earlier.and_then(|_| slices_of(&job.tool.code_fingerprint)));
         let slices = slices.with_context(|| {
+            let rules = if earlier.is_some() { ", or today's rules draw other documents" } else { "" };
             format!(
-                "mismatched shards: {} or the data has changed since they were made. Run them again",
+                "mismatched shards: {} or the data has changed since they were made{rules}. Run them again",
                 job.tool.name
             )
         })?;

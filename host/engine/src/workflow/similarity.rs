@@ -57,7 +57,7 @@ struct TextPair {
     group: String,
 }
 
-/// `experiment` gives the protocol, the seed, the encoders and the judges.
+/// `experiment` gives the seed, the encoders and the judges.
 pub fn measure(
     input: &PairFiles,
     experiment: &Experiment,
@@ -85,7 +85,7 @@ pub fn measure(
     let mut panel = Panel::new(&judges, options, &models)?;
     let meter = LikenessMeter { encoders: experiment.encoders.as_deref(), models: &models };
     meter.measure(&originals, &mut rewrites)?;
-    panel.test(experiment.protocol, &dataset, &originals)?;
+    panel.test(&dataset, &originals)?;
     panel.judge(&dataset, &originals, &mut rewrites)?;
     store.drop_temporary()?;
 
@@ -166,7 +166,7 @@ fn means(rows: &[(&TextPair, &Rewrite)], experiment: &Experiment) -> MeanScores 
     let answers = vec![Answer::default(); rows.len()];
     let row = Figured { name: String::new(), standing: Standing::default(), answers: &answers, figures };
     let tally = Tally::of_figures("", Kind::Text, &documents, vec![row]);
-    let scores = experiment.protocol.summarise(&[tally], &experiment.settings());
+    let scores = leakmeter_protocol::Protocol::CURRENT.summarise(&[tally], &experiment.settings());
     records_behind.retain(|_, records| *records < rows.len());
     let rows = scores.datasets.into_values().flat_map(|data| data.entries.into_values());
     let mut measures: BTreeMap<String, Estimate> = rows.flat_map(|row| row.full.metrics).collect();

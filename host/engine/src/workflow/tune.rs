@@ -1,12 +1,11 @@
 //! Tries each entry's grid on the dev part, and freezes the choice.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_data::Dataset;
-use leakmeter_files as files;
+use leakmeter_files::{self as files, Versioned};
 use leakmeter_messages::Events;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::claims;
 use leakmeter_protocol::measures::{MeasureId, Sheet};
 use leakmeter_protocol::sums::mean;
@@ -51,7 +50,6 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
     for Dataset { name, facts, .. } in dev.iter().filter(|dataset| !dataset.facts.labelling.is_empty()) {
         plan.events.note(format_args!("{name}: {}", facts.labelling.caveat()));
     }
-    warn_of_objective(experiment, &plan.events);
 
     plan.ensure_consent(&dev, Passes::EachCandidate, executor.readiness())?;
     let installed = plan.install(&dev, executor.readiness());
@@ -77,7 +75,7 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
         let outcomes =
             trials.iter().map(|trial| outcomes[trial.job].as_ref()).collect::<Option<Vec<&Outcome>>>();
         if let Some(outcomes) = outcomes.filter(|outcomes| can_be_chosen_among(outcomes)) {
-            let tallies = count(experiment.protocol, &dev, &workload, &trials, &outcomes)?;
+            let tallies = count(&dev, &workload, &trials, &outcomes)?;
             let tuning = DevScores::new(experiment, entry, tallies).tuning(trials)?;
             warn_of_budget(experiment, &entry.tool.name, &tuning, &plan.events);
             entries.insert(entry.tool.name.clone(), tuning);
@@ -88,27 +86,12 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
         && entries.len() == installed.entries.len()
         && plan.tolerates_left_out(installed.not_run.len());
     let documents = frozen::texts(&dev).len();
-    let frozen = Frozen { format: Frozen::FORMAT, conditions, dev_samples, seen: BTreeSet::new(), entries };
+    let frozen = Frozen { format: Frozen::FORMAT, conditions, dev_samples, entries };
     if !frozen.entries.is_empty() {
         files::write(&plan.frozen_file(), &files::json(&frozen)?)?;
     }
     store.drop_temporary()?;
     Ok(Reached::End(Tuned { frozen, documents, complete }))
-}
-
-/// A study that was moved to a later protocol may still name the first one's headline.
-fn warn_of_objective(experiment: &Experiment, events: &Events) {
-    let [first, own] =
-        [Protocol::V1, experiment.protocol].map(|protocol| experiment.task.rules(protocol).objective);
-    if let Some((first, own)) = first.zip(own)
-        && first != own
-        && experiment.objective() == first.name()
-    {
-        events.warn(format_args!(
-            "this tunes for {first}, but protocol {} ranks by {own}. To tune for that, remove the study's `objective`",
-            experiment.protocol.number()
-        ));
-    }
 }
 
 fn warn_of_budget(experiment: &Experiment, entry: &str, tuning: &Tuning, events: &Events) {
@@ -117,12 +100,8 @@ fn warn_of_budget(experiment: &Experiment, entry: &str, tuning: &Tuning, events:
     if tried().any(|candidate| candidate.is_within(budget)) {
         return;
     }
-    let outcome = match experiment.protocol {
-        Protocol::V1 => "the one that over-masks least was chosen",
-        Protocol::V2 => "its default settings stay",
-    };
     events.warn(format_args!(
-        "no candidate of {entry} keeps within the over-masking budget of {budget} on dev, so {outcome}"
+        "no candidate of {entry} keeps within the over-masking budget of {budget} on dev, so its default settings stay"
     ));
 }
 
@@ -133,7 +112,6 @@ fn row_name(candidate: usize) -> String {
 
 /// One tally for each dataset.
 fn count(
-    protocol: Protocol,
     dev: &[Dataset],
     workload: &Workload,
     trials: &[Trial],
@@ -157,7 +135,7 @@ fn count(
             ..StoredAnswers::default()
         };
         let (tally, _unmapped) =
-            AlignedAnswers::new(protocol, &candidates, facts, &stored)?.detection().tally(name, facts.kind);
+            AlignedAnswers::new(&candidates, facts, &stored)?.detection().tally(name, facts.kind);
         tallies.push(tally);
     }
     Ok(tallies)
@@ -185,7 +163,7 @@ impl<'a> DevScores<'a> {
                 tallies.push((tally, languages));
             }
         }
-        Self { experiment, installed, sheet: Sheet::of_detectors(experiment.protocol), tallies }
+        Self { experiment, installed, sheet: Sheet::of_detectors(), tallies }
     }
 
     fn tuning(&self, trials: Vec<Trial>) -> Result<Tuning> {
@@ -199,7 +177,7 @@ impl<'a> DevScores<'a> {
         let chosen = frozen::choose(self.experiment, &self.installed.entry.manifest, &mut candidates)?;
         let recalls = self.recall_by_threshold(chosen);
         Ok(Tuning {
-            fingerprint: frozen::fingerprint(self.experiment.protocol, self.installed),
+            fingerprint: frozen::fingerprint(self.installed),
             datasets: self.tallies.iter().map(|(tally, _)| tally.name.clone()).collect(),
             candidates,
             chosen,

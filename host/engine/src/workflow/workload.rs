@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use leakmeter_data::Dataset;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::chunks;
 use leakmeter_protocol::document::{Answer, Document, Span};
 use leakmeter_protocol::tasks::detect::leaks::visible_text;
@@ -18,7 +17,6 @@ use crate::adapter::Ask;
 use crate::store::Store;
 
 pub struct Workload {
-    protocol: Protocol,
     /// One for each window of each document of each dataset.
     pub asks: Vec<Ask>,
     /// By dataset and document: the code point at which each of its windows starts.
@@ -43,7 +41,7 @@ impl Workload {
         };
         let windows =
             datasets.iter().map(|dataset| dataset.documents.iter().map(&mut add_asks).collect()).collect();
-        Self { protocol: experiment.protocol, asks, windows }
+        Self { asks, windows }
     }
 
     /// Every ask for draw 0, then every ask for draw 1, and so on.
@@ -79,7 +77,7 @@ impl Workload {
 
     /// By dataset, one answer for each document, from one draw's answer to each ask.
     pub fn gather(&self, answers: &[Answer], entry: &EntryFacts) -> Result<Vec<Vec<Answer>>> {
-        let aligner = Aligner::of(self.protocol, entry)?;
+        let aligner = Aligner::of(entry)?;
         let mut first = 0;
         let mut of_document = |starts: &Vec<u32>| {
             let own = first..first + starts.len();

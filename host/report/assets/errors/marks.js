@@ -1,7 +1,7 @@
 // A text with its marks and their tags.
 
 import { directionOf } from "../direction.js";
-import { countsMisses, element, spanKey } from "./run.js";
+import { element, spanKey } from "./run.js";
 import { alarmsOf, leaksOf, ofType } from "./filters.js";
 
 /** @import { tally } from "./filters.js" */
@@ -10,14 +10,10 @@ import { alarmsOf, leaksOf, ofType } from "./filters.js";
 /** About as much of a text as is shown until the reader asks for all of it. */
 const EXCERPT = 600;
 const CONTEXT = 50;
-/** The leak rate's rule: a word of a value gives it away from four code points on. */
-const TELLING_WORD = /[\p{L}\p{M}\p{N}]{4,}/gu;
 
 /** Each style of mark: the word on its tag, and what it means. @type {Record<string, [string, string]>} */
 export const STYLES = {
-  exposed: [countsMisses ? "missed" : "leak", "Gold that is not wholly masked; the boxed part is what shows"],
-  repeat: ["repeat", "A leak too: masked here, but it or a word of it is visible elsewhere"],
-  visible: ["visible", "Where a repeat first shows"],
+  exposed: ["missed", "Gold that is not wholly masked; the boxed part is what shows"],
   "false-alarm": ["false alarm", "Masked by the tool, but not in gold"],
   masked: ["", "Masked by the tool"],
   gold: ["", "Gold: what the dataset marks"],
@@ -31,7 +27,7 @@ export const STYLES = {
 export function mark(span, style, extra = "") {
   const [word, meaning] = STYLES[style];
   const times = (span.annotators ?? 1) > 1 ? `×${span.annotators}` : "";
-  const tag = ["masked", "visible"].includes(style) ? word : [word, span.type, extra, times].filter(Boolean).join(" · ");
+  const tag = style === "masked" ? word : [word, span.type, extra, times].filter(Boolean).join(" · ");
   return { start: span.start, end: span.end, style, tag, hint: `${span.type} ${span.start}–${span.end}. ${meaning}` };
 }
 
@@ -39,37 +35,13 @@ export function mark(span, style, extra = "") {
 export const goldMarks = (doc, filter) =>
   doc.gold.filter((span) => ofType(span, filter)).map((span) => mark(span, span.scored ? "gold" : "unscored"));
 
-/**
- * Where each repeat first shows, unless that place is marked as a leak itself. This only guides the
- * eye: the host decides what leaks, and a match that needs Unicode normalisation is not found here.
- * @param {Doc} doc @param {Answer} answer @param {Answer["leaks"]} leaks
- */
-function visibleMarks(doc, answer, leaks) {
-  const repeats = leaks.filter((leak) => leak.kind === "repeat").map((leak) => doc.gold[leak.gold]);
-  if (!repeats.length) return [];
-  const [points, rest] = [[...doc.text], [...doc.text]];
-  for (const span of [...answer.spans, ...leaks.map((leak) => doc.gold[leak.gold])]) rest.fill("\0", span.start, span.end);
-  const visible = rest.join("");
-  /** @type {Map<number, Mark>} */
-  const marks = new Map();
-  for (const { start, end, type } of repeats) {
-    const value = points.slice(start, end).join("");
-    const found = [value, ...(value.match(TELLING_WORD) ?? [])].find((part) => visible.includes(part));
-    if (!found) continue;
-    const at = [...visible.slice(0, visible.indexOf(found))].length;
-    marks.set(at, mark({ start: at, end: at + [...found].length, type }, "visible"));
-  }
-  return [...marks.values()];
-}
-
 /** What the filters leave out is still shown as masked. @param {Doc} doc @param {Answer} answer @param {Filter} filter */
 export function scoredMarks(doc, answer, filter) {
   const alarms = new Set(filter.kind === "leaks" ? [] : alarmsOf(doc, answer, filter));
   const leaks = filter.kind === "false-alarms" ? [] : leaksOf(doc, answer, filter);
   return [
     ...answer.spans.map((span) => mark(span, alarms.has(span) ? "false-alarm" : "masked")),
-    ...leaks.map((leak) => mark(doc.gold[leak.gold], leak.kind)),
-    ...visibleMarks(doc, answer, leaks),
+    ...leaks.map((leak) => mark(doc.gold[leak.gold], "exposed")),
   ];
 }
 

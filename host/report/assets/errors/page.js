@@ -1,7 +1,7 @@
 // The page's controls, and the list that they choose.
 
 import { choose, followAddress, readAddress } from "../address.js";
-import { attacking, byId, control, counted, countsMisses, element, LEAK, number, rewriting, run } from "./run.js";
+import { attacking, byId, control, counted, element, LEAK, number, rewriting, run } from "./run.js";
 import { ANSWER_KINDS, chosenTools, countsIn, countsInRun, isScored, matchingDocuments, matchingMistakes } from "./filters.js";
 import { STYLES } from "./marks.js";
 import { documentCard, mistakeCard } from "./cards.js";
@@ -71,7 +71,7 @@ function asInTheReport(filter) {
     return `${tool} ${number(countsInRun({ ...filter, tool }).leaks)}`;
   });
   const whatever = filter.search ? " whatever the search," : "";
-  return `${countsMisses ? "Missed" : "Leaked"} of ${counted(values, "value")},${whatever} as in the report: ${missed.join(", ")}.`;
+  return `Missed of ${counted(values, "value")},${whatever} as in the report: ${missed.join(", ")}.`;
 }
 
 /** @param {URLSearchParams} state */
@@ -132,7 +132,7 @@ function fillFilters(labelled, unlabelled) {
 /** @param {boolean} labelled @param {boolean} unlabelled */
 function fillLegend(labelled, unlabelled) {
   const styles = [
-    ...(labelled && !rewriting ? ["exposed", ...(countsMisses ? [] : ["repeat", "visible"]), "false-alarm", "masked"] : []),
+    ...(labelled && !rewriting ? ["exposed", "false-alarm", "masked"] : []),
     ...(labelled && !rewriting ? ["gold", "unscored"] : []),
     ...(unlabelled && !rewriting ? ["shared", "disputed"] : []),
   ];

@@ -10,13 +10,13 @@ import { directionOf } from "../direction.js";
  * @typedef {{text: string | null, marks: Trace[], leaked: string[], linked?: number, needs_review: boolean | null,
  *   repairs: number, figures: [string, string][], reasons: Reason[]}} Rewrite
  * @typedef {{failure: string | null, spans: (Span & {false_alarm: boolean})[],
- *   leaks: {gold: number, kind: "exposed" | "repeat"}[], rewrite: Rewrite | null}} Answer
+ *   leaks: {gold: number}[], rewrite: Rewrite | null}} Answer
  * @typedef {{dataset: string, id: string, lang: string | null, labelled: boolean, text: string,
  *   gold: (Span & {scored: boolean, annotators: number})[], likely_missing: Likely[], marks?: Trace[], answers: Answer[]}} Doc
  * @typedef {Record<number, number | undefined>} ByTool
  * @typedef {{values: number, leaks: ByTool, false_alarms: ByTool, failures: ByTool}} Totals
  * @typedef {{scored_types: string[], totals: Record<string, Record<string, Totals>>}} Dataset  By language, then type.
- * @typedef {{title: string, task: "detect" | "rewrite" | "attack", protocol: number, entries: string[],
+ * @typedef {{title: string, task: "detect" | "rewrite" | "attack", entries: string[],
  *   total: number, datasets: Record<string, Dataset>, caveats: string[], documents: Doc[]}} Run
  * @typedef {{kind: string, tool: string, type: string, language: string, dataset: string,
  *   search: string}} Filter  An empty string lets everything through.
@@ -33,9 +33,7 @@ export const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
 export const run = JSON.parse(byId("data").textContent ?? "");
 export const rewriting = run.task !== "detect";
 export const attacking = run.task === "attack";
-/** Protocol 1 counts what can be read anywhere. Later ones count what is left unmasked in its place. */
-export const countsMisses = !rewriting && run.protocol > 1;
-export const LEAK = { detect: countsMisses ? "missed value" : "leak", rewrite: "leak", attack: "link" }[run.task];
+export const LEAK = { detect: "missed value", rewrite: "leak", attack: "link" }[run.task];
 
 /**
  * Strings become text nodes, so nothing in the data is ever parsed as markup.

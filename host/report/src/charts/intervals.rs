@@ -4,8 +4,9 @@ use leakmeter_protocol::scores::Estimate;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
+use super::AxisScale;
+use super::canvas::{GRID, INK, MUTED, SERIES, Tooltip, WIDTH, chart, font};
 use super::labels::{COLUMN, Label};
-use super::{AxisScale, GRID, INK, MUTED, SERIES, Tooltip, WIDTH, chart, font};
 use crate::model::Block;
 
 pub struct Interval {

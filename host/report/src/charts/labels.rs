@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use textwrap::core::display_width as width;
 
-use super::{Area, Drawing, Pixel};
+use super::canvas::{Area, Drawing, Pixel};
 
 /// The pixels that a column of names takes, and the letters that fit on one of its lines.
 pub const COLUMN: i32 = 165;

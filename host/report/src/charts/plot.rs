@@ -4,8 +4,9 @@ use leakmeter_messages::wording::joined;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::AxisScale;
+use super::canvas::{Area, Drawing, GRID, INK, MUTED, Pixel, SERIES, Tooltip, WIDTH, chart, font};
 use super::labels::{self, COLUMN, Label};
-use super::{Area, AxisScale, Drawing, GRID, INK, MUTED, Pixel, SERIES, Tooltip, WIDTH, chart, font};
 use crate::model::Block;
 
 const LEAST_HEIGHT: i32 = 310;
@@ -17,7 +18,7 @@ const RADIUS: i32 = 4;
 const NEAR: i32 = 6;
 const NAMES_FROM: i32 = WIDTH as i32 - COLUMN;
 
-pub struct Point {
+pub struct PlotPoint {
     pub x: f64,
     pub y: f64,
     /// Its figures, and what they rest on.
@@ -25,7 +26,7 @@ pub struct Point {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Emphasis {
     Leading,
     Compared,
     NotCompared,
@@ -34,8 +35,8 @@ pub enum Standing {
 /// With several points, they are joined in order.
 pub struct Series {
     pub name: String,
-    pub standing: Standing,
-    pub points: Vec<Point>,
+    pub standing: Emphasis,
+    pub points: Vec<PlotPoint>,
 }
 
 /// A series that has its places in the picture.
@@ -92,7 +93,7 @@ pub fn plot(
             let (x, y) = plot.backend_coord(&ends[0]);
             area.draw_text(name, &font(&MUTED).pos(Pos::new(HPos::Right, VPos::Bottom)), (x - 4, y - 4))?;
         }
-        let pixel = |point: &Point| plot.backend_coord(&(x_scale.place(point.x), y_scale.place(point.y)));
+        let pixel = |point: &PlotPoint| plot.backend_coord(&(x_scale.place(point.x), y_scale.place(point.y)));
         let mut placed = Vec::from_iter(shown().map(|(at, series)| Placed {
             series,
             colour: if has_curves { SERIES[at % SERIES.len()] } else { series.standing.colour() },
@@ -106,7 +107,7 @@ pub fn plot(
     })
 }
 
-impl Standing {
+impl Emphasis {
     fn colour(self) -> RGBColor {
         match self {
             Self::Leading => SERIES[1],
@@ -122,7 +123,7 @@ impl Placed<'_> {
         self.pixels.iter().copied().max().unwrap_or((0, 0))
     }
 
-    fn tooltip(&self, point: &Point) -> String {
+    fn tooltip(&self, point: &PlotPoint) -> String {
         format!("{}: {}", self.series.name, point.tooltip)
     }
 }
@@ -135,9 +136,9 @@ fn draw_names(area: &Area, placed: &[Placed], height: i32) -> Drawing<Vec<Toolti
         let line = [own.anchor(), (NAMES_FROM - 14, y), (NAMES_FROM - 3, y)];
         area.draw(&PathElement::new(line, own.colour.mix(0.45)))?;
         let style = match own.series.standing {
-            Standing::Leading => ("sans-serif", 15, FontStyle::Bold).into_font().color(&INK),
-            Standing::Compared => font(&INK),
-            Standing::NotCompared => font(&MUTED),
+            Emphasis::Leading => ("sans-serif", 15, FontStyle::Bold).into_font().color(&INK),
+            Emphasis::Compared => font(&INK),
+            Emphasis::NotCompared => font(&MUTED),
         };
         own.label.draw(area, (NAMES_FROM, y), HPos::Left, &style)?;
         tooltips.push(Tooltip {

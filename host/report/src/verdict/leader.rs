@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use leakmeter_messages::wording::and;
+use leakmeter_protocol::Ranking;
 use leakmeter_protocol::measures::MeasureId;
+use leakmeter_protocol::ranking::lead_may_be_chance;
 use leakmeter_protocol::scores::{Estimate, Pair, Rank};
-use leakmeter_protocol::tasks::{Ranking, Task};
+use leakmeter_protocol::tasks::Task;
 
 use crate::model::shown;
 use crate::{Results, notes};
@@ -27,7 +29,7 @@ impl<'a> Ranked<'a> {
 }
 
 /// The entries that share the first place.
-struct Lead<'a> {
+struct FirstPlace<'a> {
     names: Vec<&'a str>,
     /// One of them. They all have the same headline.
     best: &'a Ranked<'a>,
@@ -38,18 +40,16 @@ struct Lead<'a> {
 /// Nothing, unless at least two entries are ranked.
 pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> Vec<String> {
     ranked.sort_by_key(|entry| entry.rank.place);
-    let Some(ranking) = results.rules().ranking else { return Vec::new() };
+    let Some(ranking) = results.scores.scoring().ranking else { return Vec::new() };
     let [best, rivals @ ..] = ranked.as_slice() else { return Vec::new() };
     if rivals.is_empty() {
         return Vec::new();
     }
     let names: Vec<&str> =
         ranked.iter().filter(|entry| entry.rank.place == 1).map(|entry| entry.name).collect();
-    let is_close = |rival: &Ranked| {
-        rival.rank.within_budget == best.rank.within_budget && is_undecided(pairs, best.name, rival.name)
-    };
-    let doubt = if names.len() == 1 && rivals.iter().any(is_close) { " Its lead may be chance." } else { "" };
-    let lead = Lead { names, best, doubt };
+    let places = Vec::from_iter(ranked.iter().map(|entry| (entry.name, entry.rank)));
+    let doubt = if lead_may_be_chance(&places, pairs) { " Its lead may be chance." } else { "" };
+    let lead = FirstPlace { names, best, doubt };
     match results.task() {
         Task::Detect if ranking.guard.is_some() => vec![of_misses(&lead, ranking)],
         Task::Detect => of_detectors(&lead, &ranked, ranking, &notes::budget(results)),
@@ -58,27 +58,21 @@ pub fn sentences(results: Results, mut ranked: Vec<Ranked>, pairs: &[&Pair]) -> 
     }
 }
 
-fn is_undecided(pairs: &[&Pair], one: &str, other: &str) -> bool {
-    pairs.iter().any(|pair| {
-        pair.is_between(one, other)
-            && pair.withheld.is_none()
-            && pair.p_holm.is_some()
-            && pair.winner.is_none()
-    })
-}
-
-fn of_identifiers(Lead { names, best, doubt }: &Lead, Ranking { headline, .. }: Ranking) -> String {
+fn of_identifiers(
+    FirstPlace { names, best, doubt }: &FirstPlace,
+    Ranking { headline, .. }: Ranking,
+) -> String {
     let has = if names.len() == 1 { "has" } else { "have" };
     format!("{} {has} the highest {}: {}.{doubt}", and(names), headline.title(), best.shown(headline))
 }
 
-fn of_misses(Lead { names, best, doubt }: &Lead, ranking: Ranking) -> String {
+fn of_misses(FirstPlace { names, best, doubt }: &FirstPlace, ranking: Ranking) -> String {
     let misses = if names.len() == 1 { "misses" } else { "miss" };
     format!("{} {misses} the fewest values: {}.{doubt}", and(names), best.shown(ranking.headline))
 }
 
 fn of_detectors(
-    Lead { names, best, doubt }: &Lead,
+    FirstPlace { names, best, doubt }: &FirstPlace,
     all: &[Ranked],
     ranking: Ranking,
     budget: &str,

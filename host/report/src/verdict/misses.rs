@@ -1,23 +1,23 @@
-//! Protocol 2's verdict on detectors: who misses the fewest values, and what stands between that and a win.
+//! The verdict on detectors: who misses the fewest values, and what stands between that and a win.
 
 use std::collections::BTreeMap;
 
 use leakmeter_messages::wording::{and, list};
+use leakmeter_protocol::decisions::{Choice, Lead, Verdict};
 use leakmeter_protocol::measures::MeasureId::{self, MissRate, NameMissRate, OvermaskRate};
-use leakmeter_protocol::ranking::{OVER_BUDGET, is_over_budget};
-use leakmeter_protocol::scores::{DatasetScores, Pair, RowScores};
-use leakmeter_protocol::tasks::detect::Control;
-use leakmeter_protocol::verdict::{Choice, Lead, Verdict, is_undeclared};
+use leakmeter_protocol::ranking::OVER_BUDGET;
+use leakmeter_protocol::scores::{DatasetScores, Pair, RowScores, headline_pairs};
+use leakmeter_protocol::verdict::{is_undeclared, unbeaten_control};
 
-use super::{gaps, headline_pairs};
+use super::gaps;
 use crate::model::shown;
-use crate::{Results, notes, tables};
+use crate::{Results, notes};
 
 /// Above this many, the other choices are counted rather than named.
 const MOST_CHOICES: usize = 3;
 
 pub fn sentences(results: Results, data: &DatasetScores, verdict: &Verdict) -> Vec<String> {
-    let rows = tables::ordered(data).into_iter().filter(|(_, row)| row.rank.is_some());
+    let rows = data.by_rank().into_iter().filter(|(_, row)| row.rank.is_some());
     let ranked: Vec<&str> = rows.map(|(name, _)| name.as_str()).collect();
     let pairs = headline_pairs(&data.pairs);
     let wording = Wording { data, verdict, ranked: &ranked, pairs: &pairs };
@@ -159,10 +159,7 @@ impl Wording<'_> {
 
     /// Where the control that needs no skill would have ranked first.
     fn against_no_skill(&self, results: Results) -> Option<String> {
-        let control = self.data.controls.get(Control::MaskCapitals.name())?;
-        let best = self.data.entries.get(*self.ranked.first()?)?;
-        let is_within_budget = !is_over_budget(control.full.value(OvermaskRate), &results.scores.settings);
-        (is_within_budget && control.full.value(MissRate)? <= best.full.value(MissRate)?).then(|| {
+        unbeaten_control(self.data, &results.scores.settings).map(|control| {
             format!(
                 "No ranked entry does better than masking every word that has a capital first or a digit: that \
                  misses {}, at {} over-masking.",

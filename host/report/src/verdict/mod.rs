@@ -1,25 +1,26 @@
-//! The verdict in plain words. The protocol has decided every rank and winner; this only words them.
+//! The result in plain words, for every page and for the terminal. The protocol has decided every rank,
+//! winner and pick, and this only words them. `answer` has the short form, and this file the long one.
 
+pub mod answer;
+pub mod changes;
 mod gaps;
 mod leader;
 mod misses;
 #[cfg(test)]
 mod tests;
 pub mod trade_off;
+pub mod values;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use leader::Ranked;
 use leakmeter_messages::wording::{and, list};
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::measures::MeasureId;
-use leakmeter_protocol::ranking::{self, why_unranked};
-use leakmeter_protocol::scores::{Average, Basis, DatasetScores, Pair, Tables};
+use leakmeter_protocol::ranking::why_unranked;
+use leakmeter_protocol::scores::{Basis, DatasetScores, Tables, headline_pairs};
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::Task;
-pub use misses::other_leads;
 use trade_off::TradeOff;
 
 use crate::model::{Block, Section, percent, shown};
@@ -27,14 +28,6 @@ use crate::{Results, provenance};
 
 /// A longer list of languages is not spelt out.
 const LONGEST_REASON: usize = 80;
-
-/// The pairs on the measure that the verdict rests on, which the scores list first.
-pub fn headline_pairs<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Vec<&'a Pair> {
-    let mut pairs: Vec<&Pair> = pairs.into_iter().collect();
-    let headline = pairs.first().map(|pair| &pair.metric);
-    pairs.retain(|pair| Some(&pair.metric) == headline);
-    pairs
-}
 
 pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
     if let Some(verdict) = &data.verdict {
@@ -50,7 +43,7 @@ pub fn of_dataset(results: Results, data: &DatasetScores) -> Vec<String> {
     let pairs = headline_pairs(&data.pairs);
 
     let mut sentences = leader::sentences(results, ranked.collect(), &pairs);
-    if results.task() == Task::Rewrite && results.protocol != Protocol::V1 {
+    if results.task() == Task::Rewrite {
         sentences.extend(TradeOff::of(results, data, None).iter().flat_map(TradeOff::sentences));
     }
     sentences.extend(gaps::sentences(&pairs, &best_first, &[]));
@@ -88,14 +81,8 @@ pub fn section(results: Results) -> Section {
 /// Of one kind's averages.
 pub fn of_means(results: Results, means: &Tables) -> Vec<String> {
     let pairs = headline_pairs(means.pairwise.iter().map(|on| &on.pair));
-    let is_over = |name: &str| is_over_budget(results, &means.own[name]);
-    let mut best_first: Vec<&str> = means.own.keys().map(String::as_str).collect();
-    // The budget and the wins give the order where there is no common ranking.
-    best_first.sort_by_key(|&name| {
-        let place = means.same_set.get(name).and_then(|row| row.rank).map(|rank| rank.place);
-        let wins = pairs.iter().filter(|pair| pair.winner.as_deref() == Some(name)).count();
-        (place, is_over(name), Reverse(wins))
-    });
+    let is_over = |name: &str| means.own[name].is_over_budget(results.scores);
+    let best_first = means.best_first(results.scores);
 
     let mut sentences = Vec::new();
     if let Some(row) = means.same_set.values().next() {
@@ -110,8 +97,8 @@ pub fn of_means(results: Results, means: &Tables) -> Vec<String> {
                 .into(),
         );
     }
-    let is_guarded = results.rules().ranking.is_some_and(|ranking| ranking.guard.is_some());
-    let is_fit = |name: &str| means.own.get(name).is_some_and(|own| !is_over_budget(results, own));
+    let is_guarded = results.scores.scoring().ranking.is_some_and(|ranking| ranking.guard.is_some());
+    let is_fit = |name: &str| means.own.get(name).is_some_and(|own| !own.is_over_budget(results.scores));
     let guarded = if is_guarded { gaps::guarded(&pairs, is_fit) } else { Vec::new() };
     let mut gaps = gaps::sentences(&pairs, &best_first, &guarded);
     if let Some(first) = gaps.first_mut() {
@@ -134,12 +121,6 @@ pub fn basis(basis: &Basis) -> String {
         ..=5 => format!("{name} ({})", list(languages)),
         many => format!("{name} ({many} languages)"),
     }))
-}
-
-pub fn is_over_budget(results: Results, average: &Average) -> bool {
-    let budgeted = results.rules().ranking.and_then(|ranking| ranking.budgeted);
-    let spent = budgeted.and_then(|measure| average.metrics.get(measure.name())?.value);
-    ranking::is_over_budget(spent, &results.scores.settings)
 }
 
 /// What an unchanged text leaks, where some records have nothing to protect.

@@ -1,4 +1,4 @@
-//! From counts to the verdict's sentences, through the protocol's own ranks and tests.
+//! From counts to the sentences for a bundle that is ranked by leak rate, as the first ones are.
 
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::scores::Settings;
@@ -34,14 +34,14 @@ fn verdict_with(resamples: usize, entries: Vec<(&str, Row)>) -> Vec<String> {
         |at: usize| Unit { id: at.to_string().into(), group: at.to_string().into(), lang: "en".into() };
     let tally = Tally {
         name: "data".into(),
-        columns: NAMES.map(Into::into).into(),
+        columns: NAMES.iter().map(|&name| name.into()).collect(),
         units: (0..DOCUMENTS).map(unit).collect(),
         entries: entries.into_iter().map(|(name, row)| (name.into(), row)).collect(),
         ..Tally::default()
     };
     let settings = Settings { task: Task::Detect, seed: 13, resamples, overmask_budget: 0.1 };
-    let scores = Protocol::V1.summarise(&[tally], &settings);
-    of_dataset(Results { protocol: Protocol::V1, scores: &scores, account: None }, &scores.datasets["data"])
+    let scores = Protocol::try_from(1).unwrap().summarise(&[tally], &settings);
+    of_dataset(Results { scores: &scores, account: None }, &scores.datasets["data"])
 }
 
 fn verdict(entries: Vec<(&str, Row)>) -> Vec<String> {

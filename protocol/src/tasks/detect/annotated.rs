@@ -1,6 +1,6 @@
 //! One annotator's gold on one document, prepared once for all entries.
 
-use super::counts::Gold;
+use super::counts::PreparedGold;
 use super::ranges::Ranges;
 use crate::document::{Document, Mention};
 use crate::labels::TypeId;
@@ -10,7 +10,7 @@ pub struct Annotated<'a> {
     /// Empty where the data names none.
     pub annotator: &'a str,
     pub lang: &'a str,
-    pub gold: Gold<'a>,
+    pub gold: PreparedGold<'a>,
     /// This annotator's DIRECT and QUASI mentions.
     pub(super) mentions: Vec<&'a Mention>,
     /// For each gold span, whether it is a PERSON or is marked DIRECT.
@@ -28,7 +28,7 @@ impl<'a> Annotated<'a> {
     /// All that a mask must cover for the gold span at this place not to be missed.
     pub(crate) fn parts_to_mask(&self, span: usize) -> Vec<(u32, u32)> {
         let span = &self.gold.spans[span];
-        super::misses::parts_to_mask(&self.gold.text, span.start, span.end, self.lang)
+        super::fillers::parts_to_mask(&self.gold.text, span.start, span.end, self.lang)
     }
 
     /// The letters, digits and marks in `start..end` that lie outside all gold.
@@ -37,7 +37,12 @@ impl<'a> Annotated<'a> {
         letters((start, end)) - self.gold.any.within(start, end).map(letters).sum::<u32>()
     }
 
-    pub(super) fn new(document: &'a Document, annotator: &'a str, gold: Gold<'a>, person: TypeId) -> Self {
+    pub(super) fn new(
+        document: &'a Document,
+        annotator: &'a str,
+        gold: PreparedGold<'a>,
+        person: TypeId,
+    ) -> Self {
         let mentions: Vec<&Mention> =
             document.mentions.iter().filter(|mention| mention.annotator == annotator).collect();
         let direct = mentions.iter().filter(|mention| mention.direct);

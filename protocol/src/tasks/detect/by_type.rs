@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cleanup;
+use super::cleanup::{self, is_gold};
 use super::ranges::Ranges;
 use super::{Detection, misses};
-use crate::Protocol;
 use crate::document::Document;
 use crate::labels::TypeId;
-use crate::text::{Text, word_chars};
+use crate::text::Text;
 
 /// By the type's name. Where gold has several labels of one type, each is there too, as `NUMBER:iban`.
 pub type MissesByType = BTreeMap<String, TypeMisses>;
@@ -32,7 +31,7 @@ type Kind<'a> = (TypeId, Option<&'a str>);
 type OfDocument<'a> = BTreeMap<Kind<'a>, (u32, Vec<u32>)>;
 
 impl<'a> Detection<'a> {
-    /// For the types of the full view. Protocol 1 forgives no filler, so there these are the exposed values.
+    /// For the types of the full view.
     pub fn misses_by_type(&self) -> MissesByType {
         let of_document = |(at, document)| self.misses_in(at, document);
         let counted: Vec<OfDocument> = self.documents.par_iter().enumerate().map(of_document).collect();
@@ -73,12 +72,14 @@ impl<'a> Detection<'a> {
                 let (values, missed) = counted.entry(kind).or_insert_with(|| (0, vec![0; masks.len()]));
                 *values += 1;
                 for (missed, mask) in missed.iter_mut().zip(&masks) {
-                    *missed += u32::from(self.misses(&text, (start, end), mask, &document.lang));
+                    let is_missed = !mask.touches(start, end)
+                        || misses::is_missed(&text, start, end, mask, &document.lang);
+                    *missed += u32::from(is_missed);
                 }
             }
         };
         for (_, spans) in self.annotations_of(document) {
-            let spans = spans.iter().filter(|span| self.is_gold(span));
+            let spans = spans.iter().filter(|span| is_gold(span));
             for value in cleanup::with_untyped(&text, spans.clone(), &self.gold_labels, |_, _| {}) {
                 count((value.kind, None), value.start, value.end);
             }
@@ -90,13 +91,5 @@ impl<'a> Detection<'a> {
             }
         }
         counted
-    }
-
-    fn misses(&self, text: &Text, (start, end): (u32, u32), mask: &Ranges, lang: &str) -> bool {
-        let letters = |(start, end)| word_chars(text.slice(start, end));
-        match self.protocol {
-            Protocol::V1 => mask.within(start, end).map(letters).sum::<u32>() < letters((start, end)),
-            Protocol::V2 => !mask.touches(start, end) || misses::is_missed(text, start, end, mask, lang),
-        }
     }
 }

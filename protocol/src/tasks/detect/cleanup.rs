@@ -1,7 +1,7 @@
 //! The clean-up that gold and every tool's spans go through alike.
 
 use crate::document::{Answer, Span};
-use crate::labels::{LabelMap, Lookup, Mapped, OUT_OF_SCOPE, TypeId, Types};
+use crate::labels::{LabelMap, Lookup, Mapped, NO_MASK, OUT_OF_SCOPE, TypeId, Types};
 use crate::text::Text;
 
 /// A span after clean-up.
@@ -21,6 +21,11 @@ pub fn in_bounds(text: &Text, spans: &[Span]) -> bool {
     spans.iter().all(|span| span.start <= span.end && span.end <= text.len())
 }
 
+/// What an annotator says needs no masking is ordinary text.
+pub(super) fn is_gold(span: &Span) -> bool {
+    span.label != NO_MASK
+}
+
 /// Gold, in order of start. What is out of scope stays, under [`OUT_OF_SCOPE`].
 pub fn gold(text: &Text, spans: &[Span], labels: &Lookup) -> Vec<Typed> {
     with_untyped(text, spans, labels, |_, _| {})
@@ -35,16 +40,6 @@ pub(super) fn with_untyped<'a>(
     untyped: impl FnMut(&'a Span, Option<Mapped>),
 ) -> Vec<Typed> {
     tidy(text, mapped(text, spans, labels, untyped))
-}
-
-/// Protocol 1's predictions, in order of start. `dropped` hears of each that is out of scope.
-pub fn predictions<'a>(
-    text: &Text,
-    spans: impl IntoIterator<Item = &'a Span>,
-    labels: &Lookup,
-    dropped: impl FnMut(&'a Span, Option<Mapped>),
-) -> Vec<Typed> {
-    tidy(text, mapped(text, spans, labels, dropped).filter(|(_, _, mapped)| mapped.kind != OUT_OF_SCOPE))
 }
 
 fn mapped<'a>(

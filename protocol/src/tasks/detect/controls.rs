@@ -3,8 +3,7 @@
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use super::cleanup::{self, Typed};
-use super::counts::Gold;
-use crate::Protocol;
+use super::counts::PreparedGold;
 use crate::labels::{Mapped, OUT_OF_SCOPE, TypeId};
 use crate::text::placed_words;
 
@@ -32,15 +31,8 @@ impl Control {
         self.into()
     }
 
-    pub(super) fn since(self) -> Protocol {
-        match self {
-            Self::MaskNothing | Self::MaskGold | Self::MaskEverything => Protocol::V1,
-            Self::MaskCapitals | Self::OtherAnnotators => Protocol::V2,
-        }
-    }
-
     /// The mask that it makes from this gold.
-    pub(super) fn spans(self, gold: &Gold, person: TypeId) -> Vec<Typed> {
+    pub(super) fn spans(self, gold: &PreparedGold, person: TypeId) -> Vec<Typed> {
         let text = &gold.text;
         match self {
             Self::MaskNothing => Vec::new(),

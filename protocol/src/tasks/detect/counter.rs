@@ -1,21 +1,17 @@
 //! Counts every row of a tally on one document after another.
 
-use std::collections::BTreeMap;
-
 use super::annotated::Annotated;
-use super::cleanup::{self, Typed};
-use super::counting::{Masker, RowPart, Stretch};
-use super::counts::{AllCounts, Count, Gold, columns};
+use super::cleanup::{self, Typed, is_gold};
+use super::counts::{Count, Counts, PreparedGold, WIDTH};
 use super::leaks::Leak;
-use super::ranges::Ranges;
 use super::row_totals::RowTotals;
 use super::scorer::Scorer;
-use super::{Control, Detection, masking, tab};
-use crate::Protocol;
+use super::stretch::{Masker, RowPart, Stretch};
+use super::{Control, Detection, tab};
 use crate::align::SUBSTITUTED;
-use crate::document::{Answer, Document, Span};
+use crate::document::{Answer, Span};
 use crate::failures::Failure;
-use crate::labels::{Mapped, OUT_OF_SCOPE, PERSON, TypeId};
+use crate::labels::{OUT_OF_SCOPE, PERSON, TypeId};
 use crate::sums::{add, count_one};
 use crate::tally::Coverage;
 use crate::text::Text;
@@ -27,22 +23,17 @@ pub(super) struct Counter<'a> {
     /// For each type, whether it is in the full view.
     full: Vec<bool>,
     person: TypeId,
-    width: usize,
     /// Of the row and the annotator in hand.
     scorer: Scorer,
 }
 
 /// The document in hand.
 struct Current<'a, 'd> {
-    document: &'a Document,
     /// Its place in the dataset, and in its stretch.
     at: usize,
     place: usize,
     golds: &'d [Annotated<'a>],
 }
-
-/// A tool's spans under labels that nothing maps.
-type UnmappedSpans<'a> = BTreeMap<&'a str, Vec<&'a Span>>;
 
 impl<'a> Counter<'a> {
     pub fn new(detection: &'a Detection<'a>) -> Self {
@@ -51,8 +42,7 @@ impl<'a> Counter<'a> {
             is_marked: detection.types.flags(&detection.annotated),
             full: detection.types.flags(&detection.full),
             person: detection.types.id(PERSON),
-            width: columns(detection.protocol).len(),
-            scorer: Scorer::new(detection.protocol),
+            scorer: Scorer::default(),
         }
     }
 
@@ -66,7 +56,7 @@ impl<'a> Counter<'a> {
                 self.cover(spans, &annotated.gold, &mut stretch.coverage);
                 golds.push(annotated);
             }
-            let current = Current { document, at, place, golds: &golds };
+            let current = Current { at, place, golds: &golds };
             for row in &mut stretch.rows {
                 match row.masker {
                     Masker::Entry(entry) => self.count_entry(entry, &current, row),
@@ -77,7 +67,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Notes which of these gold spans are scored, and which are left out.
-    fn cover(&self, stored: &[Span], gold: &Gold, coverage: &mut Coverage) {
+    fn cover(&self, stored: &[Span], gold: &PreparedGold, coverage: &mut Coverage) {
         let mut has_out_of_scope = false;
         for span in &gold.spans {
             if span.kind == OUT_OF_SCOPE {
@@ -89,7 +79,7 @@ impl<'a> Counter<'a> {
             }
         }
         if has_out_of_scope {
-            for span in stored.iter().filter(|span| self.detection.is_gold(span)) {
+            for span in stored.iter().filter(|span| is_gold(span)) {
                 let mapped = self.detection.gold_labels.get(&span.label);
                 if mapped.is_none_or(|mapped| mapped.kind == OUT_OF_SCOPE) {
                     count_one(&mut coverage.left_out, &span.label);
@@ -101,17 +91,10 @@ impl<'a> Counter<'a> {
     fn count_entry(&mut self, entry: usize, current: &Current, row: &mut RowPart) {
         let answer = &self.detection.entries[entry].answers[current.at];
         self.trace_curve(entry, answer, current.golds, &mut row.totals);
-        let mut unmapped = UnmappedSpans::new();
-        let found =
-            self.read_answer(entry, answer, &current.golds[0].gold.text, &mut row.totals, &mut unmapped);
+        let found = self.read_answer(entry, answer, &current.golds[0].gold.text, &mut row.totals);
         let for_each_annotator = std::iter::repeat_n(found, current.golds.len());
         for (turn, (annotated, found)) in current.golds.iter().zip(for_each_annotator).enumerate() {
             self.scorer.set(annotated, found, turn == 0);
-            for (label, spans) in std::mem::take(&mut unmapped) {
-                let total = row.totals.unmapped.entry(label.into()).or_default();
-                total.count += spans.len() as u64;
-                total.would_mask += self.would_mask(&spans, &annotated.gold);
-            }
             if self.detection.gives_text[entry] {
                 let total = row.totals.details.own_output.get_or_insert_default();
                 self.count_own_output(answer, &annotated.gold, total);
@@ -142,7 +125,7 @@ impl<'a> Counter<'a> {
     fn add_to_row(&mut self, annotated: &Annotated, current: &Current, row: &mut RowPart) {
         for (types, counts) in &mut row.views {
             let own = self.scorer.counts(annotated, |kind| types[kind as usize], &self.is_marked);
-            for (total, count) in counts[current.place * self.width..][..self.width].iter_mut().zip(own) {
+            for (total, count) in counts[current.place * WIDTH..][..WIDTH].iter_mut().zip(own) {
                 *total = total.saturating_add(count);
             }
         }
@@ -150,34 +133,25 @@ impl<'a> Counter<'a> {
         row.totals.add_by_position(&annotated.gold, matching, &self.full);
         if self.detection.has_mentions {
             let by_annotator = &mut row.totals.details.masking;
-            match self.detection.protocol {
-                Protocol::V1 => masking::count(
-                    &annotated.gold.text,
-                    &current.document.mentions,
-                    &matching.mask,
-                    by_annotator,
-                ),
-                Protocol::V2 => tab::count(
-                    annotated,
-                    &matching.mask,
-                    by_annotator.entry(annotated.annotator.into()).or_default(),
-                ),
-            }
+            tab::count(
+                annotated,
+                &matching.mask,
+                by_annotator.entry(annotated.annotator.into()).or_default(),
+            );
         }
     }
 
-    fn counts_in_full_view(&mut self, annotated: &Annotated) -> AllCounts {
+    fn counts_in_full_view(&mut self, annotated: &Annotated) -> Counts {
         self.scorer.counts(annotated, |kind| self.full[kind as usize], &self.is_marked)
     }
 
     /// The entry's spans after clean-up. It notes what is odd about the answer.
-    fn read_answer<'s>(
+    fn read_answer(
         &self,
         entry: usize,
-        answer: &'s Answer,
+        answer: &Answer,
         text: &Text,
         totals: &mut RowTotals,
-        unmapped: &mut UnmappedSpans<'s>,
     ) -> Result<Vec<Typed>, Failure> {
         let notes = &mut totals.details.notes;
         notes.aligned |= answer.aligned;
@@ -188,7 +162,7 @@ impl<'a> Counter<'a> {
             notes.out_of_scope += 1;
             notes.substituted += u64::from(answer.aligned && span.label == SUBSTITUTED);
             if mapped.is_none() {
-                unmapped.entry(&span.label).or_default().push(span);
+                count_one(&mut totals.unmapped, &span.label);
             }
         });
         if let Err(failure) = &found {
@@ -197,18 +171,8 @@ impl<'a> Counter<'a> {
         found
     }
 
-    /// The gold spans in the full view that these spans touch, and that nothing masks.
-    fn would_mask(&self, spans: &[&Span], gold: &Gold) -> u64 {
-        let any_type = Mapped { kind: OUT_OF_SCOPE, name_part: false };
-        let spans = spans.iter().map(|span| (span.start, span.end, any_type));
-        let mask = Ranges::of(&cleanup::tidy(&gold.text, spans));
-        let fates = gold.spans.iter().zip(&self.scorer.matching.fates);
-        let untouched = fates.filter(|(span, fate)| self.full[span.kind as usize] && !fate.touched);
-        untouched.filter(|(span, _)| mask.touches(span.start, span.end)).count() as u64
-    }
-
     /// The leak rule, with the tool's own output as the visible text.
-    fn count_own_output(&self, answer: &Answer, gold: &Gold, total: &mut [u64; 3]) {
+    fn count_own_output(&self, answer: &Answer, gold: &PreparedGold, total: &mut [u64; 3]) {
         // A document without an output, as after a failure, leaks everything here too.
         let output = answer.text.as_deref().unwrap_or(gold.text.as_str());
         for (span, leak) in gold.spans.iter().zip(gold.values().leaks(output)) {
@@ -223,11 +187,11 @@ impl<'a> Counter<'a> {
         let thresholds = &self.detection.entries[entry].curve;
         let curve = &mut totals.details.curve;
         if curve.len() != thresholds.len() {
-            *curve = thresholds.iter().map(|&threshold| (threshold, vec![0; self.width])).collect();
+            *curve = thresholds.iter().map(|&threshold| (threshold, vec![0; WIDTH])).collect();
         }
         for (turn, annotated) in golds.iter().enumerate() {
             // Most steps of the threshold drop no span of this document, and so change no count.
-            let mut last_step: Option<(usize, AllCounts)> = None;
+            let mut last_step: Option<(usize, Counts)> = None;
             for (threshold, total) in curve.iter_mut() {
                 let threshold = Some(*threshold);
                 let kept = answer.spans().iter().filter(|span| cleanup::passes(span, threshold)).count();

@@ -3,13 +3,13 @@
 //! The documents are cut into stretches, which are counted side by side and then added up.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::counter::Counter;
-use super::counts::columns;
+use super::counts::{NAMES, WIDTH};
 use super::row_totals::RowTotals;
+use super::stretch::{Masker, RowPart, Stretch};
 use super::{Control, Detection, UnmappedLabels};
 use crate::labels::OUT_OF_SCOPE;
 use crate::tally::{Coverage, Kind, Row, Standing, Tally, Unit};
@@ -18,14 +18,6 @@ use crate::views::{self, View};
 /// So many stretches for each thread keep all threads busy to the end.
 const STRETCHES_PER_THREAD: usize = 8;
 
-/// Whose spans a row of the tally counts.
-#[derive(Clone, Copy)]
-pub(super) enum Masker {
-    /// The entry at this place.
-    Entry(usize),
-    Control(Control),
-}
-
 /// One view of one row, while it is being counted.
 struct ViewCounts {
     view: View,
@@ -33,20 +25,6 @@ struct ViewCounts {
     types: Vec<bool>,
     /// The columns of the first document, then of the second, and so on.
     counts: Vec<u32>,
-}
-
-/// The part of one row that one stretch of documents fills.
-pub(super) struct RowPart<'a> {
-    pub masker: Masker,
-    /// Each view's types, and its counts for these documents.
-    pub views: Vec<(&'a [bool], &'a mut [u32])>,
-    pub totals: RowTotals,
-}
-
-pub(super) struct Stretch<'a> {
-    pub documents: Range<usize>,
-    pub rows: Vec<RowPart<'a>>,
-    pub coverage: Coverage,
 }
 
 impl Detection<'_> {
@@ -64,7 +42,7 @@ impl Detection<'_> {
         let mut tally = Tally {
             name: name.into(),
             kind,
-            columns: columns(self.protocol).iter().map(|&name| name.into()).collect(),
+            columns: NAMES.iter().map(|&name| name.into()).collect(),
             coverage,
             units: self.documents.iter().map(Unit::from).collect(),
             ..Tally::default()
@@ -98,13 +76,8 @@ impl Detection<'_> {
         (tally, unmapped)
     }
 
-    fn width(&self) -> usize {
-        columns(self.protocol).len()
-    }
-
     fn controls(&self) -> impl Iterator<Item = Control> {
-        let has_a_use = |control| control != Control::OtherAnnotators || self.has_several_annotators;
-        Control::all().filter(move |&control| control.since() <= self.protocol && has_a_use(control))
+        Control::all().filter(|&control| control != Control::OtherAnnotators || self.has_several_annotators)
     }
 
     /// The types of the full view that every entry supports. `None` unless each says which it does.
@@ -117,7 +90,7 @@ impl Detection<'_> {
         let blank = |view, types: &BTreeSet<String>| ViewCounts {
             view,
             types: self.types.flags(types),
-            counts: vec![0; self.documents.len() * self.width()],
+            counts: vec![0; self.documents.len() * WIDTH],
         };
         let full = blank(View::Full, &self.full);
         let Some(shared) = shared else { return vec![full] };
@@ -143,7 +116,7 @@ impl Detection<'_> {
         let mut stretches: Vec<Stretch> = (0..all).step_by(length).map(blank_stretch).collect();
         for (row, views) in views.iter_mut().enumerate() {
             for ViewCounts { types, counts, .. } in views {
-                for (stretch, counts) in stretches.iter_mut().zip(counts.chunks_mut(length * self.width())) {
+                for (stretch, counts) in stretches.iter_mut().zip(counts.chunks_mut(length * WIDTH)) {
                     stretch.rows[row].views.push((types, counts));
                 }
             }
@@ -175,7 +148,7 @@ impl Detection<'_> {
         let types = self.types.names().iter().enumerate();
         types
             .filter(|&(kind, name)| kind != OUT_OF_SCOPE as usize && self.annotated.contains(name))
-            .map(|(kind, name)| (name.clone(), totals.of_type(kind, self.width())))
+            .map(|(kind, name)| (name.clone(), totals.of_type(kind)))
             .collect()
     }
 }

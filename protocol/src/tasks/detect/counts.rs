@@ -5,12 +5,12 @@ use std::cell::OnceCell;
 use super::cleanup::Typed;
 use super::leaks::{Leak, Sightings, Values, visible_text};
 use super::ranges::{Ranges, overlaps};
-use crate::Protocol;
 use crate::failures::Failure;
 use crate::labels::TypeId;
 use crate::text::{Text, word_chars};
 
 /// A count, as an index into [`Counts`]. `docs/measures.md` says what each one counts.
+/// Stored tallies go by this order, so a new one comes last.
 #[derive(Clone, Copy, Debug, strum::EnumCount, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Count {
@@ -40,7 +40,6 @@ pub enum Count {
     PlainCharsMasked,
     CleanDocs,
     CleanDocsFlagged,
-    // From protocol 2 on.
     Values,
     Missed,
     Names,
@@ -53,31 +52,18 @@ pub enum Count {
 
 impl Count {
     pub fn name(self) -> &'static str {
-        ALL_NAMES[self as usize]
+        NAMES[self as usize]
     }
 }
-
-const ALL_NAMES: &[&str] = <Count as strum::VariantNames>::VARIANTS;
-pub(super) const ALL_WIDTH: usize = <Count as strum::EnumCount>::COUNT;
-/// Room for the counts of any protocol.
-pub(super) type AllCounts = [u32; ALL_WIDTH];
-
-/// How many counts protocol 1 has. Every later one begins with the same.
-pub const WIDTH: usize = Count::CleanDocsFlagged as usize + 1;
-/// The names of protocol 1's counts.
-pub const NAMES: [&str; WIDTH] = *ALL_NAMES.first_chunk().unwrap();
-pub type Counts = [u32; WIDTH];
 
 /// The names of the counts, as the columns of a tally.
-pub fn columns(protocol: Protocol) -> &'static [&'static str] {
-    match protocol {
-        Protocol::V1 => &NAMES,
-        Protocol::V2 => &ALL_NAMES[..=Count::MaskedWordCharsMarked as usize],
-    }
-}
+pub const NAMES: &[&str] = <Count as strum::VariantNames>::VARIANTS;
+pub const WIDTH: usize = <Count as strum::EnumCount>::COUNT;
+
+pub type Counts = [u32; WIDTH];
 
 /// One document's gold, of every type and of none, prepared once for all entries.
-pub struct Gold<'a> {
+pub struct PreparedGold<'a> {
     pub text: Text<'a>,
     pub spans: Vec<Typed>,
     values: OnceCell<Values<'a>>,
@@ -87,7 +73,7 @@ pub struct Gold<'a> {
     word_chars: Vec<u32>,
 }
 
-impl<'a> Gold<'a> {
+impl<'a> PreparedGold<'a> {
     pub fn new(text: Text<'a>, spans: Vec<Typed>) -> Self {
         let values = || spans.iter().map(|span| text.slice(span.start, span.end));
         let word_chars = values().map(word_chars).collect();
@@ -121,14 +107,33 @@ struct Hits {
     on_view: bool,
 }
 
+/// The counts of a document that no view changes.
+#[derive(Clone, Copy, Default)]
+pub struct BaseCounts {
+    pub docs: bool,
+    pub failed: bool,
+    pub(super) is_clean: bool,
+    pub is_flagged: bool,
+}
+
+impl BaseCounts {
+    pub(super) fn counts(self) -> Counts {
+        let mut counts = [0; WIDTH];
+        counts[Count::Docs as usize] = self.docs.into();
+        counts[Count::FailedDocs as usize] = self.failed.into();
+        counts[Count::CleanDocs as usize] = self.is_clean.into();
+        counts[Count::CleanDocsFlagged as usize] = (self.is_clean && self.is_flagged).into();
+        counts
+    }
+}
+
 /// Predictions set against gold. One value is reused from document to document, to spare allocation.
 #[derive(Default)]
 pub struct Matching {
     pub predictions: Vec<Typed>,
     pub fates: Vec<Fate>,
     pub mask: Ranges,
-    /// The counts that are the same in every view.
-    pub base: Counts,
+    pub base: BaseCounts,
     hits: Vec<Hits>,
     pairs: Vec<(usize, usize)>,
     visible: String,
@@ -142,25 +147,30 @@ pub struct Matching {
 
 impl Matching {
     /// A failed document is scored as having no predictions.
-    pub fn set_answer(&mut self, gold: &Gold, answer: Result<Vec<Typed>, Failure>) {
+    pub fn set_answer(&mut self, gold: &PreparedGold, answer: Result<Vec<Typed>, Failure>) {
         match answer {
             Ok(predictions) => self.set(gold, predictions, false),
             Err(_) => self.set(gold, Vec::new(), true),
         }
     }
 
-    pub fn set(&mut self, gold: &Gold, predictions: Vec<Typed>, failed: bool) {
+    pub fn set(&mut self, gold: &PreparedGold, predictions: Vec<Typed>, failed: bool) {
         self.predictions = predictions;
         self.mask.refill(&self.predictions);
         self.find_what_is_masked(gold);
         self.find_leaks(gold);
         self.pair_up(&gold.spans);
         self.list_present_types(gold);
-        self.count_base(gold, failed);
+        self.base = BaseCounts {
+            docs: true,
+            failed,
+            is_clean: gold.spans.is_empty(),
+            is_flagged: !self.predictions.is_empty(),
+        };
         self.known.clear();
     }
 
-    fn find_what_is_masked(&mut self, gold: &Gold) {
+    fn find_what_is_masked(&mut self, gold: &PreparedGold) {
         self.fates.clear();
         for (span, &chars) in gold.spans.iter().zip(&gold.word_chars) {
             let mut fate = Fate { visible_word_chars: chars, ..Fate::default() };
@@ -174,7 +184,7 @@ impl Matching {
         }
     }
 
-    fn find_leaks(&mut self, gold: &Gold) {
+    fn find_leaks(&mut self, gold: &PreparedGold) {
         if let Some(sightings) = &gold.sightings {
             for (value, leak) in sightings.beside(&self.mask) {
                 self.fates[value].leak = leak.max(self.fates[value].leak);
@@ -187,24 +197,13 @@ impl Matching {
         }
     }
 
-    fn list_present_types(&mut self, gold: &Gold) {
+    fn list_present_types(&mut self, gold: &PreparedGold) {
         self.present.clear();
         for span in gold.spans.iter().chain(&self.predictions) {
             if let Err(at) = self.present.binary_search(&span.kind) {
                 self.present.insert(at, span.kind);
             }
         }
-    }
-
-    fn count_base(&mut self, gold: &Gold, failed: bool) {
-        let is_clean = gold.spans.is_empty();
-        self.base = [0; WIDTH];
-        self.base[Count::Docs as usize] = 1;
-        self.base[Count::FailedDocs as usize] = failed.into();
-        self.base[Count::PlainChars as usize] = gold.text.len() - gold.any.size();
-        self.base[Count::PlainCharsMasked as usize] = self.mask.size() - self.mask.shared(&gold.any);
-        self.base[Count::CleanDocs as usize] = is_clean.into();
-        self.base[Count::CleanDocsFlagged as usize] = (is_clean && !self.predictions.is_empty()).into();
     }
 
     /// Pairs gold with predictions of its type, one to one, the largest overlap first.
@@ -240,7 +239,12 @@ impl Matching {
 
     /// Views that differ only in types which this document lacks are counted once.
     /// `annotated` must be the same in every call for one document.
-    pub fn counts(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> &Counts {
+    pub fn counts(
+        &mut self,
+        gold: &PreparedGold,
+        in_view: impl Fn(TypeId) -> bool,
+        annotated: &[bool],
+    ) -> &Counts {
         let view = self.present.iter().fold(0, |bits, &kind| bits << 1 | u64::from(in_view(kind)));
         let known = self.known.iter().position(|known| known.0 == view).filter(|_| self.present.len() <= 64);
         let at = known.unwrap_or_else(|| {
@@ -251,9 +255,9 @@ impl Matching {
         &self.known[at].1
     }
 
-    fn count(&mut self, gold: &Gold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> Counts {
+    fn count(&mut self, gold: &PreparedGold, in_view: impl Fn(TypeId) -> bool, annotated: &[bool]) -> Counts {
         use Count::*;
-        let mut counts = self.base;
+        let mut counts = self.base.counts();
         let mut add = |count: Count, amount: u32| counts[count as usize] += amount;
         let mut has_gold = false;
         let mut has_exposed = false;

@@ -6,13 +6,12 @@ use rayon::prelude::*;
 
 use super::annotated::Annotated;
 use super::chrf::Chrf;
-use super::cleanup::{self, Typed};
-use super::counts::Gold;
-use crate::Protocol;
+use super::cleanup::{self, Typed, is_gold};
+use super::counts::PreparedGold;
 use crate::align::{REMOVED, SUBSTITUTED};
 use crate::document::{Annotations, Answer, Document, Span};
 use crate::failures::Failure;
-use crate::labels::{LabelMap, Lookup, Mapped, NO_MASK, OTHER, OUT_OF_SCOPE, PERSON, TypeId, Types};
+use crate::labels::{LabelMap, Lookup, Mapped, OTHER, OUT_OF_SCOPE, PERSON, TypeId, Types};
 use crate::tally::Standing;
 use crate::text::Text;
 
@@ -27,16 +26,9 @@ pub struct Entrant<'a> {
     pub answers: &'a [Answer],
 }
 
-/// A tool's label that nothing maps. The name is the tool's word, so it never enters the scores.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Unmapped {
-    pub count: u64,
-    /// Gold spans in the full view that it touches and nothing else masks.
-    pub would_mask: u64,
-}
-
-/// By entry, then by label.
-pub type UnmappedLabels = BTreeMap<String, BTreeMap<String, Unmapped>>;
+/// The spans under labels that nothing maps, by entry and then by label. A label is the tool's word, so it
+/// never enters the scores.
+pub type UnmappedLabels = BTreeMap<String, BTreeMap<String, u64>>;
 
 pub struct Detection<'a> {
     pub documents: &'a [Document],
@@ -51,18 +43,16 @@ pub struct Detection<'a> {
     pub(super) full: BTreeSet<String>,
     /// For each entry, whether it returns its own redacted text.
     pub(super) gives_text: Vec<bool>,
-    pub(super) protocol: Protocol,
-    /// `None` where only the first annotator counts.
-    annotations: Option<&'a Annotations>,
+    annotations: &'a Annotations,
     pub(super) has_several_annotators: bool,
     /// Whether any gold is marked DIRECT or QUASI.
     pub(super) has_mentions: bool,
 }
 
 impl<'a> Detection<'a> {
-    /// Under protocol 1. [`Self::under`] chooses another.
     pub fn new(
         documents: &'a [Document],
+        annotations: &'a Annotations,
         gold_map: &'a LabelMap,
         annotated: &BTreeSet<String>,
         full: &BTreeSet<String>,
@@ -76,6 +66,8 @@ impl<'a> Detection<'a> {
         let untyped: LabelMap =
             [OTHER, REMOVED, SUBSTITUTED].into_iter().map(|label| (label, OTHER)).collect();
         let untyped = types.lookup(&untyped);
+        let has_several =
+            |document: &Document| annotations.get(&document.id).is_some_and(|own| own.len() > 1);
         Self {
             documents,
             gold_labels: types.lookup(gold_map),
@@ -86,27 +78,14 @@ impl<'a> Detection<'a> {
             annotated: annotated | &gold_map.types(),
             full: full.clone(),
             gives_text,
-            protocol: Protocol::V1,
-            annotations: None,
-            has_several_annotators: false,
+            annotations,
+            has_several_annotators: documents.iter().any(has_several),
             has_mentions: documents.iter().any(|document| !document.mentions.is_empty()),
         }
     }
 
-    /// The same under this protocol. Protocol 1 passes over `annotations`.
-    pub fn under(self, protocol: Protocol, annotations: &'a Annotations) -> Self {
-        let annotations = match protocol {
-            Protocol::V1 => None,
-            Protocol::V2 => Some(annotations),
-        };
-        let has_several = |document: &Document| {
-            annotations.and_then(|all| all.get(&document.id)).is_some_and(|own| own.len() > 1)
-        };
-        Self { protocol, annotations, has_several_annotators: self.documents.iter().any(has_several), ..self }
-    }
-
     /// The first annotator's.
-    pub fn gold(&self, document: &'a Document) -> Gold<'a> {
+    pub fn gold(&self, document: &'a Document) -> PreparedGold<'a> {
         self.gold_of(document, &document.spans)
     }
 
@@ -127,7 +106,7 @@ impl<'a> Detection<'a> {
         &self,
         document: &'a Document,
     ) -> impl Iterator<Item = (&'a str, &'a [Span])> + use<'a> {
-        let named = self.annotations.and_then(|all| all.get(&document.id)).filter(|named| !named.is_empty());
+        let named = self.annotations.get(&document.id).filter(|named| !named.is_empty());
         let first = document.mentions.iter().map(|mention| mention.annotator.as_str()).min().unwrap_or("");
         let only = named.is_none().then_some((first, document.spans.as_slice()));
         named
@@ -146,19 +125,11 @@ impl<'a> Detection<'a> {
         Annotated::new(document, annotator, self.gold_of(document, spans), self.types.id(PERSON))
     }
 
-    fn gold_of(&self, document: &'a Document, spans: &[Span]) -> Gold<'a> {
+    fn gold_of(&self, document: &'a Document, spans: &[Span]) -> PreparedGold<'a> {
         let text = Text::new(&document.text);
-        let spans = spans.iter().filter(|span| self.is_gold(span));
+        let spans = spans.iter().filter(|span| is_gold(span));
         let spans = cleanup::with_untyped(&text, spans, &self.gold_labels, |_, _| {});
-        Gold::new(text, spans)
-    }
-
-    /// What an annotator says needs no masking is ordinary text. Protocol 1 lets it be masked for free.
-    pub(super) fn is_gold(&self, span: &Span) -> bool {
-        match self.protocol {
-            Protocol::V1 => true,
-            Protocol::V2 => span.label != NO_MASK,
-        }
+        PreparedGold::new(text, spans)
     }
 
     pub fn in_full_view(&self, kind: TypeId) -> bool {
@@ -185,13 +156,9 @@ impl<'a> Detection<'a> {
             None if !cleanup::in_bounds(text, answer.spans()) => Err(Failure::BadSpan),
             None => {
                 let kept = answer.spans().iter().filter(|span| cleanup::passes(span, threshold));
-                let labels = &self.labels[entry];
-                Ok(match self.protocol {
-                    Protocol::V1 => cleanup::predictions(text, kept, labels, untyped),
-                    Protocol::V2 => cleanup::with_untyped(text, kept, labels, |span, mapped| {
-                        untyped(span, mapped.or_else(|| self.untyped.get(&span.label)))
-                    }),
-                })
+                Ok(cleanup::with_untyped(text, kept, &self.labels[entry], |span, mapped| {
+                    untyped(span, mapped.or_else(|| self.untyped.get(&span.label)))
+                }))
             }
         }
     }

@@ -1,7 +1,8 @@
 //! The words of a value that may stay visible, such as the "Mr" of "Mr Olaf Tveit".
 //!
-//! The tables belong to protocol 2. A change to them moves scores, and so needs a new protocol.
+//! The tables belong to the protocol. A change to them moves scores, and so needs a new protocol.
 
+use super::fillers;
 use crate::contamination::base_code;
 use crate::text::{Text, Word, nfkc, placed_words};
 
@@ -106,4 +107,18 @@ pub fn words_of<'a>(text: &Text<'a>, start: u32, end: u32, lang: &str) -> Vec<(W
         forgiven.fill(false);
     }
     words.into_iter().zip(forgiven).collect()
+}
+
+/// The value's words apart from its fillers or, if it has no words, all but its white space.
+pub(super) fn parts_to_mask(text: &Text, start: u32, end: u32, lang: &str) -> Vec<(u32, u32)> {
+    let words = fillers::words_of(text, start, end, lang);
+    if words.is_empty() {
+        let characters = (start..).zip(text.slice(start, end).chars());
+        return characters.filter(|(_, c)| !c.is_whitespace()).map(|(at, _)| (at, at + 1)).collect();
+    }
+    words
+        .into_iter()
+        .filter(|(_, is_forgiven)| !is_forgiven)
+        .map(|(word, _)| (word.start, word.end))
+        .collect()
 }

@@ -1,15 +1,13 @@
 //! Masking recall and entity recall, where gold marks mentions DIRECT or QUASI.
-//! The counting here is protocol 1's, and [`super::tab`] has protocol 2's.
+//! [`super::tab`] counts them.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ranges::Ranges;
-use crate::document::{Mention, is_default};
+use crate::document::is_default;
 use crate::measures::MeasureId::{self, *};
-use crate::text::{Text, word_chars};
 
 /// The measures of mentions, and those of entities: for direct, quasi and both.
 pub const MENTION_RECALLS: [MeasureId; 3] = [MaskingRecallDirect, MaskingRecallQuasi, MaskingRecallBoth];
@@ -20,10 +18,10 @@ pub const ENTITY_RECALLS: [MeasureId; 3] = [EntityRecallDirect, EntityRecallQuas
 pub struct MaskingCounts {
     pub mentions: [[u64; 2]; 3],
     pub entities: [[u64; 2]; 3],
-    /// `[masked or filler, all]` of the mentions' words. From protocol 2 on.
+    /// `[masked or filler, all]` of the mentions' words.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value_words: [u64; 2],
-    /// `[in a mention, all]` of the masked words. From protocol 2 on.
+    /// `[in a mention, all]` of the masked words.
     #[serde(default, skip_serializing_if = "is_default")]
     pub masked_words: [u64; 2],
 }
@@ -34,31 +32,6 @@ impl MaskingCounts {
         crate::sums::add(self.entities.as_flattened_mut(), other.entities.as_flattened());
         crate::sums::add(&mut self.value_words, &other.value_words);
         crate::sums::add(&mut self.masked_words, &other.masked_words);
-    }
-}
-
-pub fn count(
-    text: &Text,
-    mentions: &[Mention],
-    mask: &Ranges,
-    by_annotator: &mut BTreeMap<String, MaskingCounts>,
-) {
-    let mut entities = BTreeMap::new();
-    for mention in mentions {
-        let hidden: u32 =
-            mask.within(mention.start, mention.end).map(|(s, e)| word_chars(text.slice(s, e))).sum();
-        let masked = hidden == word_chars(text.slice(mention.start, mention.end));
-        let counts = by_annotator.entry(mention.annotator.clone()).or_default();
-        for class in [usize::from(!mention.direct), 2] {
-            crate::sums::add(&mut counts.mentions[class], &[masked, true]);
-            *entities.entry((&mention.annotator, &mention.entity, class)).or_insert(true) &= masked;
-        }
-    }
-    for ((annotator, _, class), masked) in entities {
-        crate::sums::add(
-            &mut by_annotator.entry(annotator.clone()).or_default().entities[class],
-            &[masked, true],
-        );
     }
 }
 

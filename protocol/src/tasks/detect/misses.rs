@@ -1,8 +1,8 @@
-//! Protocol 2's headline: which values a mask misses, and how many letters it takes with them.
+//! The headline: which values a mask misses, and how many letters it takes with them.
 
 use super::annotated::Annotated;
-use super::counts::{AllCounts, Count, Matching};
-use super::fillers;
+use super::counts::{Count, Counts, Matching};
+use super::fillers::parts_to_mask;
 use super::ranges::Ranges;
 use crate::labels::TypeId;
 use crate::text::{Text, word_chars};
@@ -11,20 +11,6 @@ use crate::text::{Text, word_chars};
 pub fn is_missed(text: &Text, start: u32, end: u32, mask: &Ranges, lang: &str) -> bool {
     !mask.covers(start, end)
         && parts_to_mask(text, start, end, lang).into_iter().any(|(start, end)| !mask.covers(start, end))
-}
-
-/// The value's words apart from its fillers or, if it has no words, all but its white space.
-pub(super) fn parts_to_mask(text: &Text, start: u32, end: u32, lang: &str) -> Vec<(u32, u32)> {
-    let words = fillers::words_of(text, start, end, lang);
-    if words.is_empty() {
-        let characters = (start..).zip(text.slice(start, end).chars());
-        return characters.filter(|(_, c)| !c.is_whitespace()).map(|(at, _)| (at, at + 1)).collect();
-    }
-    words
-        .into_iter()
-        .filter(|(_, is_forgiven)| !is_forgiven)
-        .map(|(word, _)| (word.start, word.end))
-        .collect()
 }
 
 /// The letters, digits and marks under a mask.
@@ -46,7 +32,7 @@ impl MaskedLetters {
         masked
     }
 
-    pub fn write(self, counts: &mut AllCounts) {
+    pub fn write(self, counts: &mut Counts) {
         counts[Count::MaskedWordChars as usize] = self.all;
         counts[Count::MaskedWordCharsMarked as usize] = self.marked;
         counts[Count::PlainCharsMasked as usize] = self.all - self.marked;
@@ -72,8 +58,8 @@ impl Misses {
         self.letters = MaskedLetters::under(&matching.mask, annotated);
     }
 
-    /// Fills in the counts that protocol 2 adds, and those of over-masking, which it counts in letters.
-    pub fn write(&self, annotated: &Annotated, in_view: impl Fn(TypeId) -> bool, counts: &mut AllCounts) {
+    /// Fills in the counts of values, and those of over-masking, which are in letters.
+    pub fn write(&self, annotated: &Annotated, in_view: impl Fn(TypeId) -> bool, counts: &mut Counts) {
         let mut add = |count: Count, is_one: bool| counts[count as usize] += u32::from(is_one);
         let values = annotated.gold.spans.iter().zip(&self.is_missed).zip(&annotated.is_name);
         let mut has_values = false;

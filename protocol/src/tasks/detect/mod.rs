@@ -1,7 +1,7 @@
 //! Detection: a tool marks the personal data in a text, and its spans are matched to gold.
 //!
 //! [`cleanup`] tidies gold and predictions alike. [`counts`] matches them in one document, `misses`
-//! adds protocol 2's headline, and [`Detection`] does both for every entry and control on a whole dataset.
+//! adds the headline, and [`Detection`] does both for every entry and control on a whole dataset.
 
 pub mod agreement;
 mod annotated;
@@ -20,55 +20,30 @@ mod misses;
 pub mod ranges;
 mod row_totals;
 mod scorer;
+mod stretch;
 pub mod tab;
 
 pub use annotated::Annotated;
 pub use by_type::{MissesByType, TypeMisses};
 pub use controls::Control;
 use counts::Count;
-pub use detection::{Detection, Entrant, Unmapped, UnmappedLabels};
+pub use detection::{Detection, Entrant, UnmappedLabels};
 pub use scorer::Scorer;
 
-use super::{Admission, Counted, Ranking, Rules, unchanged};
-use crate::Protocol;
+use super::rules::{Counted, Rules, unchanged};
 use crate::measures::MeasureId::{self, *};
 
-pub(super) fn rules(protocol: Protocol) -> Rules {
-    let first = Rules {
-        input: unchanged,
-        may_hint_language: true,
-        may_chunk: true,
-        has_draws: false,
-        also_enters: None,
-        counted: Counted::Spans,
-        is_judged: false,
-        needs_many_languages: false,
-        compared: &[LeakRate, ExposureRate, OvermaskRate, StrictF1],
-        shown: &[LeakRate, ExposureRate, OvermaskRate, StrictF1],
-        ranking: Some(Ranking {
-            headline: LeakRate,
-            budgeted: Some(OvermaskRate),
-            guard: None,
-            admission: Admission::CleanOnly,
-        }),
-        objective: Some(LeakRate),
-    };
-    match protocol {
-        Protocol::V1 => first,
-        Protocol::V2 => Rules {
-            compared: &[MissRate, NameMissRate, DocMissRate, OvermaskRate, LeakRate, ExposureRate, StrictF1],
-            shown: &[MissRate, NameMissRate, DocMissRate, OvermaskRate, LeakRate],
-            ranking: Some(Ranking {
-                headline: MissRate,
-                budgeted: Some(OvermaskRate),
-                guard: Some(NameMissRate),
-                admission: Admission::FitToDeploy,
-            }),
-            objective: Some(MissRate),
-            ..first
-        },
-    }
-}
+pub(super) const RULES: Rules = Rules {
+    input: unchanged,
+    may_hint_language: true,
+    may_chunk: true,
+    has_draws: false,
+    also_enters: None,
+    counted: Counted::Spans,
+    is_judged: false,
+    needs_many_languages: false,
+    objective: Some(MissRate),
+};
 
 /// A pair on this measure also gets McNemar's exact test, on the documents that have this count.
 pub(crate) const TESTED_BY_DOCUMENT: (MeasureId, Count) = (ExposureRate, Count::DocsExposed);

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Unmapped;
 use super::annotated::Annotated;
-use super::counts::{ALL_WIDTH, AllCounts, Gold, Matching};
+use super::counts::{Counts, Matching, PreparedGold, WIDTH};
 use super::scorer::Scorer;
 use crate::failures::Failure;
 use crate::sums::add;
@@ -16,11 +15,11 @@ const POSITION_BUCKET: u32 = 1000;
 pub(super) struct RowTotals {
     pub failures: BTreeMap<Failure, u64>,
     pub details: Details,
-    pub unmapped: BTreeMap<String, Unmapped>,
+    pub unmapped: BTreeMap<String, u64>,
     /// The counts that are the same for every type, such as the documents.
-    shared: [u64; ALL_WIDTH],
+    shared: [u64; WIDTH],
     /// For each type, its counts beyond `shared`. A document adds only to the types that it has.
-    by_type: Vec<[u64; ALL_WIDTH]>,
+    by_type: Vec<[u64; WIDTH]>,
 }
 
 impl RowTotals {
@@ -29,8 +28,8 @@ impl RowTotals {
             failures: BTreeMap::new(),
             details: Details::default(),
             unmapped: BTreeMap::new(),
-            shared: [0; ALL_WIDTH],
-            by_type: vec![[0; ALL_WIDTH]; types],
+            shared: [0; WIDTH],
+            by_type: vec![[0; WIDTH]; types],
         }
     }
 
@@ -42,13 +41,13 @@ impl RowTotals {
             let only = scorer.matching.present[at];
             if is_marked[only as usize] {
                 let counts = scorer.counts_of_type(annotated, only, is_marked);
-                let beyond: AllCounts = std::array::from_fn(|column| counts[column] - shared[column]);
+                let beyond: Counts = std::array::from_fn(|column| counts[column] - shared[column]);
                 add(&mut self.by_type[only as usize], &beyond);
             }
         }
     }
 
-    pub fn add_by_position(&mut self, gold: &Gold, matching: &Matching, in_view: &[bool]) {
+    pub fn add_by_position(&mut self, gold: &PreparedGold, matching: &Matching, in_view: &[bool]) {
         for (span, fate) in gold.spans.iter().zip(&matching.fates) {
             if in_view[span.kind as usize] {
                 let bucket = span.start / POSITION_BUCKET * POSITION_BUCKET;
@@ -57,11 +56,11 @@ impl RowTotals {
         }
     }
 
-    /// The first `width` counts of the type with this number.
-    pub fn of_type(&self, kind: usize, width: usize) -> Vec<u64> {
+    /// The counts of the type with this number.
+    pub fn of_type(&self, kind: usize) -> Vec<u64> {
         let mut counts = self.by_type[kind];
         add(&mut counts, &self.shared);
-        counts[..width].into()
+        counts.into()
     }
 
     /// Adds the totals of other documents.
@@ -69,10 +68,8 @@ impl RowTotals {
         for (kind, documents) in other.failures {
             *self.failures.entry(kind).or_default() += documents;
         }
-        for (label, other) in other.unmapped {
-            let total = self.unmapped.entry(label).or_default();
-            total.count += other.count;
-            total.would_mask += other.would_mask;
+        for (label, spans) in other.unmapped {
+            *self.unmapped.entry(label).or_default() += spans;
         }
         add(&mut self.shared, &other.shared);
         add(self.by_type.as_flattened_mut(), other.by_type.as_flattened());

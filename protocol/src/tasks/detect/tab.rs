@@ -1,4 +1,4 @@
-//! The measures of the Text Anonymization Benchmark (Pilán et al., 2022), as protocol 2 gives them:
+//! The measures of the Text Anonymization Benchmark (Pilán et al., 2022):
 //! pooled over annotators, and with fillers forgiven.
 
 use std::collections::BTreeMap;

@@ -7,7 +7,7 @@ use crate::document::Mention;
 use crate::labels::{TypeId, Types};
 use crate::measures::MeasureId;
 use crate::tally::{Figure, Figures, figures};
-use crate::tasks::detect::counts::Gold;
+use crate::tasks::detect::counts::PreparedGold;
 use crate::tasks::detect::leaks::{Leak, Values};
 
 pub const MAX_REPAIR_ITERATIONS: u32 = 3;
@@ -49,7 +49,7 @@ pub struct Item {
 
 /// One item for each distinct gold value in the view, or marked DIRECT or QUASI by the first annotator.
 pub fn items_from_gold(
-    gold: &Gold,
+    gold: &PreparedGold,
     mentions: &[Mention],
     types: &Types,
     in_view: impl Fn(TypeId) -> bool,

@@ -10,46 +10,28 @@ pub mod similarity;
 pub mod statements;
 mod subsequence;
 
-use super::{Counted, Rules, Task, unchanged};
-use crate::Protocol;
+use super::rules::{Counted, Rules, unchanged};
+use super::task::Task;
 use crate::measures::MeasureId::{self, *};
 
-pub(super) fn rules(protocol: Protocol) -> Rules {
-    match protocol {
-        Protocol::V1 | Protocol::V2 => Rules {
-            input: unchanged,
-            may_hint_language: true,
-            may_chunk: false,
-            has_draws: true,
-            // A detector's masked text is a rewrite.
-            also_enters: Some(Task::Detect),
-            counted: Counted::Figures,
-            is_judged: true,
-            needs_many_languages: false,
-            compared: &[WeightedLeakageRate, UtilityScore, Jaccard],
-            shown: &[
-                WeightedLeakageRate,
-                UtilityScore,
-                Jaccard,
-                Cosine,
-                NeedsHumanReview,
-                LeakageScore,
-                LeakageScore5,
-            ],
-            ranking: None,
-            objective: None,
-        },
-    }
-}
+pub(super) const RULES: Rules = Rules {
+    input: unchanged,
+    may_hint_language: true,
+    may_chunk: false,
+    has_draws: true,
+    // A detector's masked text is a rewrite.
+    also_enters: Some(Task::Detect),
+    counted: Counted::Figures,
+    is_judged: true,
+    needs_many_languages: false,
+    objective: None,
+};
 
-/// What a rewrite gives away, the best evidence first. Without a judge, likeness stands in.
-pub const GIVEN_AWAY: [MeasureId; 4] = [WeightedLeakageRate, LeakageScore, LeakageScore5, Jaccard];
+/// The judged measures of what a rewrite gives away, the best evidence first.
+pub const LEAKAGE: [MeasureId; 3] = [WeightedLeakageRate, LeakageScore, LeakageScore5];
 
-/// What a rewrite keeps, likewise.
+/// What a rewrite keeps, likewise. Without a judge, likeness stands in.
 pub const KEPT: [MeasureId; 3] = [UtilityScore, Cosine, RougeL];
-
-/// The judged measures of leakage that are set against each other, and against likeness.
-pub const CORRELATED: [MeasureId; 3] = [WeightedLeakageRate, LeakageScore, LeakageScore5];
 
 /// Each measure of a repaired rewrite, with the same measure of the first rewrite.
 pub const BEFORE_REPAIR: [(MeasureId, MeasureId); 5] = [

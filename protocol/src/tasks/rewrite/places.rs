@@ -4,7 +4,7 @@ use crate::tasks::detect::leaks::telling_words;
 use crate::text::{Text, is_unspaced, is_word_char};
 
 /// Start and end, in code points.
-pub type Place = (u32, u32);
+pub type Whereabouts = (u32, u32);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bounds {
@@ -27,7 +27,7 @@ impl Haystack {
         Self(lower_case(text))
     }
 
-    pub fn places(&self, value: &str, bounds: Bounds) -> Vec<Place> {
+    pub fn places(&self, value: &str, bounds: Bounds) -> Vec<Whereabouts> {
         let value = lower_case(value);
         let hits: Vec<usize> = self.0.match_indices(&value).map(|(at, _)| at).collect();
         if hits.is_empty() || value.is_empty() {
@@ -43,7 +43,7 @@ impl Haystack {
     }
 
     /// The places of the whole value or, where it has none, those of its words that give it away.
-    pub fn traces(&self, value: &str, bounds: Bounds) -> Vec<Place> {
+    pub fn traces(&self, value: &str, bounds: Bounds) -> Vec<Whereabouts> {
         let whole = self.places(value, bounds);
         if whole.is_empty() {
             telling_words(value).flat_map(|word| self.places(word, bounds)).collect()

@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::subsequence;
-#[allow(deprecated)]
-pub use crate::deprecated::from_similarity::*;
 use crate::measures::MeasureId;
 use crate::tally::{Figure, Figures, figures};
 
@@ -119,14 +117,14 @@ pub fn cosine(a: &[f32], b: &[f32]) -> Option<f64> {
 }
 
 /// Token vectors of `width` numbers each.
-pub struct Tokens<'a> {
+pub struct TokenVectors<'a> {
     pub words: &'a [f32],
     /// The special tokens. As in BERTScore's reference code, they can be matched but are not averaged.
     pub special: &'a [f32],
 }
 
 /// F1 of greedy token matching, without IDF weights or rescaling.
-pub fn bertscore(a: &Tokens, b: &Tokens, width: usize) -> f64 {
+pub fn bertscore(a: &TokenVectors, b: &TokenVectors, width: usize) -> f64 {
     let unit = |vectors: &[f32]| -> Vec<Vec<f32>> {
         let scaled = |vector: &[f32]| {
             let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
@@ -134,7 +132,7 @@ pub fn bertscore(a: &Tokens, b: &Tokens, width: usize) -> f64 {
         };
         vectors.chunks_exact(width.max(1)).map(scaled).collect()
     };
-    let greedy = |from: &Tokens, to: &Tokens| {
+    let greedy = |from: &TokenVectors, to: &TokenVectors| {
         let targets = [unit(to.words), unit(to.special)].concat();
         let best = |token: Vec<f32>| {
             targets.iter().map(|t| t.iter().zip(&token).map(|(a, b)| a * b).sum()).fold(-1.0, f32::max)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::places::{Bounds, Haystack, Place};
+use super::places::{Bounds, Haystack, Whereabouts};
 use super::sentences::{is_function_word, is_title, sentences};
 use crate::text::{Text, is_word_char, words};
 
@@ -60,7 +60,7 @@ fn position(at: usize, of: usize) -> f64 {
 /// Values with only signs between them become one filler, which takes a title before it along.
 fn without_values(sentence: &str, values: &[&str]) -> String {
     let haystack = Haystack::new(sentence);
-    let mut places: Vec<Place> =
+    let mut places: Vec<Whereabouts> =
         values.iter().flat_map(|value| haystack.places(value, Bounds::WholeWords)).collect();
     places.sort_unstable();
     let text = Text::new(sentence);

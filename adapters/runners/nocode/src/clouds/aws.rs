@@ -4,7 +4,7 @@ use anyhow::Context;
 use leakmeter_adapter::{Fault, Span};
 use serde_json::{Value, json};
 
-use super::{Call, offset, word};
+use super::call::{Call, offset, word};
 
 pub fn find(call: Call) -> Result<Vec<Span>, Fault> {
     let reply = call.post("/", &json!({"Text": call.text, "LanguageCode": call.lang}))?;

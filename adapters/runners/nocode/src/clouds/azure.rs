@@ -4,7 +4,7 @@ use anyhow::{Context, anyhow};
 use leakmeter_adapter::{Fault, Span};
 use serde_json::{Value, json};
 
-use super::{Call, offset, word};
+use super::call::{Call, offset, word};
 
 const PATH: &str = "/language/:analyze-text?api-version=2023-04-01";
 

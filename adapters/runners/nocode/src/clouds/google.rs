@@ -4,7 +4,7 @@ use anyhow::{Context, anyhow};
 use leakmeter_adapter::{Fault, Span};
 use serde_json::{Value, json};
 
-use super::{Call, offset, word};
+use super::call::{Call, offset, word};
 use crate::pieces::SizeLimit;
 
 /// In order. Their numbers on the wire count from 1.

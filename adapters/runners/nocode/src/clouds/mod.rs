@@ -2,18 +2,19 @@
 
 mod aws;
 mod azure;
+mod call;
 mod google;
 
-use anyhow::{Context, Result, ensure};
-use leakmeter_adapter::{Fault, Output, Span};
+use anyhow::{Result, ensure};
+use leakmeter_adapter::Output;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::layout::whole_number;
+use crate::answerer::Answerer;
 use crate::pieces::SizeLimit;
 use crate::relay::Relay;
-use crate::{Answerer, OffsetUnit, offsets};
+use call::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -21,34 +22,6 @@ pub enum Cloud {
     Aws,
     Azure,
     Google,
-}
-
-/// One piece of a document, on its way to a service.
-#[derive(Clone, Copy)]
-struct Call<'a> {
-    relay: &'a Relay,
-    config: &'a Value,
-    text: &'a str,
-    lang: &'a str,
-}
-
-impl Call<'_> {
-    fn post(&self, path: &str, body: &Value) -> Result<Value> {
-        self.relay.post_json(path, body, self.text)
-    }
-
-    /// All three are asked for code points.
-    fn in_bytes(&self, spans: Result<Vec<Span>>) -> Result<Vec<Span>, Fault> {
-        offsets::in_bytes(spans?, self.text, OffsetUnit::CodePoints)
-    }
-}
-
-fn offset(item: &Value, key: &str) -> Result<usize> {
-    whole_number(&item[key]).with_context(|| format!("a finding has no {key}"))
-}
-
-fn word<'a>(item: &'a Value, key: &str) -> Result<&'a str> {
-    item[key].as_str().with_context(|| format!("a finding has no {key}"))
 }
 
 /// A document in a language that the service lacks goes as English, since it would be refused.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::formats::record::{Basis, Object, ReadingNotes};
+use crate::formats::record::{Object, ReadingNotes, SpanBasis};
 use crate::formats::roles::field;
 
 /// The results in the reply to a batch, and the documents that the service failed on.
@@ -30,17 +30,18 @@ fn both_lists(reply: &mut Object, results: &str, errors: &str) -> Option<Vec<Val
 }
 
 /// Google writes its numbers as strings, and leaves out each that is 0.
-pub fn dlp_finding(finding: &Object) -> Option<(Vec<Object>, Basis)> {
+pub fn dlp_finding(finding: &Object) -> Option<(Vec<Object>, SpanBasis)> {
     let label = finding.get("infoType").or(finding.get("info_type"))?.get("name")?;
     let mut span = Object::from_iter([("label".into(), label.clone())]);
     span.extend(
         finding.get("quote").filter(|quote| *quote != "").map(|quote| ("text".into(), quote.clone())),
     );
-    let units = [("location.codepointRange", Basis::CodePoints), ("location.byteRange", Basis::Bytes)];
+    let units =
+        [("location.codepointRange", SpanBasis::CodePoints), ("location.byteRange", SpanBasis::Bytes)];
     let Some((range, basis)) =
         units.into_iter().find_map(|(name, basis)| Some((field(finding, name)?, basis)))
     else {
-        return Some((vec![span], Basis::Value));
+        return Some((vec![span], SpanBasis::Value));
     };
     span.extend(["start", "end"].map(|side| (side.into(), range.get(side).cloned().unwrap_or(json!(0)))));
     Some((vec![span], basis))

@@ -13,13 +13,13 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 pub use wrappers::opens_with_a_list_of_spans;
 
-use super::record::{Basis, Object, Place, ReadingNotes};
+use super::record::{Object, Place, ReadingNotes, SpanBasis};
 use super::sink::Options;
 use crate::Labelling;
 
 /// The plain spans in an object that keeps its offsets further down, and what those count.
-pub fn nested_span(object: &Object) -> Option<(Vec<Object>, Basis)> {
-    let stored = |spans| (spans, Basis::Stored);
+pub fn nested_span(object: &Object) -> Option<(Vec<Object>, SpanBasis)> {
+    let stored = |spans| (spans, SpanBasis::Stored);
     let result = || object.get("value")?.as_object().cloned().map(|span| stored(vec![span]));
     dataturks::spans(object).map(stored).or_else(|| clouds::dlp_finding(object)).or_else(result)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::formats::record::Object;
 use crate::formats::roles::folded;
 use crate::formats::scalars::is_blank;
-use crate::formats::span_parts::{Part, is_part, part_of};
+use crate::formats::span_parts::{SpanPart, is_part, part_of};
 
 fn numbered(key: &str) -> Option<(&str, u32)> {
     let stem = key.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -18,18 +18,18 @@ fn numbered(key: &str) -> Option<(&str, u32)> {
 
 pub fn lift(record: &mut Object) {
     let stems: Vec<&str> = record.keys().filter_map(|key| Some(numbered(key)?.0)).collect();
-    let has = |part: Part| stems.iter().any(|stem| is_part(stem, part));
+    let has = |part: SpanPart| stems.iter().any(|stem| is_part(stem, part));
     let has_word = |words: &[&str]| stems.iter().any(|stem| words.contains(&folded(stem).as_str()));
-    let has_label = has(Part::Label);
+    let has_label = has(SpanPart::Label);
     let are_spans = has_word(&["entity", "pii", "phi"])
-        || (has_label && (has(Part::Start) || has_word(&["value", "span"])));
+        || (has_label && (has(SpanPart::Start) || has_word(&["value", "span"])));
     if !are_spans || record.contains_key("spans") {
         return;
     }
     let mut spans: BTreeMap<u32, Object> = BTreeMap::new();
     record.retain(|key, cell| {
         let Some((stem, number)) = numbered(key) else { return true };
-        let key = if is_part(stem, Part::Entity) { "value" } else { stem };
+        let key = if is_part(stem, SpanPart::Entity) { "value" } else { stem };
         if !is_blank(cell) {
             spans.entry(number).or_default().insert(key.into(), cell.take());
         }

@@ -6,7 +6,7 @@ use crate::formats::names::{Author, author, says_key, says_marks, says_output};
 use crate::formats::record::Object;
 use crate::formats::roles::{FieldRole, field, folded, has_role, named_fields, role_of};
 use crate::formats::sink::{Options, Side};
-use crate::formats::span_parts::{Part, Parts};
+use crate::formats::span_parts::{Parts, SpanPart};
 use crate::formats::tag_spelling::is_tag;
 
 const WRAPPERS: [&str; 8] = ["data", "documents", "records", "examples", "rows", "items", "docs", "samples"];
@@ -127,8 +127,8 @@ fn is_span(object: &Object) -> bool {
 
 /// By an id, or by a text that is more than the span's own. A pipeline's `index` counts tokens.
 fn names_a_document(span: &Object) -> bool {
-    let offset = |part: Part| Parts::of(span).get(part).and_then(Value::as_i64);
-    let length = offset(Part::End).zip(offset(Part::Start)).map(|(end, start)| end.abs_diff(start));
+    let offset = |part: SpanPart| Parts::of(span).get(part).and_then(Value::as_i64);
+    let length = offset(SpanPart::End).zip(offset(SpanPart::Start)).map(|(end, start)| end.abs_diff(start));
     let text = span.get("text").and_then(Value::as_str);
     let is_longer = text.zip(length).is_some_and(|(text, length)| text.chars().count() as u64 > length + 2);
     is_longer || span.keys().any(|key| key != "index" && (says_key(key) || has_role(key, FieldRole::Id)))

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::formats::record::{Basis, RawSpan, UNTYPED};
+use crate::formats::record::{RawSpan, SpanBasis, UNTYPED};
 use crate::formats::scalars::{is_blank, scalar, unpacked};
 use crate::formats::spans::bare_value;
 
@@ -29,7 +29,7 @@ pub fn values(cell: &Value, label: &str) -> Vec<RawSpan> {
         }
     };
     let filled = written.into_iter().filter(|value| !is_blank(&value.as_str().into()));
-    filled.map(|value| RawSpan { basis: Basis::Cell, ..bare_value(&value, label) }).collect()
+    filled.map(|value| RawSpan { basis: SpanBasis::Cell, ..bare_value(&value, label) }).collect()
 }
 
 /// A list of scalars, or a string with white space between them. A null among them is empty.

@@ -20,7 +20,7 @@ const MOST_EXAMINED: u64 = 200;
 const MOST_SOUGHT: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shape {
+pub enum FieldShape {
     /// With offsets and labels, with offsets alone, and with labels alone.
     Spans,
     Ranges,
@@ -65,7 +65,7 @@ pub struct Field {
     pub filled: u64,
     pub empty: u64,
     pub examined: u64,
-    shapes: [u64; Shape::Word as usize + 1],
+    shapes: [u64; FieldShape::Word as usize + 1],
     /// Its values without offsets, those with a label that looks like one, and those with any.
     values: u64,
     typed: u64,
@@ -91,18 +91,21 @@ impl Field {
         Self { name: name.into(), parent, ..Self::default() }
     }
 
-    pub fn count(&self, shape: Shape) -> u64 {
+    pub fn count(&self, shape: FieldShape) -> u64 {
         self.shapes[shape as usize]
     }
 
-    pub fn has(&self, shape: Shape) -> bool {
+    pub fn has(&self, shape: FieldShape) -> bool {
         self.count(shape) > 0
     }
 
     /// Whether every value that was examined is a scalar.
     pub fn is_scalar(&self) -> bool {
         self.empty == 0
-            && [Shape::Tag, Shape::Number, Shape::Word].map(|shape| self.count(shape)).iter().sum::<u64>()
+            && [FieldShape::Tag, FieldShape::Number, FieldShape::Word]
+                .map(|shape| self.count(shape))
+                .iter()
+                .sum::<u64>()
                 == self.examined
     }
 
@@ -164,19 +167,19 @@ impl Field {
     }
 
     /// `None` for an object or a list with nothing in it.
-    fn shape(&mut self, value: &Value, context: &Context) -> Option<Shape> {
+    fn shape(&mut self, value: &Value, context: &Context) -> Option<FieldShape> {
         if !value.is_array() && !value.is_object() {
             return Some(self.scalar_shape(value, context));
         }
         if let Some(words) = cells::words(value) {
             if words.iter().any(|word| is_outside(word) || marks_entity(word)) && is_mostly_tags(&words) {
-                return Some(Shape::Tags);
+                return Some(FieldShape::Tags);
             }
             self.seek(&cells::values(value, UNTYPED), context);
-            return Some(if are_numbers(&words) { Shape::Numbers } else { Shape::Words });
+            return Some(if are_numbers(&words) { FieldShape::Numbers } else { FieldShape::Words });
         }
         let Ok(spans) = spans::read(value, &Place::default(), &mut ReadingNotes::default()) else {
-            return Some(Shape::Unreadable);
+            return Some(FieldShape::Unreadable);
         };
         let (values, placed): (Vec<RawSpan>, Vec<RawSpan>) = spans.into_iter().partition(RawSpan::is_value);
         self.seek(&values, context);
@@ -189,14 +192,14 @@ impl Field {
                 let is_vouched_for =
                     looks_like_label(&first.label) || first.text.is_some() || first.mention.is_some();
                 let has_label = first.label != UNTYPED && (value.is_array() || is_vouched_for);
-                Some(if has_label { Shape::Spans } else { Shape::Ranges })
+                Some(if has_label { FieldShape::Spans } else { FieldShape::Ranges })
             }
             None if values.is_empty() => None,
-            None => Some(if value.is_object() { Shape::Keyed } else { Shape::Values }),
+            None => Some(if value.is_object() { FieldShape::Keyed } else { FieldShape::Values }),
         }
     }
 
-    fn scalar_shape(&mut self, value: &Value, context: &Context) -> Shape {
+    fn scalar_shape(&mut self, value: &Value, context: &Context) -> FieldShape {
         let written = scalar(value).unwrap_or_default();
         self.repeats |= !self.seen.insert(hash64(&written));
         self.words +=
@@ -218,20 +221,20 @@ impl Field {
 
         let tags = cells::tags(value).unwrap_or_default();
         if tags.len() > 1 && tags.iter().any(|tag| is_outside(tag)) && is_mostly_tags(&tags) {
-            Shape::Tags
+            FieldShape::Tags
         } else if whole_number(value).is_some() {
-            Shape::Number
+            FieldShape::Number
         } else if is_tag(&written) {
-            Shape::Tag
+            FieldShape::Tag
         } else if tags.len() > 2 && are_numbers(&tags) && tags.iter().any(|tag| tag == "0") {
-            Shape::Numbers
+            FieldShape::Numbers
         } else if looks_packed(&written)
             && written.trim_end().ends_with([']', '}'])
             && self.masked + self.tagged == 0
         {
-            Shape::Unreadable
+            FieldShape::Unreadable
         } else {
-            Shape::Word
+            FieldShape::Word
         }
     }
 

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::field::Field;
-use super::marks::{self, Marks};
+use super::marks::{self, FieldMarks};
 use super::span_rows;
-use super::survey::{Survey, tokens_field};
+use super::survey::{FieldSurvey, tokens_field};
 use super::text_fields::TextFields;
 use crate::formats::names::says_key;
 use crate::formats::record::ReadingNotes;
@@ -18,7 +18,7 @@ const MOST_WORDS_OF_A_KEY: f64 = 8.0;
 pub struct Layout {
     pub text: TextFields,
     pub tokens: Option<String>,
-    pub marks: Marks,
+    pub marks: FieldMarks,
     /// The fields that may identify a record.
     pub keys: Vec<String>,
     /// A table of predictions that never writes `[]` leaves the cell empty where a tool found nothing.
@@ -28,11 +28,11 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn decide(survey: &Survey, notes: &mut ReadingNotes) -> Result<Self> {
+    pub fn decide(survey: &FieldSurvey, notes: &mut ReadingNotes) -> Result<Self> {
         Self::of(survey, notes).with_context(|| survey.place.to_string())
     }
 
-    fn of(survey: &Survey, notes: &mut ReadingNotes) -> Result<Self> {
+    fn of(survey: &FieldSurvey, notes: &mut ReadingNotes) -> Result<Self> {
         let side = survey.options.side;
         let has_names = !survey.container.is_running_text();
         if survey.records == 0 {
@@ -40,7 +40,7 @@ impl Layout {
             return Ok(Self {
                 text,
                 tokens: None,
-                marks: Marks::None,
+                marks: FieldMarks::None,
                 keys: Vec::new(),
                 empty_cell_is_no_find: false,
                 has_names,
@@ -55,10 +55,10 @@ impl Layout {
         let tokens =
             tokens.filter(|tokens| !tokens.is_scalar() || marks.has_tags()).map(|tokens| tokens.name.clone());
         let read = marks.fields(&text);
-        if matches!(&marks, Marks::Redacted(field) if text.names().contains(field)) {
+        if matches!(&marks, FieldMarks::Redacted(field) if text.names().contains(field)) {
             text = TextFields::FirstOf(Vec::new());
         }
-        let has_text = !text.names().is_empty() || tokens.is_some() || matches!(marks, Marks::Inline(_));
+        let has_text = !text.names().is_empty() || tokens.is_some() || matches!(marks, FieldMarks::Inline(_));
         ensure!(
             has_text || !side.is_gold(),
             "no field holds the text. Name it with --text-field. {}",
@@ -84,7 +84,7 @@ impl Layout {
 
     fn tell(&self, read: Vec<String>, notes: &mut ReadingNotes) {
         notes.format.extend(self.marks.title());
-        notes.has_span_rows = matches!(self.marks, Marks::SpanRows(_));
+        notes.has_span_rows = matches!(self.marks, FieldMarks::SpanRows(_));
         let text = match &self.text {
             TextFields::Joined(names) => Some(names.join(" and ")),
             TextFields::FirstOf(names) => names.first().cloned(),
@@ -98,7 +98,7 @@ impl Layout {
     }
 }
 
-fn check_named_fields(survey: &Survey) -> Result<()> {
+fn check_named_fields(survey: &FieldSurvey) -> Result<()> {
     for role in [FieldRole::Id, FieldRole::Lang, FieldRole::Group, FieldRole::Tokens, FieldRole::Tags] {
         if let Some(name) = role.named_in(survey.options.reading).filter(|name| survey.get(name).is_none()) {
             bail!("there is no field `{name}` for the {}. {}", role.title(), survey.names());
@@ -108,7 +108,7 @@ fn check_named_fields(survey: &Survey) -> Result<()> {
 }
 
 /// Those whose names say that they identify a record, and those whose values all differ.
-fn keys(survey: &Survey, text: &TextFields, read: &[String]) -> Vec<String> {
+fn keys(survey: &FieldSurvey, text: &TextFields, read: &[String]) -> Vec<String> {
     let is_named = |field: &Field| says_key(&field.name) || has_role(field.own_name(), FieldRole::Id);
     let is_distinct = |field: &Field| {
         let has_other_use = role_of(&field.name).is_some_and(|(role, _)| role != FieldRole::Text)

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::field::{Field, Shape};
-use super::marks::{Evidence, lies_within};
-use super::token_units::Unit;
+use super::field::{Field, FieldShape};
+use super::marks::{MarkEvidence, lies_within};
+use super::token_units::TokenUnit;
 use crate::formats::names::{Author, as_common_label, author, says_marks, says_output, says_predicted};
 use crate::formats::record::ReadingNotes;
 use crate::formats::roles::{FieldRole, role_of};
@@ -14,7 +14,7 @@ use crate::formats::sink::Side;
 pub struct Source {
     pub field: String,
     /// What its offsets count. `None` for a list of tags.
-    pub unit: Option<Unit>,
+    pub unit: Option<TokenUnit>,
 }
 
 impl Source {
@@ -22,17 +22,18 @@ impl Source {
         Self { field: field.name.clone(), unit: None }
     }
 
-    pub fn of(evidence: Evidence, field: &Field) -> Result<Self> {
+    pub fn of(evidence: MarkEvidence, field: &Field) -> Result<Self> {
         let has_tokens = evidence.tokens.is_some() || !evidence.survey.options.side.is_gold();
-        let is_numbered =
-            field.has(Shape::Numbers) && !field.has(Shape::Words) && (has_tokens || field.has_strings);
-        if field.has(Shape::Tags) || is_numbered {
+        let is_numbered = field.has(FieldShape::Numbers)
+            && !field.has(FieldShape::Words)
+            && (has_tokens || field.has_strings);
+        if field.has(FieldShape::Tags) || is_numbered {
             return Ok(Self::tags(field));
         }
         let tokens = evidence.tokens.filter(|tokens| !tokens.is_scalar());
         let unit =
             tokens.map(|tokens| field.units.unit(&tokens.name, evidence.survey.options)).transpose()?;
-        Ok(Self { field: field.name.clone(), unit: unit.or(Some(Unit::Characters)) })
+        Ok(Self { field: field.name.clone(), unit: unit.or(Some(TokenUnit::Characters)) })
     }
 
     pub fn is_tags(&self) -> bool {
@@ -55,7 +56,7 @@ enum Claim {
     Empty(usize),
 }
 
-fn claim(evidence: Evidence, field: &Field) -> Option<Claim> {
+fn claim(evidence: MarkEvidence, field: &Field) -> Option<Claim> {
     let options = evidence.survey.options;
     let role = role_of(&field.name).or(role_of(field.own_name()));
     let known =
@@ -71,24 +72,25 @@ fn claim(evidence: Evidence, field: &Field) -> Option<Claim> {
         || says_output(field.own_name())
         || author(field.own_name()) != Author::Unsaid;
     let has_no_text = evidence.text.names().is_empty() && evidence.tokens.is_some();
-    let has_values = (field.has(Shape::Values) || field.has(Shape::Keyed)) && !field.may_hold_classes();
+    let has_values =
+        (field.has(FieldShape::Values) || field.has(FieldShape::Keyed)) && !field.may_hold_classes();
     let is_list_of_tags = evidence.tokens.is_some() || field.has_strings || !options.side.is_gold();
 
-    let claim = if field.has(Shape::Tags) {
+    let claim = if field.has(FieldShape::Tags) {
         // A name for spans says less of tags than a name for tags does.
         let is_for_spans = role.is_some_and(|(role, _)| role == FieldRole::Spans);
         known.map_or(Claim::Tags, |rank| Claim::KnownTags(rank + if is_for_spans { 100 } else { 0 }))
-    } else if field.has(Shape::Spans) || (has_values && known.is_some()) {
+    } else if field.has(FieldShape::Spans) || (has_values && known.is_some()) {
         known.filter(|_| !has_no_text).map_or(Claim::Spans, Claim::KnownSpans)
-    } else if field.has(Shape::Numbers)
-        && !field.has(Shape::Words)
+    } else if field.has(FieldShape::Numbers)
+        && !field.has(FieldShape::Words)
         && (known.is_some() || is_predicted || is_hinted)
         && is_list_of_tags
     {
         Claim::NumberedTags
     } else if holds_values(field, is_named, options.side) {
         Claim::Values
-    } else if field.has(Shape::Ranges) && (is_named || !options.side.is_gold()) {
+    } else if field.has(FieldShape::Ranges) && (is_named || !options.side.is_gold()) {
         Claim::Ranges
     } else if field.examined == 0
         && is_empty_of_marks(field, known.is_some() || is_hinted, is_named, options.side)
@@ -104,12 +106,15 @@ fn claim(evidence: Evidence, field: &Field) -> Option<Claim> {
 fn holds_values(field: &Field, is_named: bool, side: Side) -> bool {
     let is_in_text = |share: f64| field.found_share().map_or(!side.is_gold(), |found| found >= share);
     if is_named {
-        let is_listed = [Shape::Values, Shape::Keyed, Shape::Words].into_iter().any(|shape| field.has(shape));
+        let is_listed = [FieldShape::Values, FieldShape::Keyed, FieldShape::Words]
+            .into_iter()
+            .any(|shape| field.has(shape));
         return is_listed
             && !field.may_hold_classes()
             && (is_in_text(0.5) || (says_predicted(&field.name) && !side.is_gold()));
     }
-    let is_checked = field.has(Shape::Values) || (field.has(Shape::Keyed) && field.found_share().is_some());
+    let is_checked =
+        field.has(FieldShape::Values) || (field.has(FieldShape::Keyed) && field.found_share().is_some());
     is_checked && field.has_typed_values() && is_in_text(0.9)
 }
 
@@ -126,9 +131,9 @@ fn is_empty_of_marks(field: &Field, is_known: bool, is_named: bool, side: Side) 
 }
 
 /// An object is read whole if it can be. Otherwise a field within it may be.
-fn claims<'f>(evidence: Evidence, fields: &[&'f Field]) -> Vec<(Claim, &'f Field)> {
+fn claims<'f>(evidence: MarkEvidence, fields: &[&'f Field]) -> Vec<(Claim, &'f Field)> {
     let is_of_a_type = |field: &&&Field| {
-        field.parent.is_none() && as_common_label(&field.name).is_some() && !field.has(Shape::Spans)
+        field.parent.is_none() && as_common_label(&field.name).is_some() && !field.has(FieldShape::Spans)
     };
     let claimed = fields
         .iter()
@@ -138,7 +143,7 @@ fn claims<'f>(evidence: Evidence, fields: &[&'f Field]) -> Vec<(Claim, &'f Field
     let holds = |outer: &Field, inner: &Field| {
         outer.name != inner.name && inner.parent.is_some() && lies_within(&inner.name, &outer.name)
     };
-    let is_whole = |field: &Field| !field.has(Shape::Unreadable);
+    let is_whole = |field: &Field| !field.has(FieldShape::Unreadable);
     let gives_way = |field: &Field| {
         all.iter().any(|(_, other)| {
             (holds(other, field) && is_whole(other)) || (holds(field, other) && !is_whole(field))
@@ -151,7 +156,7 @@ fn claims<'f>(evidence: Evidence, fields: &[&'f Field]) -> Vec<(Claim, &'f Field
 
 /// The best field, and those that stand in its place in other records.
 pub fn choose(
-    evidence: Evidence,
+    evidence: MarkEvidence,
     fields: &[&Field],
     notes: &mut ReadingNotes,
 ) -> Result<Option<Vec<Source>>> {
@@ -168,7 +173,7 @@ pub fn choose(
     if is_tied(&claims) {
         let [one, other] = [0, 1].map(|at| survey.shown(claims[at].1));
         let (what, flag) =
-            if claims[0].1.has(Shape::Tags) { ("tags", "tags-field") } else { ("spans", "spans-field") };
+            if claims[0].1.has(FieldShape::Tags) { ("tags", "tags-field") } else { ("spans", "spans-field") };
         bail!("both `{one}` and `{other}` hold {what}. Name the right one with {}", side.flag(flag));
     }
     let Some(&(best, first)) = claims.first() else { return Ok(None) };
@@ -192,7 +197,7 @@ pub fn choose(
 }
 
 /// A field of spans that is not read may be the one that was meant.
-pub fn warn_of_unread(evidence: Evidence, fields: &[&Field], read: &[String], notes: &mut ReadingNotes) {
+pub fn warn_of_unread(evidence: MarkEvidence, fields: &[&Field], read: &[String], notes: &mut ReadingNotes) {
     let survey = evidence.survey;
     let side = survey.options.side;
     let is_of_other_side = |field: &Field| match side {
@@ -204,7 +209,7 @@ pub fn warn_of_unread(evidence: Evidence, fields: &[&Field], read: &[String], no
     let is_read =
         |field: &Field| read.iter().any(|own| lies_within(&field.name, own) || lies_within(own, &field.name));
     for (_, field) in claims(evidence, fields) {
-        if field.has(Shape::Spans) && !is_read(field) && !is_of_other_side(field) {
+        if field.has(FieldShape::Spans) && !is_read(field) && !is_of_other_side(field) {
             let flag = side.flag("spans-field");
             let what = format!(
                 "file also has spans in the field `{}`, which is not read (see {flag})",

@@ -5,10 +5,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::field::{Field, Shape};
+use super::field::{Field, FieldShape};
 use super::listed::{self, Source};
 use super::span_rows::{self, RowFields};
-use super::survey::Survey;
+use super::survey::FieldSurvey;
 use super::text_fields::{TextFields, is_claimed};
 use super::{token_rows, unlisted};
 use crate::formats::names::{Author, author, says_marks, says_predicted, says_redacted, words};
@@ -16,7 +16,7 @@ use crate::formats::record::{ReadingNotes, UNTYPED};
 use crate::formats::roles::{FieldRole, has_role};
 use crate::formats::sink::Side;
 
-pub enum Marks {
+pub enum FieldMarks {
     None,
     /// The first that a record fills. No record fills two.
     Listed(Vec<Source>),
@@ -27,10 +27,10 @@ pub enum Marks {
     /// The text again, with its values replaced.
     Redacted(String),
     SpanRows(RowFields),
-    TokenRows(token_rows::Columns),
+    TokenRows(token_rows::TokenColumns),
 }
 
-impl Marks {
+impl FieldMarks {
     pub fn fields(&self, text: &TextFields) -> Vec<String> {
         match self {
             Self::None => Vec::new(),
@@ -73,19 +73,19 @@ impl Marks {
 
 /// What the choice rests on.
 #[derive(Clone, Copy)]
-pub struct Evidence<'a> {
-    pub survey: &'a Survey<'a>,
+pub struct MarkEvidence<'a> {
+    pub survey: &'a FieldSurvey<'a>,
     pub text: &'a TextFields,
     pub tokens: Option<&'a Field>,
 }
 
 pub fn choose(
-    survey: &Survey,
+    survey: &FieldSurvey,
     text: &TextFields,
     tokens: Option<&Field>,
     notes: &mut ReadingNotes,
-) -> Result<Marks> {
-    let evidence = Evidence { survey, text, tokens };
+) -> Result<FieldMarks> {
+    let evidence = MarkEvidence { survey, text, tokens };
     let side = survey.options.side;
     if let Some(marks) = named(evidence)? {
         return Ok(marks);
@@ -132,7 +132,7 @@ pub fn lies_within(inner: &str, outer: &str) -> bool {
 }
 
 /// The marks in the field that the user named, or that a catalogue does for its copy.
-fn named(evidence: Evidence) -> Result<Option<Marks>> {
+fn named(evidence: MarkEvidence) -> Result<Option<FieldMarks>> {
     let survey = evidence.survey;
     let options = survey.options;
     let is_there = |name: &&str| {
@@ -145,17 +145,17 @@ fn named(evidence: Evidence) -> Result<Option<Marks>> {
     if let (None, Some(tags)) =
         (of_role(FieldRole::Spans), of_role(FieldRole::Tags).and_then(|name| survey.get(name)))
     {
-        let rows = token_rows::Columns::with_tags(evidence, tags).map(Marks::TokenRows);
-        return Ok(rows.or(Some(Marks::Listed(vec![Source::tags(tags)]))));
+        let rows = token_rows::TokenColumns::with_tags(evidence, tags).map(FieldMarks::TokenRows);
+        return Ok(rows.or(Some(FieldMarks::Listed(vec![Source::tags(tags)]))));
     }
     let Some(name) = of_role(FieldRole::Spans) else { return Ok(None) };
     if name.eq_ignore_ascii_case("none") && survey.get(name).is_none() && options.side.is_gold() {
-        return Ok(Some(Marks::None));
+        return Ok(Some(FieldMarks::None));
     }
     ensure!(is_there(&name), "there is no field `{name}` for the spans. {}", survey.names());
     let Some(field) = survey.get(name) else {
         let fields = name.split(',').filter_map(|part| survey.get(part.trim()));
-        return Ok(Some(Marks::Columns(
+        return Ok(Some(FieldMarks::Columns(
             fields.map(|field| (field.name.clone(), unlisted::label_of(field))).collect(),
         )));
     };
@@ -163,17 +163,18 @@ fn named(evidence: Evidence) -> Result<Option<Marks>> {
         let all: Vec<&Field> = survey.fields.iter().collect();
         let rows =
             span_rows::RowFields::detect(evidence, &all).filter(|rows| rows.span.contains(&field.name));
-        let by_token = token_rows::Columns::with_tags(evidence, field).filter(|_| field.has(Shape::Tag));
-        let marks = by_token.map(Marks::TokenRows).or(rows.map(Marks::SpanRows));
+        let by_token =
+            token_rows::TokenColumns::with_tags(evidence, field).filter(|_| field.has(FieldShape::Tag));
+        let marks = by_token.map(FieldMarks::TokenRows).or(rows.map(FieldMarks::SpanRows));
         return Ok(marks.or_else(|| Some(unlisted::of_named(evidence, field))));
     }
     if field.filled == 0 && says_redacted(&field.name) && !options.side.is_gold() {
-        return Ok(Some(Marks::Redacted(field.name.clone())));
+        return Ok(Some(FieldMarks::Redacted(field.name.clone())));
     }
-    if field.has(Shape::Words) && !field.has(Shape::Tags) && unlisted::label_of(field) != UNTYPED {
+    if field.has(FieldShape::Words) && !field.has(FieldShape::Tags) && unlisted::label_of(field) != UNTYPED {
         return Ok(Some(unlisted::of_named(evidence, field)));
     }
-    Ok(Some(Marks::Listed(vec![Source::of(evidence, field)?])))
+    Ok(Some(FieldMarks::Listed(vec![Source::of(evidence, field)?])))
 }
 
 /// The fields by their author, the likeliest first, each with whether they belong to the other side.
@@ -203,15 +204,15 @@ fn by_author<'f>(fields: &[&'f Field], side: Side) -> Vec<(Vec<&'f Field>, bool)
 }
 
 /// Lists of spans come first, then rows, and then what has to be inferred.
-fn detect(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Result<Option<Marks>> {
+fn detect(evidence: MarkEvidence, fields: &[&Field], notes: &mut ReadingNotes) -> Result<Option<FieldMarks>> {
     let survey = evidence.survey;
     let side = survey.options.side;
     let pools = by_author(fields, side);
     let mut found = None;
     for (pool, is_foreign) in &pools {
-        let rows = || token_rows::Columns::detect(evidence, pool).map(Marks::TokenRows);
+        let rows = || token_rows::TokenColumns::detect(evidence, pool).map(FieldMarks::TokenRows);
         found = listed::choose(evidence, pool, notes)?
-            .map(Marks::Listed)
+            .map(FieldMarks::Listed)
             .or_else(rows)
             .map(|marks| (marks, *is_foreign));
         if found.is_some() {
@@ -219,7 +220,7 @@ fn detect(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Re
         }
     }
     if found.as_ref().is_none_or(|(_, is_foreign)| *is_foreign) {
-        let mut own = RowFields::detect(evidence, fields).map(Marks::SpanRows);
+        let mut own = RowFields::detect(evidence, fields).map(FieldMarks::SpanRows);
         for (pool, _) in pools.iter().filter(|(_, is_foreign)| !is_foreign) {
             if own.is_none() {
                 own = unlisted::choose(evidence, pool, notes)?;
@@ -244,17 +245,17 @@ fn detect(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Re
 }
 
 /// No field could be read. One that should have been is never passed over in silence.
-fn unreadable(evidence: Evidence, fields: &[&Field]) -> Result<Marks> {
+fn unreadable(evidence: MarkEvidence, fields: &[&Field]) -> Result<FieldMarks> {
     let survey = evidence.survey;
     let side = survey.options.side;
     let flag = side.flag("spans-field");
     let tops = || fields.iter().filter(|field| field.parent.is_none());
     let is_broken = |field: &&&Field| {
-        field.has(Shape::Unreadable) && (says_marks(&field.name) || says_predicted(&field.name))
+        field.has(FieldShape::Unreadable) && (says_marks(&field.name) || says_predicted(&field.name))
     };
     if let Some(field) = tops().find(is_broken) {
         // Reading it gives the place and the cause.
-        return Ok(Marks::Listed(vec![Source::of(evidence, field)?]));
+        return Ok(FieldMarks::Listed(vec![Source::of(evidence, field)?]));
     }
     let is_for_marks = |field: &&&Field| {
         has_role(&field.name, FieldRole::Spans)
@@ -263,7 +264,7 @@ fn unreadable(evidence: Evidence, fields: &[&Field]) -> Result<Marks> {
     };
     match tops().filter(is_for_marks).max_by_key(|field| field.filled) {
         Some(field) if field.filled == 0 && !side.is_gold() => {
-            Ok(Marks::Listed(vec![Source::of(evidence, field)?]))
+            Ok(FieldMarks::Listed(vec![Source::of(evidence, field)?]))
         }
         Some(field) if field.filled > 0 => bail!(
             "`{}` holds no spans, no entity tags, and no values that stand in the text. Write each span as \
@@ -271,7 +272,9 @@ fn unreadable(evidence: Evidence, fields: &[&Field]) -> Result<Marks> {
             field.name,
             if side.is_gold() { ". For text without gold, pass --spans-field none" } else { "" }
         ),
-        _ if side.is_gold() || tops().any(|field| has_role(&field.name, FieldRole::Error)) => Ok(Marks::None),
+        _ if side.is_gold() || tops().any(|field| has_role(&field.name, FieldRole::Error)) => {
+            Ok(FieldMarks::None)
+        }
         _ => bail!("no field holds predictions. Name it with {flag}. {}", survey.names()),
     }
 }

@@ -21,7 +21,7 @@ use anyhow::Result;
 pub use cells::listed_values;
 use layout::Layout;
 use reader::RecordReader;
-use survey::Survey;
+use survey::FieldSurvey;
 pub use unlisted::PLACEHOLDER;
 
 use super::files::{Container, DataFile};
@@ -38,7 +38,7 @@ pub fn read(container: Container, files: &[DataFile], sink: &mut Sink) -> Result
     if container.is_json() && read_native(files, &mut already_read, sink)? {
         return Ok(());
     }
-    let survey = Survey::of(container, files, options)?;
+    let survey = FieldSurvey::of(container, files, options)?;
     let layout = Layout::decide(&survey, &mut sink.notes)?;
     let mut reader = RecordReader::new(&layout, options);
     for file in files {

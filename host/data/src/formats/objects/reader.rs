@@ -4,24 +4,23 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_protocol::document::Name;
-use leakmeter_protocol::splits::Mark;
+use leakmeter_protocol::splits::GivenPart;
 use serde_json::Value;
 
 use super::layout::Layout;
 use super::listed::Source;
-use super::marks::Marks;
+use super::marks::FieldMarks;
 use super::survey::MOST_RECORDS;
-use super::token_units::Unit;
+use super::token_units::TokenUnit;
 use super::{cells, inline, span_rows, token_rows, unlisted};
-use crate::formats::facts;
 use crate::formats::files::DataFile;
-use crate::formats::record::{Basis, FILE_KEY, Object, Place, RawRecord, ReadingNotes, Said};
+use crate::formats::record::{FILE_KEY, Object, Place, RawRecord, ReadingNotes, Said, SpanBasis};
 use crate::formats::roles::{FieldRole, ROLES, field, folded, role_of};
 use crate::formats::scalars::{is_blank, scalar, unpacked};
 use crate::formats::sink::{Options, Sink};
-use crate::formats::spans;
 use crate::formats::tags::{Decoder, join_tagged_spans};
 use crate::formats::tokens::{Sentence, place_spans};
+use crate::formats::{facts, spans};
 
 const ROLES_OF_A_WORD: [FieldRole; 5] =
     [FieldRole::Id, FieldRole::Lang, FieldRole::Group, FieldRole::Part, FieldRole::Error];
@@ -31,8 +30,8 @@ pub struct RecordReader<'a> {
     layout: &'a Layout,
     options: Options<'a>,
     decoder: Decoder<'a>,
-    documents: span_rows::Documents,
-    sentence: token_rows::Sentence,
+    documents: span_rows::RowGatherer,
+    sentence: token_rows::OpenSentence,
     records: u64,
 }
 
@@ -50,7 +49,7 @@ impl<'a> RecordReader<'a> {
     }
 
     pub fn put(&mut self, object: &Object, place: &Place, file: &DataFile, sink: &mut Sink) -> Result<()> {
-        if let Marks::TokenRows(columns) = &self.layout.marks {
+        if let FieldMarks::TokenRows(columns) = &self.layout.marks {
             return self.sentence.put(object, place, columns, &mut self.decoder, sink);
         }
         self.records += 1;
@@ -59,18 +58,18 @@ impl<'a> RecordReader<'a> {
             record.keys.push((FILE_KEY.into(), id.into()));
         }
         match self.layout.marks {
-            Marks::SpanRows(_) => self.documents.add(record, sink),
+            FieldMarks::SpanRows(_) => self.documents.add(record, sink),
             _ => sink.put(record),
         }
     }
 
     pub fn end_file(&mut self, sink: &mut Sink) -> Result<()> {
-        let Marks::TokenRows(columns) = &self.layout.marks else { return Ok(()) };
+        let FieldMarks::TokenRows(columns) = &self.layout.marks else { return Ok(()) };
         self.sentence.close(columns, &mut self.decoder, sink)
     }
 
     pub fn finish(self, sink: &mut Sink) -> Result<()> {
-        if let Marks::TokenRows(columns) = &self.layout.marks {
+        if let FieldMarks::TokenRows(columns) = &self.layout.marks {
             self.sentence.finish(columns, sink);
         }
         self.documents.finish(sink)?;
@@ -98,7 +97,7 @@ impl<'a> RecordReader<'a> {
         if let Some(tokens) = tokens.filter(|_| record.tokens.is_empty() && record.text.is_none()) {
             self.place_tokens(&tokens, &mut record, notes);
         }
-        let may_lack_text = !is_gold || matches!(self.layout.marks, Marks::SpanRows(_));
+        let may_lack_text = !is_gold || matches!(self.layout.marks, FieldMarks::SpanRows(_));
         ensure!(
             record.text.is_some() || may_lack_text,
             "no field holds the text. Give the record one, or remove it"
@@ -109,7 +108,7 @@ impl<'a> RecordReader<'a> {
     /// A record with its id, language, group, part, error and keys.
     fn named_record(&self, object: &Object, place: &Place, notes: &mut ReadingNotes) -> Result<RawRecord> {
         let [mut id, lang, group, part, error] = self.words(object, notes);
-        if matches!(self.layout.marks, Marks::SpanRows(_)) && self.options.reading.id.is_none() {
+        if matches!(self.layout.marks, FieldMarks::SpanRows(_)) && self.options.reading.id.is_none() {
             id = span_rows::document_id(object).map(Cow::Owned).or(id);
         }
         let id = id.or_else(|| NESTED_IDS.iter().find_map(|name| field(object, name)));
@@ -170,15 +169,15 @@ impl<'a> RecordReader<'a> {
         };
         let is_gold = self.options.side.is_gold();
         match &self.layout.marks {
-            Marks::None | Marks::TokenRows(_) => self.refuse_late_spans(object)?,
-            Marks::Listed(sources) => {
+            FieldMarks::None | FieldMarks::TokenRows(_) => self.refuse_late_spans(object)?,
+            FieldMarks::Listed(sources) => {
                 match sources.iter().find_map(|source| Some((source, filled(&source.field)?))) {
                     Some((source, value)) => self.read_list(source, &value, tokens, record, notes)?,
                     None => record.spans = is_empty_cell(&sources[0].field).then(Vec::new),
                 }
             }
-            Marks::SpanRows(columns) => record.spans = columns.spans(object, &record.place, notes)?,
-            Marks::Columns(columns) => {
+            FieldMarks::SpanRows(columns) => record.spans = columns.spans(object, &record.place, notes)?,
+            FieldMarks::Columns(columns) => {
                 let own = columns
                     .iter()
                     .filter_map(|(name, label)| Some(cells::values(filled(name)?.as_ref(), label)));
@@ -187,7 +186,7 @@ impl<'a> RecordReader<'a> {
                 record.spans =
                     own.reduce(|all, more| [all, more].concat()).or((!is_gold && !has_failed).then(Vec::new));
             }
-            Marks::Inline(name) => {
+            FieldMarks::Inline(name) => {
                 let own =
                     name.as_ref().map(|name| filled(name).and_then(|text| scalar(&text).map(String::from)));
                 if let Some(tagged) = own.unwrap_or_else(|| record.text.clone()) {
@@ -196,7 +195,7 @@ impl<'a> RecordReader<'a> {
                     record.spans = Some(spans);
                 }
             }
-            Marks::Redacted(name) => {
+            FieldMarks::Redacted(name) => {
                 let written = |cell: Cow<Value>| scalar(&cell).map(String::from);
                 if is_gold {
                     let pair = record.text.as_ref().zip(filled(name).and_then(written));
@@ -245,9 +244,9 @@ impl<'a> RecordReader<'a> {
         }
         let mut spans = spans::read(value, &record.place, notes)?;
         join_tagged_spans(&mut spans);
-        if let Unit::Tokens { is_inclusive } = unit {
-            for span in spans.iter_mut().filter(|span| span.basis == Basis::Stored) {
-                span.basis = Basis::Tokens;
+        if let TokenUnit::Tokens { is_inclusive } = unit {
+            for span in spans.iter_mut().filter(|span| span.basis == SpanBasis::Stored) {
+                span.basis = SpanBasis::Tokens;
                 span.end = span.end.saturating_add(is_inclusive.into());
                 span.text = None;
             }
@@ -315,11 +314,11 @@ fn word(value: Option<Cow<Value>>, what: &str) -> Result<Option<Name>> {
     Ok(Some(Name::from(word.trim())).filter(|word| !word.is_empty()))
 }
 
-fn mark(part: &str) -> Option<Mark> {
+fn mark(part: &str) -> Option<GivenPart> {
     match part.trim().to_lowercase().as_str() {
-        "train" | "training" => Some(Mark::Train),
-        "dev" | "validation" | "valid" | "val" => Some(Mark::Dev),
-        "test" => Some(Mark::Test),
+        "train" | "training" => Some(GivenPart::Train),
+        "dev" | "validation" | "valid" | "val" => Some(GivenPart::Dev),
+        "test" => Some(GivenPart::Test),
         _ => None,
     }
 }

@@ -8,15 +8,15 @@ use leakmeter_protocol::document::Name;
 use leakmeter_protocol::text::hash64;
 use serde_json::Value;
 
-use super::field::{Field, Shape};
-use super::marks::Evidence;
-use super::survey::Survey;
+use super::field::{Field, FieldShape};
+use super::marks::MarkEvidence;
+use super::survey::FieldSurvey;
 use crate::formats::names::says_key;
 use crate::formats::record::{FILE_KEY, Object, Place, RawRecord, RawSpan, ReadingNotes};
 use crate::formats::roles::{field, folded};
 use crate::formats::scalars::is_blank;
 use crate::formats::sink::Sink;
-use crate::formats::span_parts::{Part, Parts, part_of};
+use crate::formats::span_parts::{Parts, SpanPart, part_of};
 use crate::formats::spans::{self, OUTSIDE};
 
 /// The columns that make up the span.
@@ -27,7 +27,7 @@ pub struct RowFields {
     has_offsets: bool,
 }
 
-fn of_part<'f>(fields: impl IntoIterator<Item = &'f Field>, wanted: Part) -> Option<&'f Field> {
+fn of_part<'f>(fields: impl IntoIterator<Item = &'f Field>, wanted: SpanPart) -> Option<&'f Field> {
     let rank = |field: &Field| part_of(&field.name).filter(|(part, _)| *part == wanted).map(|(_, rank)| rank);
     fields
         .into_iter()
@@ -36,33 +36,36 @@ fn of_part<'f>(fields: impl IntoIterator<Item = &'f Field>, wanted: Part) -> Opt
 }
 
 /// Whether the rows' `text` is that of the span, and not that of its document.
-pub fn text_is_the_value(survey: &Survey) -> bool {
+pub fn text_is_the_value(survey: &FieldSurvey) -> bool {
     let is_gold = survey.options.side.is_gold();
     if survey.placed_rows > 0 {
         let is_shown =
             survey.rows_past_text > 0 || (!is_gold && survey.rows_as_long_as_text == survey.placed_rows);
         return is_shown && 2 * survey.rows_as_long_as_text > survey.placed_rows;
     }
-    let has = |part: Part| {
+    let has = |part: SpanPart| {
         of_part(survey.top_fields().filter(|field| folded(&field.name) != "text"), part).is_some()
     };
     let has_id = survey.top_fields().any(|field| says_key(&field.name));
     let is_short = survey.get("text").is_some_and(|text| text.words_per_value() <= 5.0);
-    !is_gold && has_id && is_short && has(Part::Label) && !has(Part::Text) && !has(Part::Entity)
+    !is_gold && has_id && is_short && has(SpanPart::Label) && !has(SpanPart::Text) && !has(SpanPart::Entity)
 }
 
 impl RowFields {
-    pub fn detect(Evidence { survey, text, .. }: Evidence, fields: &[&Field]) -> Option<Self> {
+    pub fn detect(MarkEvidence { survey, text, .. }: MarkEvidence, fields: &[&Field]) -> Option<Self> {
         let is_gold = survey.options.side.is_gold();
         let mut others = text.names().to_vec();
         others.extend(survey.get("name").map(|name| name.name.clone()));
-        let part =
-            |part: Part| of_part(fields.iter().copied().filter(|field| !others.contains(&field.name)), part);
-        let label = part(Part::Label).or(part(Part::Entity));
-        let value = part(Part::Text).or(part(Part::Label).and(part(Part::Entity))).or(part(Part::Range));
+        let part = |part: SpanPart| {
+            of_part(fields.iter().copied().filter(|field| !others.contains(&field.name)), part)
+        };
+        let label = part(SpanPart::Label).or(part(SpanPart::Entity));
+        let value = part(SpanPart::Text)
+            .or(part(SpanPart::Label).and(part(SpanPart::Entity)))
+            .or(part(SpanPart::Range));
 
-        let offsets = part(Part::Start).zip(part(Part::End).or(part(Part::Length)));
-        let offsets = offsets.filter(|(start, _)| start.has(Shape::Number) || start.filled == 0);
+        let offsets = part(SpanPart::Start).zip(part(SpanPart::End).or(part(SpanPart::Length)));
+        let offsets = offsets.filter(|(start, _)| start.has(FieldShape::Number) || start.filled == 0);
         let is_in_text = |value: &&Field| value.found_share().map_or(!is_gold, |found| found >= 0.5);
         let columns = match offsets {
             // The rows of a transcript have times, and no label.
@@ -87,11 +90,11 @@ impl RowFields {
             !is_blank(value)
                 || (self.has_offsets
                     && value != ""
-                    && part_of(key).is_some_and(|(part, _)| part == Part::Text))
+                    && part_of(key).is_some_and(|(part, _)| part == SpanPart::Text))
         };
         let parts = Parts::of(row.iter().filter(|(key, value)| is_own(key) && is_filled(key, value)));
         let (label, value) = parts.label_and_text();
-        let has_offsets = parts.get(Part::Start).or(parts.get(Part::End)).is_some();
+        let has_offsets = parts.get(SpanPart::Start).or(parts.get(SpanPart::End)).is_some();
         if has_offsets || (value.is_some() && !self.has_offsets) {
             let mut spans = spans::of_parts(&parts, place, notes)?;
             join_tagged_spans(&mut spans);
@@ -111,14 +114,14 @@ pub fn document_id(row: &Object) -> Option<Value> {
 
 /// Gathers rows into documents. Those of one document need not stand together.
 #[derive(Default)]
-pub struct Documents {
+pub struct RowGatherer {
     all: Vec<RawRecord>,
     /// By id and by the hash of the text.
     places: HashMap<(Option<Name>, u64), usize>,
     last: Option<usize>,
 }
 
-impl Documents {
+impl RowGatherer {
     pub fn add(&mut self, mut row: RawRecord, sink: &mut Sink) -> Result<()> {
         row.text = row.text.filter(|text| !text.is_empty());
         let names_nothing = row.id.is_none()

@@ -8,7 +8,7 @@ use leakmeter_messages::wording;
 use leakmeter_protocol::document::Name;
 use serde_json::Value;
 
-use super::field::{Context, Field, Shape};
+use super::field::{Context, Field, FieldShape};
 use super::{cells, inline, text_fields};
 use crate::formats::files::{Container, DataFile, Enough, until_enough};
 use crate::formats::layouts::Lifter;
@@ -17,7 +17,7 @@ use crate::formats::record::{Object, Place, ReadingNotes};
 use crate::formats::roles::{FieldRole, field, folded, named_fields, role_of};
 use crate::formats::scalars::{is_blank, looks_packed, unpacked, whole_number};
 use crate::formats::sink::Options;
-use crate::formats::span_parts::{Part, Parts};
+use crate::formats::span_parts::{Parts, SpanPart};
 
 /// Of each file of gold: so many records once spans have been seen, and so many at most.
 /// Predictions are surveyed whole, since gold may be all that their first records hold.
@@ -26,7 +26,7 @@ pub const MOST_RECORDS: u64 = 100_000;
 const MOST_FIELDS: usize = 2_000;
 const MOST_DEPTH: usize = 3;
 
-pub struct Survey<'a> {
+pub struct FieldSurvey<'a> {
     pub container: Container,
     pub options: Options<'a>,
     /// Of the first record.
@@ -44,7 +44,7 @@ pub struct Survey<'a> {
     pub rows_past_text: u64,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> FieldSurvey<'a> {
     pub fn of(container: Container, files: &[DataFile], options: Options<'a>) -> Result<Self> {
         let mut survey = Self {
             container,
@@ -78,7 +78,8 @@ impl<'a> Survey<'a> {
     }
 
     fn has_seen_enough(&self, of_file: u64) -> bool {
-        let has_marks = || self.fields.iter().any(|field| field.has(Shape::Spans) || field.has(Shape::Tags));
+        let has_marks =
+            || self.fields.iter().any(|field| field.has(FieldShape::Spans) || field.has(FieldShape::Tags));
         let is_time_to_ask = of_file > 0 && of_file.is_multiple_of(ENOUGH_RECORDS);
         self.options.side.is_gold() && (of_file >= MOST_RECORDS || (is_time_to_ask && has_marks()))
     }
@@ -150,9 +151,9 @@ impl<'a> Survey<'a> {
 
     fn see_row(&mut self, row: &Object) -> Option<()> {
         let parts = Parts::of(row);
-        let number = |part: Part| whole_number(parts.get(part)?);
-        let start = number(Part::Start)?;
-        let end = number(Part::End).or_else(|| start.checked_add(number(Part::Length)?))?;
+        let number = |part: SpanPart| whole_number(parts.get(part)?);
+        let start = number(SpanPart::Start)?;
+        let end = number(SpanPart::End).or_else(|| start.checked_add(number(SpanPart::Length)?))?;
         let length = field(row, "text")?.as_str()?.chars().count() as i64;
         self.placed_rows += 1;
         self.rows_as_long_as_text += u64::from(end.abs_diff(start).abs_diff(length as u64) <= 1);

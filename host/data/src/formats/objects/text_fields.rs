@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::field::Field;
-use super::survey::Survey;
+use super::survey::FieldSurvey;
 use crate::formats::facts;
 use crate::formats::names::{says_heading, says_redacted};
 use crate::formats::record::{Object, ReadingNotes};
@@ -61,7 +61,7 @@ pub fn likely_text(record: &Object, options: Options) -> Option<String> {
 
 impl TextFields {
     /// `not` is a field that is known to hold something else.
-    pub fn choose(survey: &Survey, not: Option<&str>) -> Result<Self> {
+    pub fn choose(survey: &FieldSurvey, not: Option<&str>) -> Result<Self> {
         let side = survey.options.side;
         if let Some(names) = named(survey.options, |name| survey.get(name).is_some()) {
             if let Some(name) = names.iter().find(|name| survey.get(name).is_none()) {
@@ -124,7 +124,7 @@ impl TextFields {
     }
 
     /// Names sit in a ticket's subject as well as in its description.
-    pub fn warn_of_unread(&self, survey: &Survey, read: &[String], notes: &mut ReadingNotes) {
+    pub fn warn_of_unread(&self, survey: &FieldSurvey, read: &[String], notes: &mut ReadingNotes) {
         let Self::FirstOf(names) = self else { return };
         let Some(text) = names.first() else { return };
         let is_unread = |field: &&Field| {

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::field::{Field, Shape};
-use super::marks::Evidence;
+use super::field::{Field, FieldShape};
+use super::marks::MarkEvidence;
 use crate::formats::record::{MOST_TOKENS, Object, Place, RawRecord};
 use crate::formats::roles::{FieldRole, field, role_of};
 use crate::formats::scalars::scalar;
@@ -22,23 +22,23 @@ const SENTENCES: [&str; 9] = [
     "id",
 ];
 
-pub struct Columns {
+pub struct TokenColumns {
     token: String,
     pub tag: String,
     sentence: Option<String>,
 }
 
-impl Columns {
-    pub fn detect(evidence: Evidence, fields: &[&Field]) -> Option<Self> {
+impl TokenColumns {
+    pub fn detect(evidence: MarkEvidence, fields: &[&Field]) -> Option<Self> {
         let rank = |field: &Field| {
             role_of(&field.name).filter(|(role, _)| matches!(role, FieldRole::Tags | FieldRole::Spans))
         };
         let has_names = evidence.survey.options.reading.tag_names.is_some();
         let holds_tags = |field: &&&Field| {
             let is_numbered =
-                has_names && rank(field).is_some() && field.count(Shape::Number) == field.examined;
-            let is_tagged = rank(field).is_some() || 2 * field.count(Shape::Tag) >= field.examined;
-            (field.has(Shape::Tag) && is_tagged) || (field.examined > 0 && is_numbered)
+                has_names && rank(field).is_some() && field.count(FieldShape::Number) == field.examined;
+            let is_tagged = rank(field).is_some() || 2 * field.count(FieldShape::Tag) >= field.examined;
+            (field.has(FieldShape::Tag) && is_tagged) || (field.examined > 0 && is_numbered)
         };
         let is_chunks = |field: &Field| field.name.to_lowercase().contains("chunk");
         let tags =
@@ -47,14 +47,15 @@ impl Columns {
     }
 
     /// `None` unless the tokens and the tags are one to a row.
-    pub fn with_tags(Evidence { survey, tokens, text }: Evidence, tags: &Field) -> Option<Self> {
+    pub fn with_tags(MarkEvidence { survey, tokens, text }: MarkEvidence, tags: &Field) -> Option<Self> {
         // A token may be a bracket.
         let is_single = |field: &&Field| {
             field.has_strings
-                && 10 * field.count(Shape::Words) <= field.examined
+                && 10 * field.count(FieldShape::Words) <= field.examined
                 && field.words_per_value() < 2.0
         };
-        let token = tokens.or(survey.get("text")).filter(is_single).filter(|_| !tags.has(Shape::Tags))?;
+        let token =
+            tokens.or(survey.get("text")).filter(is_single).filter(|_| !tags.has(FieldShape::Tags))?;
         let names = survey.options.reading.id.as_deref().into_iter().chain(SENTENCES);
         let names_sentences = |field: &&Field| {
             field.repeats || field.filled < field.records || field.name.to_lowercase() != "id"
@@ -62,7 +63,7 @@ impl Columns {
         let sentence = names.filter_map(|name| survey.get(name)).find(names_sentences);
         // Rows with offsets into a text, their own or gold's, are spans.
         let has_text = !survey.options.side.is_gold() || (tokens.is_some() && !text.names().is_empty());
-        let has_offsets = survey.get("start").is_some() && (has_text || !tags.has(Shape::Tag));
+        let has_offsets = survey.get("start").is_some() && (has_text || !tags.has(FieldShape::Tag));
         (!has_offsets && (tokens.is_some() || sentence.is_some())).then(|| Self {
             token: token.name.clone(),
             tag: tags.name.clone(),
@@ -73,7 +74,7 @@ impl Columns {
 
 /// The sentence that is open.
 #[derive(Default)]
-pub struct Sentence {
+pub struct OpenSentence {
     name: String,
     place: Place,
     last_line: u64,
@@ -82,13 +83,13 @@ pub struct Sentence {
     closed: u64,
 }
 
-impl Sentence {
+impl OpenSentence {
     /// A row that names no sentence continues the open one.
     pub fn put(
         &mut self,
         row: &Object,
         place: &Place,
-        columns: &Columns,
+        columns: &TokenColumns,
         decoder: &mut Decoder,
         sink: &mut Sink,
     ) -> Result<()> {
@@ -116,7 +117,7 @@ impl Sentence {
         Ok(())
     }
 
-    pub fn close(&mut self, columns: &Columns, decoder: &mut Decoder, sink: &mut Sink) -> Result<()> {
+    pub fn close(&mut self, columns: &TokenColumns, decoder: &mut Decoder, sink: &mut Sink) -> Result<()> {
         if self.tokens.is_empty() {
             return Ok(());
         }
@@ -137,7 +138,7 @@ impl Sentence {
         sink.put(record)
     }
 
-    pub fn finish(&self, columns: &Columns, sink: &mut Sink) {
+    pub fn finish(&self, columns: &TokenColumns, sink: &mut Sink) {
         if columns.sentence.is_none() && self.closed == 1 {
             let what = "table of tokens has no blank row and no column that names the sentence, so it is one document";
             sink.notes.problem(what, &self.place);

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use leakmeter_protocol::text::{Text, is_word_char};
 
 use crate::formats::reading::Offsets;
-use crate::formats::record::{Basis, RawSpan};
+use crate::formats::record::{RawSpan, SpanBasis};
 use crate::formats::roles::folded;
 use crate::formats::sink::Options;
 
@@ -12,7 +12,7 @@ use crate::formats::sink::Options;
 const ENOUGH_SPANS: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unit {
+pub enum TokenUnit {
     Characters,
     Tokens { is_inclusive: bool },
 }
@@ -31,7 +31,7 @@ impl UnitEvidence {
     pub fn weigh(&mut self, spans: &[RawSpan], tokens: &[String], text: Option<&str>) {
         let text = text.map(Text::new);
         let count = tokens.len() as i64;
-        for span in spans.iter().filter(|span| span.basis == Basis::Stored) {
+        for span in spans.iter().filter(|span| span.basis == SpanBasis::Stored) {
             self.spans += 1;
             self.beyond_tokens += u64::from(span.end > count);
             self.whole_words += u64::from(text.as_ref().is_some_and(|text| is_whole_words(text, span)));
@@ -45,17 +45,17 @@ impl UnitEvidence {
     }
 
     /// `tokens` names their field. GLiNER's is `tokenized_text`, and its ends are included.
-    pub fn unit(&self, tokens: &str, Options { reading, hints, side }: Options) -> Result<Unit> {
+    pub fn unit(&self, tokens: &str, Options { reading, hints, side }: Options) -> Result<TokenUnit> {
         let of_gold = hints.offsets.filter(|_| side.is_gold() || self.beyond_tokens == 0);
         let is_inclusive = match reading.offsets.or(of_gold) {
             Some(Offsets::Tokens) => false,
             Some(Offsets::TokensInclusive) => true,
-            Some(_) => return Ok(Unit::Characters),
+            Some(_) => return Ok(TokenUnit::Characters),
             None if self.spans == 0
                 || 10 * self.beyond_tokens > self.spans
                 || 2 * self.whole_words > self.spans =>
             {
-                return Ok(Unit::Characters);
+                return Ok(TokenUnit::Characters);
             }
             None if self.inclusive != self.exclusive => self.inclusive > self.exclusive,
             None if folded(tokens) == "tokenizedtext" => true,
@@ -66,7 +66,7 @@ impl UnitEvidence {
                 side.flag("offsets")
             ),
         };
-        Ok(Unit::Tokens { is_inclusive })
+        Ok(TokenUnit::Tokens { is_inclusive })
     }
 }
 

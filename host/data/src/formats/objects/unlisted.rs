@@ -4,12 +4,11 @@ use crate::formats::sink::Side;
 use anyhow::{Result, bail};
 use std::sync::LazyLock;
 
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::align::{self, REMOVED, SUBSTITUTED};
 use regex::Regex;
 
-use super::field::{Field, Shape};
-use super::marks::{Evidence, Marks};
+use super::field::{Field, FieldShape};
+use super::marks::{FieldMarks, MarkEvidence};
 use crate::formats::names::{
     Author, as_common_label, author, says_key, says_marks, says_output, says_redacted, words,
 };
@@ -30,7 +29,11 @@ pub static MASK: LazyLock<Regex> =
 const RECORDS_FOR_A_TAG: u64 = 10;
 const UNDO: &str = "If they are not gold, pass --spans-field none";
 
-pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -> Result<Option<Marks>> {
+pub fn choose(
+    evidence: MarkEvidence,
+    fields: &[&Field],
+    notes: &mut ReadingNotes,
+) -> Result<Option<FieldMarks>> {
     let survey = evidence.survey;
     let is_gold = survey.options.side.is_gold();
     let fields: Vec<&Field> =
@@ -39,7 +42,7 @@ pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -
         field.tagged > 0 && (!is_gold || RECORDS_FOR_A_TAG * field.tagged >= field.examined)
     };
     let marks = match fields.iter().find(is_tagged) {
-        Some(field) => Some(Marks::Inline(Some(field.name.clone()))),
+        Some(field) => Some(FieldMarks::Inline(Some(field.name.clone()))),
         None => column_of_values(evidence, &fields)?,
     };
     let marks = marks.or_else(|| redacted(&fields, is_gold)).or_else(|| type_columns(&fields, is_gold));
@@ -53,7 +56,7 @@ pub fn choose(evidence: Evidence, fields: &[&Field], notes: &mut ReadingNotes) -
 }
 
 /// Of several, one with a known name comes first.
-fn column_of_values(evidence: Evidence, fields: &[&Field]) -> Result<Option<Marks>> {
+fn column_of_values(evidence: MarkEvidence, fields: &[&Field]) -> Result<Option<FieldMarks>> {
     let survey = evidence.survey;
     let side = survey.options.side;
     let mut columns: Vec<&Field> =
@@ -72,13 +75,16 @@ fn column_of_values(evidence: Evidence, fields: &[&Field]) -> Result<Option<Mark
 }
 
 /// Tags within the text. A tool's text that has none is its redacted output.
-pub fn in_the_text(Evidence { survey, text, .. }: Evidence, notes: &mut ReadingNotes) -> Option<Marks> {
+pub fn in_the_text(
+    MarkEvidence { survey, text, .. }: MarkEvidence,
+    notes: &mut ReadingNotes,
+) -> Option<FieldMarks> {
     let side = survey.options.side;
     let file = survey.place.at(0);
     if survey.tagged_texts == 0 {
         let has_other_field = survey.top_fields().any(|field| has_role(&field.name, FieldRole::Spans));
         let own = text.names().first().filter(|_| !side.is_gold() && !has_other_field)?;
-        return Some(Marks::Redacted(own.clone()));
+        return Some(FieldMarks::Redacted(own.clone()));
     }
     if side.is_gold() && RECORDS_FOR_A_TAG * survey.tagged_texts < survey.records {
         let what = "texts have what may be inline tags, but too few to be read as gold. To read them so, name \
@@ -90,20 +96,20 @@ pub fn in_the_text(Evidence { survey, text, .. }: Evidence, notes: &mut ReadingN
         let what = format!("texts have inline tags, which are read as gold. {UNDO}");
         (0..survey.tagged_texts).for_each(|_| notes.problem(&what, &file));
     }
-    Some(Marks::Inline(None))
+    Some(FieldMarks::Inline(None))
 }
 
 /// For a field of strings that is known to hold the marks.
-pub fn of_named(evidence: Evidence, field: &Field) -> Marks {
+pub fn of_named(evidence: MarkEvidence, field: &Field) -> FieldMarks {
     let name = field.name.clone();
     let is_gold = evidence.survey.options.side.is_gold();
     let is_whole_text = field.words_per_value() > 5.0 && !says_marks(&name) && label_of(field) == UNTYPED;
     if field.tagged > 0 {
-        Marks::Inline(Some(name))
+        FieldMarks::Inline(Some(name))
     } else if field.is_masked_text() || says_redacted(&name) || (is_whole_text && !is_gold) {
-        Marks::Redacted(name)
+        FieldMarks::Redacted(name)
     } else {
-        Marks::Columns(vec![(name, label_of(field))])
+        FieldMarks::Columns(vec![(name, label_of(field))])
     }
 }
 
@@ -123,7 +129,9 @@ fn is_of_a_type(field: &Field) -> bool {
 }
 
 fn holds_words(field: &Field) -> bool {
-    [Shape::Spans, Shape::Values, Shape::Keyed, Shape::Unreadable].into_iter().all(|shape| !field.has(shape))
+    [FieldShape::Spans, FieldShape::Values, FieldShape::Keyed, FieldShape::Unreadable]
+        .into_iter()
+        .all(|shape| !field.has(shape))
 }
 
 /// A field such as `pii`, with values of any type.
@@ -135,41 +143,43 @@ fn is_column_of_values(field: &Field, side: Side) -> bool {
     let is_vouched_for = author(&field.name) != Author::Unsaid || side.holds_both();
     let is_named = (says_marks(&field.name) || is_vouched_for) && !is_of_a_type(field);
     let is_text = field.is_masked_text() || says_redacted(&field.name) || field.has_copies();
-    field.has(Shape::Word) && holds_words(field) && is_named && is_in_text && !is_text
+    field.has(FieldShape::Word) && holds_words(field) && is_named && is_in_text && !is_text
 }
 
-fn redacted(fields: &[&Field], is_gold: bool) -> Option<Marks> {
+fn redacted(fields: &[&Field], is_gold: bool) -> Option<FieldMarks> {
     let is_output = |field: &Field| {
         says_redacted(&field.name) || (says_output(&field.name) && field.words_per_value() > 2.0)
     };
     let is_redacted = |field: &&&Field| field.is_masked_text() || (!is_gold && is_output(field));
     let texts =
-        fields.iter().filter(|field| field.has(Shape::Word) && !has_role(&field.name, FieldRole::Error));
+        fields.iter().filter(|field| field.has(FieldShape::Word) && !has_role(&field.name, FieldRole::Error));
     let best =
         texts.filter(is_redacted).max_by_key(|field| (says_redacted(&field.name), field.is_masked_text()))?;
-    Some(Marks::Redacted(best.name.clone()))
+    Some(FieldMarks::Redacted(best.name.clone()))
 }
 
 /// One column that is called after a type, and whose values stand in the text, vouches for the others.
-fn type_columns(fields: &[&Field], is_gold: bool) -> Option<Marks> {
+fn type_columns(fields: &[&Field], is_gold: bool) -> Option<FieldMarks> {
     let is_in_text = |field: &Field, share: f64| field.found_share().map_or(!is_gold, |found| found >= share);
     let free = || fields.iter().copied().filter(|field| holds_words(field) && role_of(&field.name).is_none());
     free().find(|field| is_of_a_type(field) && is_in_text(field, if is_gold { 0.9 } else { 0.5 }))?;
     let belongs = |field: &&Field| match is_of_a_type(field) {
         true => is_in_text(field, 0.5),
-        false if field.found_share().is_none() => field.has(Shape::Words) && !is_gold,
+        false if field.found_share().is_none() => field.has(FieldShape::Words) && !is_gold,
         false => {
             is_in_text(field, 0.9)
                 && field.words_per_value() <= 6.0
                 && !(says_key(&field.name) && !field.repeats && field.filled == field.records)
         }
     };
-    Some(Marks::Columns(free().filter(belongs).map(|field| (field.name.clone(), label_of(field))).collect()))
+    Some(FieldMarks::Columns(
+        free().filter(belongs).map(|field| (field.name.clone(), label_of(field))).collect(),
+    ))
 }
 
 /// A column that is called after a type, but has too few of its values in the text to be taken for gold.
 pub fn warn_of_doubtful_columns(
-    Evidence { survey, .. }: Evidence,
+    MarkEvidence { survey, .. }: MarkEvidence,
     fields: &[&Field],
     notes: &mut ReadingNotes,
 ) {
@@ -188,7 +198,7 @@ pub fn warn_of_doubtful_columns(
 
 /// What a redacted text hides of its original.
 pub fn hidden_spans(original: &str, redacted: &str) -> Vec<RawSpan> {
-    let (spans, _) = align::changes(original, redacted, &PLACEHOLDER, labels::common(Protocol::V2));
+    let (spans, _) = align::changes(original, redacted, &PLACEHOLDER, labels::common());
     let label = |own: &str| if [REMOVED, SUBSTITUTED].contains(&own) { UNTYPED } else { own }.to_owned();
     spans.iter().map(|span| RawSpan::derived(span.start, span.end, &label(&span.label))).collect()
 }

@@ -79,7 +79,7 @@ pub struct Feeder<'a> {
 impl<'a> Feeder<'a> {
     /// `has_answered` says that the tool has an answer to some other document of the same work.
     pub fn new(tool: &'a Tool, asks: &'a [Ask], mut pending: Vec<usize>, has_answered: bool) -> Self {
-        if tool.pads_its_batches() {
+        if tool.kind().pads_its_batches() {
             // The longest go first, so that no batch takes longer than the one that it was sized by.
             pending.sort_by_key(|&at| std::cmp::Reverse(asks[at].text.len()));
         }
@@ -216,8 +216,11 @@ impl<'a> Feeder<'a> {
 
     fn resize_batches(&mut self, last_size: usize, took: Duration) {
         // Where the longest go first, the next batch holds no surprise.
-        let (usual_time, growth) =
-            if self.tool.pads_its_batches() { (PADDED_BATCH_TIME, usize::MAX) } else { (BATCH_TIME, GROWTH) };
+        let (usual_time, growth) = if self.tool.kind().pads_its_batches() {
+            (PADDED_BATCH_TIME, usize::MAX)
+        } else {
+            (BATCH_TIME, GROWTH)
+        };
         let target_time = usual_time.min(self.tool.time_limit / 4);
         let size = (target_time.div_duration_f64(took) * last_size as f64) as usize;
         // Failures come quickly, and say nothing of how long an answer takes.

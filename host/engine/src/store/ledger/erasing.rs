@@ -23,7 +23,7 @@ impl Ledger {
         })
     }
 
-    /// The texts that are known to be from each dataset. The first release did not note that.
+    /// The texts that are known to be from each dataset. A look may hold others too.
     pub fn datasets(&self) -> Result<BTreeMap<String, BTreeSet<TextHash>>> {
         let rows: Vec<(String, TextHash)> = self.0.with(|sql| {
             sql.prepare("SELECT dataset, text FROM sources")?.query_map([], |row| row.try_into())?.collect()

@@ -6,15 +6,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use leakmeter_files::{self as files, Home};
+use leakmeter_files::{self as files, Home, upgrade};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::ledger::{Look, Sight, sight};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::database::{Database, Layout};
+use super::database::{Database, Schema};
 
-const LAYOUT: Layout = Layout {
+const LAYOUT: Schema = Schema {
     format: 1,
     tables: "
         CREATE TABLE IF NOT EXISTS looks (
@@ -39,7 +39,7 @@ pub struct Ledger(Database);
 struct LedgerLook {
     #[serde(flatten)]
     look: Look,
-    /// The first release kept none.
+    /// `None` where its label maps are not known.
     setting: Option<Setting>,
 }
 
@@ -47,44 +47,27 @@ struct LedgerLook {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setting {
     pub protocol: Protocol,
-    /// The entry's fingerprint under protocol 1, by which it is known across protocols.
-    pub first_fingerprint: String,
     /// The hash of the study's own label map.
     pub map: String,
     /// The hash of each dataset's own, by its name.
     pub data_maps: BTreeMap<String, String>,
 }
 
-/// How an earlier look by the same entry and track stands to a new one.
-#[derive(Clone, Copy, PartialEq)]
-enum Relation {
-    Same,
-    /// The same entry under another protocol, or perhaps under another map.
-    Neutral,
-    Changed,
+impl Setting {
+    fn has_the_maps_of(&self, earlier: &Self) -> bool {
+        let is_kept = |(name, map): (&String, &String)| self.data_maps.get(name).is_none_or(|now| now == map);
+        earlier.map == self.map && earlier.data_maps.iter().all(is_kept)
+    }
 }
 
-fn relation(earlier: &LedgerLook, is_same_study: bool, look: &Look, setting: &Setting) -> Relation {
-    let Some(then) = &earlier.setting else {
-        // It was under protocol 1. Its map is unknown, and is taken to be the one that its study has now.
-        return match () {
-            () if earlier.look.fingerprint != setting.first_fingerprint => Relation::Changed,
-            () if is_same_study && setting.protocol == Protocol::V1 => Relation::Same,
-            () => Relation::Neutral,
-        };
-    };
-    let is_kept = |(name, map): (&String, &String)| setting.data_maps.get(name).is_none_or(|now| now == map);
-    let has_same_maps = then.map == setting.map && then.data_maps.iter().all(is_kept);
-    match () {
-        () if !has_same_maps => Relation::Changed,
-        () if then.protocol == setting.protocol && earlier.look.fingerprint == look.fingerprint => {
-            Relation::Same
-        }
-        () if then.protocol != setting.protocol && then.first_fingerprint == setting.first_fingerprint => {
-            Relation::Neutral
-        }
-        () => Relation::Changed,
-    }
+/// Which looks of one entry and track have seen one text.
+#[derive(Default)]
+struct Seen {
+    /// By the configuration in hand, in a settled look. `None` if no look under today's protocol saw it.
+    by_this: Option<bool>,
+    /// The same under an earlier protocol. Such a look says less of what it ran, so today's ones go first.
+    formerly_by_this: bool,
+    by_another: bool,
 }
 
 fn who(look: &Look) -> String {
@@ -98,14 +81,14 @@ impl Ledger {
 
     /// Whether any look has been recorded under this home.
     pub fn exists(home: &Home) -> bool {
-        Self::path(home).exists() || home.root().join(FILE).exists()
+        Self::path(home).exists() || upgrade::former_ledger(home, FILE).exists()
     }
 
     pub fn open(home: &Home) -> Result<Self> {
         home.state_folder("ledger")?;
         let path = Self::path(home);
         let ledger = Self(Database::open(&path, LAYOUT)?);
-        let in_cache = home.root().join(FILE);
+        let in_cache = upgrade::former_ledger(home, FILE);
         if in_cache.canonicalize().is_ok_and(|real| Some(real) != path.canonicalize().ok()) {
             let turn = std::fs::File::open(home.state())?;
             turn.lock()?;
@@ -116,7 +99,7 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// Moves the looks of a ledger that the first release kept in the cache. Being interrupted does no harm.
+    /// Moves the looks of a ledger that lies in the cache. Being interrupted does no harm.
     fn take_over(&self, path: &Path) -> Result<()> {
         const COLUMNS: &str = "study, who, fingerprint, settled, look, texts";
         let select = format!("SELECT {COLUMNS} FROM looks ORDER BY id");
@@ -134,30 +117,38 @@ impl Ledger {
     }
 
     /// A changed look that nobody gave a reason for does not make its repeats free.
+    /// `former` gives the fingerprints by which a look under an earlier protocol may know the same entry.
     pub(crate) fn sight(
         &self,
-        study: &str,
         look: &Look,
         setting: &Setting,
+        former: impl FnOnce() -> Vec<String>,
         texts: &[TextHash],
     ) -> Result<Sight> {
-        let mut seen: HashMap<&[u8], (bool, bool)> =
-            texts.iter().map(|text| (&text[..], (false, false))).collect();
-        let rows: Vec<(bool, bool, String, Vec<u8>)> = self.0.with(|sql| {
-            sql.prepare("SELECT study = ?, settled, look, texts FROM looks WHERE who = ?")?
-                .query_map([study, &who(look)], |row| row.try_into())?
+        let former = std::cell::LazyCell::new(former);
+        let mut seen: HashMap<&[u8], Seen> = texts.iter().map(|text| (&text[..], Seen::default())).collect();
+        let rows: Vec<(bool, String, Vec<u8>)> = self.0.with(|sql| {
+            sql.prepare("SELECT settled, look, texts FROM looks WHERE who = ?")?
+                .query_map([who(look)], |row| row.try_into())?
                 .collect()
         })?;
-        for (is_same_study, is_settled, earlier, texts) in rows {
-            let relation = relation(&serde_json::from_str(&earlier)?, is_same_study, look, setting);
+        for (is_settled, earlier, texts) in rows {
+            let LedgerLook { look: earlier, setting: then } = serde_json::from_str(&earlier)?;
+            let is_todays = then.as_ref().is_some_and(|then| then.protocol.is_current());
+            let is_same = (earlier.fingerprint == look.fingerprint
+                || (!is_todays && former.contains(&earlier.fingerprint)))
+                && then.is_none_or(|then| setting.has_the_maps_of(&then));
             for text in texts.chunks(size_of::<TextHash>()) {
-                if let Some((by_this, by_another)) = seen.get_mut(text) {
-                    *by_this |= relation == Relation::Same && is_settled;
-                    *by_another |= relation == Relation::Changed;
-                }
+                let Some(seen) = seen.get_mut(text) else { continue };
+                let by_this =
+                    if is_todays { seen.by_this.get_or_insert(false) } else { &mut seen.formerly_by_this };
+                *by_this |= is_same && is_settled;
+                seen.by_another |= !is_same;
             }
         }
-        Ok(sight(seen.into_values()))
+        Ok(sight(
+            seen.into_values().map(|seen| (seen.by_this.unwrap_or(seen.formerly_by_this), seen.by_another)),
+        ))
     }
 
     /// The same look by the same study is kept once.
@@ -171,16 +162,12 @@ impl Ledger {
         let settled = !look.changed || look.reason.is_some();
         let json = serde_json::to_string(look)?;
         let setting_json = serde_json::to_string(setting)?;
-        let complete_earlier = "UPDATE looks SET look = json_set(look, '$.setting', json(?4))
-        WHERE study = ?1 AND who = ?2 AND fingerprint = ?3 AND look -> '$.setting' IS NULL";
         let insert = "INSERT INTO looks SELECT NULL, ?1, ?2, ?3, ?5, json_set(?6, '$.setting', json(?4)), ?7
         WHERE NOT EXISTS (SELECT 1 FROM looks WHERE study = ?1 AND who = ?2 AND fingerprint = ?3
-            AND look -> '$.setting' = json(?4) AND settled >= ?5 AND texts = ?7)";
+            AND look -> '$.setting.protocol' = ?4 -> 'protocol' AND look -> '$.setting.map' = ?4 -> 'map'
+            AND look -> '$.setting.data_maps' = ?4 -> 'data_maps' AND settled >= ?5 AND texts = ?7)";
         let who = who(look);
         self.0.write(|sql| {
-            if setting.protocol == Protocol::V1 {
-                sql.execute(complete_earlier, params![study, who, look.fingerprint, setting_json])?;
-            }
             sql.execute(
                 insert,
                 params![study, who, look.fingerprint, setting_json, settled, json, texts.as_flattened()],

@@ -1,7 +1,7 @@
 //! The attacker that compares sentence vectors. A person scores what their nearest passage does.
 
 use anyhow::{Result, ensure};
-use leakmeter_protocol::linking::{MASK, Rank};
+use leakmeter_protocol::linking::{MASK, OwnRank};
 use leakmeter_protocol::tasks::rewrite::similarity::cosine;
 use leakmeter_protocol::text::is_word_char;
 use rayon::prelude::*;
@@ -64,7 +64,7 @@ pub fn credits(
             }
         }
         let own = scores.swap_remove(owner.person);
-        let mut rank = Rank::default();
+        let mut rank = OwnRank::default();
         scores.into_iter().for_each(|other| rank.meet(own, other));
         rank.credit()
     };

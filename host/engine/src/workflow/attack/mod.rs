@@ -1,165 +1,161 @@
-//! Sets every attacker on every entry's texts, and on the unchanged ones. No tool runs.
+//! The linking attack, from a run or from files to its saved result. No tool runs.
 
 mod background;
 mod by_meaning;
 mod protected;
+mod rounds;
 mod version;
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
-pub use background::{Background, BackgroundOptions};
-use leakmeter_files::Versioned;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use background::Background;
+pub use background::BackgroundOptions;
+use leakmeter_data::{DatasetSource, predictions};
+use leakmeter_files::toml_file::TomlFile;
+use leakmeter_files::{self as files, Home};
 use leakmeter_messages::Events;
-use leakmeter_protocol::document::Document;
-use leakmeter_protocol::linking::scores::{Credits, UNCHANGED};
-use leakmeter_protocol::linking::{Attacker, Population};
+use leakmeter_messages::wording::or;
+use leakmeter_protocol::linking::scores::UNCHANGED;
+use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::tasks::Task;
+use leakmeter_report::errors;
+use leakmeter_runs::attack::{AttackRun, attacked_answers};
+use leakmeter_runs::{AnsweredRun, Run, new_id, private};
+use leakmeter_study::{Experiment, Study};
+use protected::Records;
+use rounds::AttackOptions;
 
-use background::{Owner, ROUNDS};
-use leakmeter_protocol::text::is_word_char;
-use leakmeter_runs::attack::{Attack, ShownRecord};
-pub use protected::Records;
-use rayon::prelude::*;
-use version::Version;
+use super::score::PredictionFiles;
+use crate::judging::{LocalModels, chosen_encoders};
+use crate::store::HomeArchive;
 
-use crate::judging::{Encoder, LocalModels};
+pub enum AttackTarget<'a> {
+    /// With the name of one of its datasets, unless it has only one.
+    Run(&'a Run, Option<&'a str>),
+    Files(PredictionFiles<'a>),
+}
 
-pub struct AttackOptions<'a> {
+pub struct AttackRequest<'a> {
+    pub target: AttackTarget<'a>,
+    pub background: BackgroundOptions<'a>,
     pub encoders: &'a [String],
-    pub models: &'a LocalModels<'a>,
-    pub seed: u64,
-    pub resamples: usize,
-    /// For the local page.
-    pub most_shown: usize,
+    /// These two are otherwise the run's.
+    pub seed: Option<u64>,
+    pub resamples: Option<usize>,
+    pub out: Option<&'a Path>,
 }
 
-/// The attack, and the records that were linked under the most entries.
-pub fn attack(
-    records: &Records,
-    background: &Background,
-    options: &AttackOptions,
-    events: &Events,
-) -> Result<(Attack, Vec<ShownRecord>)> {
-    let people = background.texts.len();
+/// The result is saved, and its page of errors lies under the home.
+pub fn attack(request: &AttackRequest, home: &Home, events: &Events) -> Result<AttackRun> {
+    let _in_use = home.share()?;
+    request.out.map(AttackRun::ensure_free).transpose()?;
+    let experiment = request.experiment()?;
+    // Where the records came from matters only if their people must be read from there.
+    let (records, source) = match &request.target {
+        AttackTarget::Run(run, dataset) => of_run(run, *dataset, events)?,
+        AttackTarget::Files(files) => of_files(files, &experiment, events)?,
+    };
+    let read_people = |field: &str| {
+        let source = source.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        source.people(&experiment.selection(&source.name, &[]), field, events)
+    };
+    let background = Background::find(&request.background, &records.documents, &read_people, events)?;
+
+    let id = new_id();
+    let own_folder = private::folder(home, &id, [&records.dataset])?;
+    let options = AttackOptions {
+        encoders: &chosen_encoders(Some(request.encoders))?,
+        models: &LocalModels::on_any_core(home, events, own_folder.clone()),
+        seed: request.seed.unwrap_or(experiment.seed),
+        resamples: experiment.resamples,
+        most_shown: errors::MOST_DOCUMENTS,
+    };
+    let (attack, shown) = rounds::attack(&records, &background, &options, events)?;
+    files::write_private(
+        &own_folder.join(errors::PAGE),
+        errors::page_of_attack(&attack, &shown)?.as_bytes(),
+    )?;
+
+    let folder = request.out.map_or(home.folder("runs")?.join(&id), Into::into);
+    let answers = match request.target {
+        AttackTarget::Run(run, _) => attacked_answers(run, &records.dataset)?,
+        AttackTarget::Files(_) => None,
+    };
+    let saved = AttackRun { id, answers, attack, folder };
+    saved.save().map(|()| saved)
+}
+
+impl AttackRequest<'_> {
+    fn experiment(&self) -> Result<Experiment> {
+        let mut study = Study::default();
+        if let AttackTarget::Run(run, _) = self.target {
+            let Experiment { seed, resamples, .. } = run.study.experiment;
+            study.experiment = Experiment { seed, resamples, ..study.experiment };
+        }
+        study.experiment.resamples = self.resamples.unwrap_or(study.experiment.resamples);
+        let mut mistakes = TomlFile::none();
+        study.check(&mut mistakes);
+        mistakes.finish().map(|()| study.experiment)
+    }
+}
+
+fn of_run(run: &Run, dataset: Option<&str>, events: &Events) -> Result<(Records, Result<DatasetSource>)> {
+    let protects = [Task::Detect, Task::Rewrite].contains(&run.account.settings.task) && !run.is_speed();
     ensure!(
-        people > 1,
-        "the background is about one person, so every record would be linked. Add the others"
+        protects,
+        "{} is no run of detectors or rewriters, so it has nothing to attack",
+        run.folder.display()
     );
-    let owners = background.owners.iter().enumerate().filter_map(|(at, owner)| Some((at, (*owner)?)));
-    let (attacked, owners): (Vec<usize>, Vec<Owner>) = owners.unzip();
-    let mut versions = vec![Version::new(UNCHANGED, None, records, &attacked)];
-    versions
-        .extend(records.entries.iter().map(|(name, own)| Version::new(name, Some(own), records, &attacked)));
-
-    for version in &mut versions {
-        version.credits =
-            Attacker::ALL.map(|attacker| (attacker.name().into(), vec![0.0; attacked.len()])).into();
-    }
-    for name in options.encoders {
-        let encoder = Encoder { name, models: options.models };
-        let texts = Vec::from_iter(versions.iter().map(|version| version.texts.clone()));
-        for (version, credits) in
-            versions.iter_mut().zip(by_meaning::credits(&encoder, background, &owners, &texts)?)
-        {
-            version.credits.push((encoder.label().into(), credits));
-        }
-    }
-    let mut shown = Vec::new();
-    for number in (0..ROUNDS).filter(|&number| owners.iter().any(|owner| owner.round == number)) {
-        let round = Round { number, records, background, attacked: &attacked, owners: &owners };
-        shown.extend(round.play(&mut versions, options.most_shown, events));
-    }
-    shown.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-
-    let credits = Credits {
-        people: numbered_people(&owners),
-        versions: versions.iter().map(|version| (version.name.into(), version.by_any_attacker())).collect(),
+    let names = or(run.account.datasets.keys());
+    let name = match (dataset, Vec::from_iter(run.account.datasets.keys()).as_slice()) {
+        (Some(name), _) => name,
+        (None, [only]) => only.as_str(),
+        (None, _) => bail!("the run has several datasets. Name one with --data: {names}"),
     };
-    let is_empty = |texts: &&Vec<String>| !texts.iter().any(|text| text.contains(is_word_char));
-    let linked = |version: &Version| version.linked(&versions[0]);
-    let attack = Attack {
-        format: Attack::FORMAT,
-        dataset: records.dataset.clone(),
-        background: background.kind,
-        people,
-        empty_backgrounds: background.texts.iter().filter(is_empty).count(),
-        records: attacked.len(),
-        records_without_background: records.documents.len() - attacked.len(),
-        attackers: versions[0].credits.iter().map(|(name, _)| name.clone()).collect(),
-        seed: options.seed,
-        resamples: options.resamples,
-        chance: 0.0,
-        unchanged: linked(&versions[0]),
-        entries: versions[1..].iter().map(|version| (version.name.into(), linked(version))).collect(),
-        pairs: Vec::new(),
-        credits: Some(credits),
-    };
+    let AnsweredRun { run: Run { account, study, .. }, mut contents, .. } =
+        AnsweredRun::open(run.clone(), &HomeArchive, events)?;
+    let stored = contents.datasets.into_iter().find(|stored| stored.dataset == name);
+    let stored = stored.with_context(|| {
+        format!("the run has no dataset `{name}`, only {names}. To attack a file, add --pred NAME=PATH")
+    })?;
+    let records = Records::of_run(&account, stored, contents.rewrites.remove(name))?;
 
-    Ok((attack.rescored(), shown.into_iter().take(options.most_shown).map(|(_, record)| record).collect()))
+    let mut sources = Vec::from_iter(study.experiment.data.iter().map(DatasetSource::find));
+    let is_it = |found: &Result<DatasetSource>| found.as_ref().is_ok_and(|source| source.name == name);
+    let at = sources.iter().position(is_it).or(sources.iter().position(Result::is_err));
+    Ok((
+        records,
+        at.map_or(Err(anyhow!("the run does not say where {name} is")), |at| sources.swap_remove(at)),
+    ))
 }
 
-/// The records that are attacked with one background. A file of backgrounds needs only one round.
-struct Round<'a> {
-    number: usize,
-    records: &'a Records,
-    background: &'a Background,
-    attacked: &'a [usize],
-    owners: &'a [Owner],
-}
-
-impl Round<'_> {
-    /// Fills in the credits of the attackers that use BM25. Returns the records that were linked most, each with
-    /// the sum of its credits.
-    fn play(&self, versions: &mut [Version], most_shown: usize, events: &Events) -> Vec<(f32, ShownRecord)> {
-        let activity = events.progress("attacking", Attacker::ALL.len() * versions.len());
-        let in_round =
-            Vec::from_iter((0..self.owners.len()).filter(|&record| self.owners[record].round == self.number));
-        let people = in_round.iter().map(|&record| self.owners[record].person).collect();
-        let mut population = Population::new(&self.background.held_in(self.number), people);
-        for version in &*versions {
-            population.add_version(in_round.iter().map(|&record| version.texts[record]));
-        }
-        let attacks = Attacker::ALL.map(|attacker| population.attack(attacker));
-        for (place, attack) in attacks.iter().enumerate() {
-            for (number, version) in versions.iter_mut().enumerate() {
-                let (_, credits) = &mut version.credits[place];
-                in_round
-                    .iter()
-                    .zip(attack.credits(number))
-                    .for_each(|(&record, credit)| credits[record] = credit);
-                activity.advance(1);
-            }
-        }
-
-        let total = |at: usize| versions[1..].iter().map(|version| version.credit(in_round[at])).sum::<f32>();
-        let mut totals = Vec::from_iter((0..in_round.len()).map(|at| (total(at), at)));
-        totals.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        let show = |(total, at): (f32, usize)| {
-            let Document { id, lang, text, .. } = &self.records.documents[self.attacked[in_round[at]]];
-            let shown = versions
-                .iter()
-                .enumerate()
-                .map(|(number, own)| own.shown(in_round[at], &attacks, [number, at]));
-            (
-                total,
-                ShownRecord {
-                    id: id.to_string(),
-                    lang: lang.to_string(),
-                    original: text.clone(),
-                    versions: shown.collect(),
-                },
-            )
-        };
-        totals.into_par_iter().take(most_shown).map(show).collect()
-    }
-}
-
-/// In the order of their first records, so that neither the numbers nor the draws follow the background's order.
-fn numbered_people(owners: &[Owner]) -> Vec<u32> {
-    let mut numbers = BTreeMap::new();
-    let mut number = |owner: &Owner| {
-        let next = numbers.len() as u32;
-        *numbers.entry(owner.person).or_insert(next)
+fn of_files(
+    files: &PredictionFiles,
+    experiment: &Experiment,
+    events: &Events,
+) -> Result<(Records, Result<DatasetSource>)> {
+    ensure!(
+        files.records.exists(),
+        "{}: there is no such file or folder. Check --data",
+        files.records.display()
+    );
+    let source = files.source();
+    let mut corpus =
+        source.read_for_matching(&experiment.selection(&source.name, &[(Part::All, None)]), events)?;
+    let documents = corpus.samples.remove(0);
+    let originals = predictions::GoldDocuments {
+        path: files.records,
+        reading: files.reading,
+        documents: &documents,
+        clues: &corpus.clues,
+        fields: &corpus.notes.marks_fields,
+        takes_rewrites: true,
     };
-    owners.iter().map(&mut number).collect()
+    let answers = files.answers(&originals, events)?;
+    ensure!(
+        !answers.contains_key(UNCHANGED),
+        "`{UNCHANGED}` stands for the originals. Give --pred another name"
+    );
+    Ok((Records::of_predictions(&source.name, documents, answers), Ok(source)))
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use leakmeter_data::formats::PLACEHOLDER;
 use leakmeter_data::labels;
+use leakmeter_protocol::align;
 use leakmeter_protocol::document::{Answer, Document};
 use leakmeter_protocol::linking::{MASK, hidden_text};
 use leakmeter_protocol::tally::SweepPoint;
 use leakmeter_protocol::tasks::detect::cleanup::in_bounds;
 use leakmeter_protocol::text::Text;
-use leakmeter_protocol::{Protocol, align};
 use leakmeter_runs::account::Account;
 use leakmeter_runs::rewrites::{Rewrite, Rewrites};
 use leakmeter_runs::{AlignedAnswers, Aligner, StoredAnswers, outputs};
@@ -49,7 +49,7 @@ impl Records {
         let mut entries = BTreeMap::new();
         for (name, rewrites) in judged.unwrap_or_else(|| outputs::rewrites(account, &stored, &aligned)) {
             let facts = account.entry(&name)?;
-            let aligner = Aligner::of(account.protocol, facts)?;
+            let aligner = Aligner::of(facts)?;
             let detector = detection.entries.iter().position(|entry| entry.name == name);
             let protect = |(at, rewrite): (usize, Rewrite)| {
                 let original = &stored.documents[at].text;
@@ -89,7 +89,7 @@ impl Records {
                 ranges.sort_unstable();
                 return Some(ProtectedText::of_spans(&text, ranges));
             };
-            let types = labels::common(Protocol::LATEST);
+            let types = labels::common();
             let visible = align::without_placeholders(&document.text, &written, &PLACEHOLDER, types, MASK);
             Some(ProtectedText { written: Some(written), visible })
         };

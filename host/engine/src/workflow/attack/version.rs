@@ -1,6 +1,6 @@
 //! One way of protecting the attacked records, or none, and how each attacker fares against it.
 
-use leakmeter_protocol::linking::{Attack, share_of_words_left};
+use leakmeter_protocol::linking::{Linker, share_of_words_left};
 use leakmeter_protocol::sums::mean;
 use leakmeter_runs::attack::{Linked, ShownVersion};
 use rayon::prelude::*;
@@ -68,7 +68,7 @@ impl<'a> Version<'a> {
 
     /// `attacks` are those of the first attackers. The first of them that links the record gives the clues.
     /// They know this version by its `number`, and the record by its place in their round.
-    pub fn shown(&self, record: usize, attacks: &[Attack], [number, in_round]: [usize; 2]) -> ShownVersion {
+    pub fn shown(&self, record: usize, attacks: &[Linker], [number, in_round]: [usize; 2]) -> ShownVersion {
         let credit = self.credit(record);
         let links = |(_, credits): &(String, Vec<f32>)| credit > 0.0 && credits[record] == credit;
         let first = attacks.iter().zip(&self.credits).find(|(_, own)| links(own));

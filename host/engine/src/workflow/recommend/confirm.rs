@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use leakmeter_data::DatasetFacts;
-use leakmeter_protocol::choice::{Coverage, MOST_MEMBERS, Meets, Requirements, Share, UnionCounts};
+use leakmeter_protocol::choice::{MOST_MEMBERS, Masks, Meets, Requirements, Share, UnionCounts};
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::failures::UNRANKED_BELOW;
 use leakmeter_protocol::measures::MeasureId;
@@ -17,7 +17,7 @@ use leakmeter_runs::account::Account;
 use leakmeter_runs::recommendation::{Addition, Check, Confirmed, OnTest, Requirement, Tried};
 use leakmeter_runs::{AlignedAnswers, StoredAnswers};
 
-use super::CHOICE;
+use super::written::CHOICE;
 use crate::workflow::compare::Comparison;
 
 /// `limits_overmasking` says that the user set that limit, and not the study's budget.
@@ -71,7 +71,7 @@ impl TestSample<'_> {
     /// The choice's counts, with these types in the full view.
     fn tally(&self, view: BTreeSet<String>) -> Result<Tally> {
         let facts = DatasetFacts { view, ..self.facts.clone() };
-        let aligned = AlignedAnswers::new(self.account.protocol, &self.account.entries, &facts, self.stored)?;
+        let aligned = AlignedAnswers::new(&self.account.entries, &facts, self.stored)?;
         let (mut tally, _unmapped) = aligned.detection().tally(&self.stored.dataset, facts.kind);
         tally.controls.clear();
         Ok(tally)
@@ -108,9 +108,9 @@ impl TestSample<'_> {
         }
         let facts = members.iter().map(|member| (member.name.clone(), member.facts.clone())).collect();
         let stored = StoredAnswers { answers: answers.clone(), ..self.stored.clone() };
-        let aligned = AlignedAnswers::new(self.account.protocol, &facts, self.facts, &stored)?;
+        let aligned = AlignedAnswers::new(&facts, self.facts, &stored)?;
         let detection = aligned.detection();
-        let coverage = Coverage::of(&detection, &[]);
+        let coverage = Masks::of(&detection, &[]);
         let without = |left: &str| {
             let kept = (0..).zip(&detection.entries).filter(|(_, entry)| entry.name != left);
             let kept: Vec<u16> = kept.map(|(place, _)| place).collect();

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use leakmeter_data::{Dataset, DatasetFacts};
 use leakmeter_messages::wording;
-use leakmeter_protocol::choice::{Choice, Contender, Coverage};
+use leakmeter_protocol::choice::{Contender, Deployment, Masks};
 use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::tasks::detect::Entrant;
 use leakmeter_protocol::tracks::{self, Config};
-use leakmeter_protocol::{Protocol, verdict};
+use leakmeter_protocol::verdict;
 use leakmeter_runs::account::EntryFacts;
 use leakmeter_runs::cost::RunningCost;
 use leakmeter_runs::recommendation::Tried;
@@ -236,7 +236,7 @@ impl Contenders {
                 }
             };
             for (facts, stored) in &mut self.datasets {
-                let answers = combined.answers(plan.experiment().protocol, facts, stored)?;
+                let answers = combined.answers(facts, stored)?;
                 stored.answers.insert(name.clone(), answers);
             }
             let costs = self.costs_of(&Vec::from_iter(&combination.members));
@@ -292,9 +292,9 @@ impl Contenders {
     }
 
     /// One for each dataset.
-    pub fn coverages(&self, protocol: Protocol, types: &[&str]) -> Result<Vec<Coverage>> {
+    pub fn coverages(&self, types: &[&str]) -> Result<Vec<Masks>> {
         let of_dataset = |(facts, stored): &(DatasetFacts, StoredAnswers)| {
-            let aligned = AlignedAnswers::new(protocol, &self.facts, facts, stored)?;
+            let aligned = AlignedAnswers::new(&self.facts, facts, stored)?;
             let given: BTreeMap<String, Entrant> =
                 aligned.entrants().map(|own| (own.name.clone(), own)).collect();
             // A detection orders its entrants by name.
@@ -310,7 +310,7 @@ impl Contenders {
                 }
             };
             let entrants = self.candidates.iter().enumerate().map(entrant).collect();
-            Ok(Coverage::of(&aligned.detection_of(entrants), types))
+            Ok(Masks::of(&aligned.detection_of(entrants), types))
         };
         self.datasets.iter().map(of_dataset).collect()
     }
@@ -331,7 +331,7 @@ impl Contenders {
         self.candidates.iter().map(describe).collect()
     }
 
-    pub fn tried(&self, choice: Choice) -> Tried {
+    pub fn tried(&self, choice: Deployment) -> Tried {
         let members: Vec<&Candidate> = choice.members().map(|at| &self.candidates[at]).collect();
         let changed = members.iter().filter(|member| !member.settings.is_empty());
         Tried {

@@ -10,7 +10,6 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_data::Dataset;
 use leakmeter_messages::wording;
-use leakmeter_protocol::Protocol;
 use leakmeter_protocol::choice::{Requirements, Search, select};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::splits::{Part, TEST_SAMPLE};
@@ -26,13 +25,10 @@ use super::executor::{Executor, Reached};
 use super::frozen::texts;
 use super::plan::Plan;
 use super::trials::worth_tuning_on;
-
-/// The choice's name in its run. The ledger knows every choice by it, so a second one on the same
-/// test documents counts as a change.
-pub const CHOICE: &str = "recommended";
+pub use written::CHOICE;
 
 #[derive(Default)]
-pub struct Request<'a> {
+pub struct Wishes<'a> {
     pub max_miss: Option<f64>,
     pub max_miss_by_type: BTreeMap<String, f64>,
     /// Without it, the study's budget holds.
@@ -52,7 +48,7 @@ pub struct Recommended {
 }
 
 /// `None` if no entry could run on dev, or the choice could not on test.
-pub fn recommend(mut plan: Plan, request: &Request) -> Result<Option<Recommended>> {
+pub fn recommend(mut plan: Plan, request: &Wishes) -> Result<Option<Recommended>> {
     ensure_possible(&plan)?;
     request.out.map(written::ensure_free).transpose()?;
     let experiment = &mut plan.study.experiment;
@@ -90,10 +86,6 @@ pub fn recommend(mut plan: Plan, request: &Request) -> Result<Option<Recommended
 fn ensure_possible(plan: &Plan) -> Result<()> {
     let experiment = plan.experiment();
     ensure!(experiment.task == Task::Detect, "only detectors are recommended. Leave out --task");
-    ensure!(
-        experiment.protocol != Protocol::V1,
-        "a recommendation rests on missed values, which protocol 1 does not count. Pass --protocol 2"
-    );
     ensure!(
         experiment.part == Part::Test && experiment.track == Track::Default,
         "`recommend` tries each grid on dev and confirms on test by itself. Leave out --part and --track"
@@ -162,7 +154,7 @@ fn search(
 ) -> Result<Option<(Tried, Searched)>> {
     let _searching = plan.events.progress("searching", 1);
     let types: Vec<&str> = requirements.max_miss_by_type.keys().map(String::as_str).collect();
-    let datasets = contenders.coverages(plan.experiment().protocol, &types)?;
+    let datasets = contenders.coverages(&types)?;
     let search = Search { datasets: &datasets, contenders: &contenders.described(), requirements };
     let Some(selection) = select(&search) else { return Ok(None) };
     ensure!(

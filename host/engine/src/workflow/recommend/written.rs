@@ -10,7 +10,6 @@ use leakmeter_runs::recommendation::Tried;
 use leakmeter_study::second_name;
 use serde::Serialize;
 
-use super::CHOICE;
 use crate::entry::manifest::is_valid_name;
 use crate::entry::{Entry, EntryManifest, MANIFEST};
 use crate::workflow::plan::Plan;
@@ -112,3 +111,7 @@ fn way(from: &Path, to: &Path) -> PathBuf {
         None => to.into(),
     }
 }
+
+/// The choice's name in its run. The ledger knows every choice by it, so a second one on the same
+/// test documents counts as a change.
+pub const CHOICE: &str = "recommended";

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use leakmeter_files::{self as files, Versioned};
 use leakmeter_messages::{Events, wording};
 
-use super::commands::{Queue, Submission, SubmitFault};
-use super::{Delivery, Order, delivery};
+use super::commands::{Queue, Sbatch, SubmitFault};
+use super::order::{Delivery, Order, delivery};
 use crate::adapter::Tool;
 use crate::schedule::{Job, JobProgress, Outcome, Scheduler};
 use crate::workflow::plan::Plan;
@@ -63,7 +63,7 @@ impl<'a> Array<'a> {
         let datasets = plan.sources.iter().map(|source| source.name.as_str());
         let folder = leakmeter_runs::private::folder(&plan.home, &name, datasets)?;
         if tasks > 0 {
-            let order = Order { format: Order::FORMAT, job, tasks, strict: tool.strict };
+            let order = Order { format: Order::FORMAT, job, tasks };
             files::write_private(&folder.join("order.json"), &serde_json::to_vec(&order)?)?;
         }
         Ok(Self {
@@ -135,7 +135,7 @@ impl<'a> Array<'a> {
 
     pub fn submit(&mut self, tasks: &[usize], options: &[String]) -> Result<Result<(), SubmitFault>> {
         let Self { name, tool, folder, minutes, .. } = &*self;
-        let submitted = Submission { name, tasks, tool, folder, minutes: *minutes, options }.submit()?;
+        let submitted = Sbatch { name, tasks, tool, folder, minutes: *minutes, options }.submit()?;
         Ok(submitted.map(|job| {
             let list = wording::joined(tasks, ",");
             self.events.note(format_args!("Submitted {} as Slurm job {job}, tasks {list}", self.tool.name));

@@ -84,7 +84,7 @@ pub enum SubmitFault {
     NoAnswer(String),
 }
 
-pub struct Submission<'a> {
+pub struct Sbatch<'a> {
     pub name: &'a str,
     pub tasks: &'a [usize],
     pub tool: &'a Tool,
@@ -94,7 +94,7 @@ pub struct Submission<'a> {
     pub options: &'a [String],
 }
 
-impl Submission<'_> {
+impl Sbatch<'_> {
     /// Whether an option that starts so, or one of these variables, is set.
     fn is_given(&self, starts: &[&str], variables: &[&str]) -> bool {
         self.options.iter().any(|option| starts.iter().any(|start| format!("{option}=").starts_with(start)))

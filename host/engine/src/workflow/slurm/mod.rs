@@ -3,8 +3,9 @@
 
 mod array;
 mod commands;
+mod order;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -12,12 +13,12 @@ use array::Array;
 use commands::{Queue, SubmitFault};
 use leakmeter_files::{self as files, Versioned};
 use leakmeter_messages::Events;
-use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
 use super::shards::ShardSlice;
 use crate::schedule::{Job, Outcome, Scheduler};
 use crate::store::Store;
+use order::{Delivery, Order, delivery};
 
 /// How often to look for delivered files.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -27,36 +28,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Slurm may be out of reach, or take no job, for so long.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-#[derive(Serialize, Deserialize)]
-struct Order {
-    format: u32,
-    job: Job,
-    tasks: usize,
-    /// The first release had it here, and not in the tool.
-    strict: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Delivery {
-    format: u32,
-    outcome: Outcome,
-}
-
-impl Versioned for Order {
-    const FORMAT: u32 = 1;
-}
-
-impl Versioned for Delivery {
-    const FORMAT: u32 = 1;
-}
-
-fn delivery(folder: &Path, task: usize) -> PathBuf {
-    folder.join(format!("task-{task}.json"))
-}
-
 /// One task of an array, on its node.
 pub fn task(folder: &Path, events: &Events) -> Result<()> {
-    let Order { mut job, tasks, strict, .. } = files::read_json(&folder.join("order.json"))?;
+    let Order { mut job, tasks, .. } = files::read_json(&folder.join("order.json"))?;
     let index = std::env::var("SLURM_ARRAY_TASK_ID")
         .ok()
         .and_then(|id| id.parse().ok())
@@ -64,7 +38,6 @@ pub fn task(folder: &Path, events: &Events) -> Result<()> {
     let index: usize =
         index.context("this command is started by Slurm, for `leakmeter run --executor slurm`")?;
     job.asks = ShardSlice { index, count: tasks }.of(job.asks).collect();
-    job.tool.strict |= strict;
     let logs = folder.join(format!("task-{index}"));
     std::fs::create_dir_all(&logs)?;
     let store = Store::in_memory()?;

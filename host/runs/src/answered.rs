@@ -1,0 +1,82 @@
+//! A stored run with its documents and answers at hand, for whatever must count them.
+
+use anyhow::{Result, ensure};
+use leakmeter_data::{DatasetSource, GENERATED, Spec, Typing, sample_hash};
+use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
+use leakmeter_protocol::scores::Scores;
+use leakmeter_protocol::tally::Unit;
+
+use crate::count::Tallies;
+use crate::{Archive, Run, RunContents};
+
+/// Counting knows only today's rules, so this is always under today's protocol.
+pub struct AnsweredRun {
+    pub run: Run,
+    pub contents: RunContents,
+    /// Its folder holds the scores of an earlier protocol.
+    is_recounted: bool,
+}
+
+impl AnsweredRun {
+    /// It says so if the run was made under an earlier protocol. The run's folder stays as it is.
+    pub fn open(mut run: Run, archive: &dyn Archive, events: &Events) -> Result<Self> {
+        let contents = archive.contents(&run)?;
+        let stored_under = run.account.protocol;
+        if !stored_under.is_current() {
+            bring_under_todays_rules(&mut run, &contents)?;
+            events.note(format_args!(
+                "note: {} was scored under protocol {stored_under}. Its stored answers are counted again here \
+                 under protocol {}, so the figures differ from its report. Its folder is left as it is.",
+                run.folder.display(),
+                Protocol::CURRENT
+            ));
+        }
+        Ok(Self { run, contents, is_recounted: !stored_under.is_current() })
+    }
+
+    /// Those that its folder keeps, with the documents' ids and groups. Without any, it counts.
+    pub fn tallies(&self) -> Result<Tallies> {
+        let kept = if self.is_recounted { None } else { self.run.kept_tallies()? };
+        let Some(mut tallies) = kept else { return Tallies::count(&self.run.account, &self.contents) };
+        let scores = self.run.scores()?;
+        let damaged = || {
+            format!(
+                "{}: the tallies are not those of the run. Run the study again",
+                self.run.folder.display()
+            )
+        };
+        ensure!(tallies.iter().map(|tally| &tally.name).eq(scores.datasets.keys()), damaged());
+        for tally in &mut tallies {
+            let stored = self.contents.datasets.iter().filter(|stored| stored.dataset == tally.name);
+            tally.units = stored.flat_map(|stored| &stored.documents).map(Unit::from).collect();
+            ensure!(tally.fits(Protocol::CURRENT, scores.settings.task), damaged());
+        }
+        Ok(Tallies { tallies, unlabelled: scores.unlabelled, ..Tallies::default() })
+    }
+
+    /// Those that go with [`Self::tallies`].
+    pub fn scores(&self, counted: &Tallies) -> Result<Scores> {
+        if self.is_recounted { Ok(counted.summarise(&self.run.account)) } else { self.run.scores() }
+    }
+}
+
+/// Gold gets its types anew. The documents, and each entry's own label map, stay those that ran.
+fn bring_under_todays_rules(Run { account, study, .. }: &mut Run, contents: &RunContents) -> Result<()> {
+    let experiment = &mut study.experiment;
+    for stored in &contents.datasets {
+        let Some(facts) = account.datasets.get_mut(&stored.dataset) else { continue };
+        let is_it = |spec: &&Spec| match DatasetSource::own(spec).name.as_str() {
+            "" => stored.dataset == GENERATED,
+            name => stored.dataset == name,
+        };
+        let Typing { gold_map, annotated, view } =
+            Typing::again(facts, experiment.data.iter().find(is_it), &experiment.mapping())?;
+        (facts.gold_map, facts.annotated, facts.view) = (gold_map, annotated, view);
+        facts.sample_hash = sample_hash(&stored.documents, &stored.annotations);
+    }
+    // Today's `strict` takes no answer that was made with a gap in its confinement.
+    experiment.strict &= !account.has_gaps_in_confinement();
+    account.recounted_from = Some(std::mem::replace(&mut account.protocol, Protocol::CURRENT));
+    Ok(())
+}
