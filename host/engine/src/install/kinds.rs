@@ -167,7 +167,7 @@ impl Installing<'_> {
             }
             Ok(())
         };
-        let model = self.models(("onnx", scripts_digest()), fetch)?;
+        let model = self.models(("onnx", revisions::key(&["model-scripts"])?), fetch)?;
         let library = runtime.onnx_runtime()?;
         self.use_runner("onnx", &[&text(&model), &text(&library)])?;
         self.done.runtime += &files::last_name(&library);
@@ -192,7 +192,7 @@ impl Installing<'_> {
                     let script = self.model_script(self.onnx_script("vectors.py")?, models);
                     script.step(&Python::shipped("onnx", self.installer)?).run()
                 };
-                let models = self.models(("vectors", scripts_digest()), extract)?;
+                let models = self.models(("vectors", revisions::key(&["model-scripts"])?), extract)?;
                 self.done.models.insert(models).join("vectors.txt")
             }
         };
@@ -246,11 +246,6 @@ impl Installing<'_> {
 
 pub(super) fn text(path: &Path) -> String {
     path.display().to_string()
-}
-
-/// A model is fetched again when the scripts that fetch it change.
-fn scripts_digest() -> String {
-    files::digest(&[files::tree_digest(&embedded::tree(ONNX_SCRIPTS))])
 }
 
 /// What a program needs to read: its own installation and, for a virtual environment, its Python's.
