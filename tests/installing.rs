@@ -18,7 +18,8 @@ fn with_only_a_newer_python_and_no_way_to_another_one_line_says_what_to_do() {
     let lab = Lab::new().with_program("python3", PYTHON_3_14);
     let only_that = lab.path("bin");
     let lab = lab.with("PATH", only_that.display());
-    let ran = lab.run("run --entry commonregex --n 5").exits(1);
+    let ran =
+        lab.run("run").exits(1).says("commonregex, datafog, presidio and scrubadub cannot be installed");
     assert_eq!(
         ran.err.lines().filter(|line| line.contains("`uv python install 3.13`")).count(),
         1,

@@ -76,19 +76,21 @@ impl Plan {
         let documents = datasets.iter().flat_map(|dataset| &dataset.documents).filter(|_| is_hinted);
         let languages = BTreeSet::from_iter(documents.map(|document| document.lang.as_str()));
         let mut all = InstalledEntries { entries: Vec::new(), not_run: BTreeMap::new() };
+        let mut names_by_cause = BTreeMap::<String, Vec<&str>>::new();
         for entry in &self.entries {
             match self.tool(entry, time_limit, readiness, &languages) {
                 Ok(tool) => all.entries.push(InstalledEntry { entry, tool }),
                 Err(error) => {
-                    let message = format!("{} cannot be installed, and is left out: {error:#}", entry.name());
-                    if self.default_entries {
-                        self.events.warn(message)
-                    } else {
-                        self.events.error(message)
-                    }
+                    names_by_cause.entry(format!("{error:#}")).or_default().push(entry.name());
                     all.not_run.insert(entry.name().into(), NOT_INSTALLED.into());
                 }
             }
+        }
+        for (cause, names) in names_by_cause {
+            let verb = if names.len() == 1 { "is" } else { "are" };
+            let message =
+                format!("{} cannot be installed, and {verb} left out: {cause}", wording::and(names));
+            if self.default_entries { self.events.warn(message) } else { self.events.error(message) }
         }
         all
     }
