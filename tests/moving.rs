@@ -27,7 +27,7 @@ fn a_study_runs_under_todays_rules_and_says_once_what_that_changes() {
 
         lab.write(&file, format!("protocol = 7\n{text}"));
         lab.run(&format!("run {file}")).exits(2).says(".toml:1: this leakmeter does not know protocol 7");
-        lab.run(&format!("run {file} --protocol 1")).exits(2).says("--protocol");
+        lab.run(&format!("run {file} --protocol 1")).exits(2).says("Leave this out");
     }
 }
 
@@ -82,6 +82,30 @@ fn diff_recounts_a_run_and_refuses_a_bundle_whose_counts_are_of_other_rules() {
         assert!(changes.iter().all(|change| change["verdict"] == "same" && change["paired"] == true));
     }
     lab.run(&format!("diff bundles/{name} today")).exits(2).says("protocol 1");
+}
+
+#[test]
+fn a_recount_ignores_the_labels_that_the_entry_ignores_today() {
+    let lab = first_release();
+    lab.edit("entries/finder/entry.toml", "[run]", "ignore_labels = [\"name\"]\n[run]");
+    lab.run("run detect-scores-and-ids.toml --reason names-are-public --out today").exits(0);
+    lab.run("publish runs/detect-scores-and-ids --out again").exits(0);
+    assert_keeps(&lab, "again/default/scores.json", "today/scores.json");
+    assert!(lab.read("again/default/scores.json").contains("ignore_labels"));
+}
+
+#[test]
+fn diff_refuses_a_recount_of_other_documents() {
+    let lab = first_release();
+    lab.run("run detect-scores-and-ids.toml --n 3 --out today").exits(0);
+    lab.run("diff runs/detect-scores-and-ids today").exits(2).says("were drawn under protocol 1");
+}
+
+#[test]
+fn an_own_file_is_not_taken_for_the_public_dataset_that_has_since_got_its_name() {
+    let lab = first_release();
+    lab.edit("detect-scores-only.toml", "[[data]]", "[[data]]\nname = \"dab\"");
+    lab.run("run detect-scores-only.toml").exits(2).says("Give your own file another `name`");
 }
 
 #[test]

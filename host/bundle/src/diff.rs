@@ -125,6 +125,13 @@ fn ensure_scored_alike(a: &Account, b: &Account, events: &Events) -> Result<()> 
             events.warn(format_args!("B has no dataset {name}, so nothing is compared on it"));
             continue;
         };
+        if let Some(earlier) = a.recounted_from.xor(b.recounted_from) {
+            ensure!(
+                before.sample_hash == after.sample_hash && before.public == after.public,
+                "one side's documents and gold of {name} were drawn under protocol {earlier}, and are not the \
+                 other's, so a difference would not be the tools'. Run its study again: stored answers are reused"
+            );
+        }
         if !after.labelling.is_empty() {
             events.note(format_args!("{name}: {}", after.labelling.caveat()));
         }

@@ -314,12 +314,15 @@ impl Verification {
             )),
             Rescored::OtherData => self.faults.push(other_sample),
             Rescored::EarlierRules => self.not_checked.push(format!(
-"{track}, {name}: that the counts follow from the predictions, with or without --data. They were made \
- under protocol {}, and this leakmeter counts only under protocol {}",
-account.protocol,
-Protocol::CURRENT
-)),
-Rescored::OtherSample => self.not_checked.push(other_sample),
+                "{track}, {name}: that the counts follow from the predictions, with or without --data. They \
+                 were made under protocol {}, and this leakmeter counts only under protocol {}",
+                account.protocol,
+                Protocol::CURRENT
+            )),
+            Rescored::OtherSample => self.not_checked.push(match account.recounted_from {
+                Some(earlier) => format!("{other_sample}, which protocol {earlier} drew by other rules"),
+                None => other_sample,
+            }),
             Rescored::SameCounts => self
                 .checked
                 .push(format!("{track}, {name}: the per-document counts, from the predictions and the data")),

@@ -1,6 +1,7 @@
 //! The commands, and which file runs each.
 
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use leakmeter_engine::entry::EntryManifest;
 
@@ -91,7 +92,14 @@ enum Command {
 impl Cli {
     /// It ends the process on bad usage, and after the help.
     pub fn from_arguments() -> Self {
-        let matches = help::tidied(Self::command()).get_matches();
+        let matches = help::tidied(Self::command()).try_get_matches().unwrap_or_else(|mut error| {
+            if error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string() == "--protocol") {
+                error.remove(ContextKind::SuggestedArg);
+                let tip = "there is one set of rules. Leave this out".into();
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+            }
+            error.exit()
+        });
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 

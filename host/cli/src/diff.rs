@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use leakmeter_bundle::diff::{Change, Diff, Doubt, Trend, diff};
-use leakmeter_engine::store::HomeArchive;
+use leakmeter_engine::workflow::archive::HomeArchive;
 use leakmeter_messages::Events;
 use leakmeter_protocol::Protocol;
 use leakmeter_report::model::{Block, Cell, table, title_of, unit_of};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use leakmeter_engine::store::HomeArchive;
+use leakmeter_engine::workflow::archive::HomeArchive;
 use leakmeter_files as files;
 use leakmeter_files::Home;
 use leakmeter_messages::Events;

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use leakmeter_engine::store::HomeArchive;
+use leakmeter_engine::workflow::archive::HomeArchive;
 use leakmeter_export::{Detail, Export, TableFormat};
 use leakmeter_files::Home;
 use leakmeter_files::toml_file::word;

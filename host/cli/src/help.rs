@@ -26,11 +26,20 @@ const UNUSED: [(&[&str], &[&str]); 8] = [
     (&["completions"], &[JSON]),
 ];
 
+/// Shared flags that mean something else to one command.
+const OWN_WORDS: [(&str, &str, &str); 2] = [
+    ("speed", "n", "The most documents of each language [default: 100]"),
+    ("tune", "out", "With --shard, the folder for the shard"),
+];
+
 const JSON: &str = "json";
 
 pub fn tidied(mut cli: Command) -> Command {
     for (path, unused) in UNUSED {
         cli = hiding(cli, path, unused);
+    }
+    for (command, flag, help) in OWN_WORDS {
+        cli = cli.mut_subcommand(command, |own| own.mut_arg(flag, |flag| flag.help(help)));
     }
     let template = template(&cli);
     cli.help_template(template)

@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use leakmeter_engine::store::HomeArchive;
+use leakmeter_engine::workflow::archive::HomeArchive;
 use leakmeter_engine::workflow::label::{LabelRequest, Next};
 use leakmeter_engine::workflow::label_by_model::LabelledByModel;
 use leakmeter_files::Home;

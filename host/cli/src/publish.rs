@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use leakmeter_bundle::publish::{Publication, publish};
 use leakmeter_engine::entry::EntryManifest;
-use leakmeter_engine::store::HomeArchive;
+use leakmeter_engine::workflow::archive::HomeArchive;
 use leakmeter_files::Home;
 use leakmeter_messages::{Events, wording};
 use leakmeter_runs::StudyRuns;

@@ -37,7 +37,7 @@ pub fn execute(plan: &Plan, executor: &Executor, json: bool) -> Result<Status> {
             plan.file.as_ref().map_or("(the same flags)".into(), |file| wording::quoted(file.display()));
         let texts = wording::count(documents);
         console::note(format_args!(
-            "\nTuned on {texts} dev documents , and frozen in {}\nNext: leakmeter run {study} --track tuned",
+            "\nTuned on {texts} dev documents, and frozen in {}\nNext: leakmeter run {study} --track tuned",
             plan.frozen_file().display()
         ));
     }

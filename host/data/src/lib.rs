@@ -33,6 +33,6 @@ pub use facts::DatasetFacts;
 pub use known_facts::FactsSummary;
 pub use labelling::Labelling;
 pub use source::{DatasetSource, Origin};
-pub use spec::{GENERATED, Spec};
+pub use spec::{GENERATED, JOINED_LATER, Spec};
 pub use type_choice::TypeChoice;
 pub use typing::{Mapping, Typing};

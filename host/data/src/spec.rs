@@ -55,7 +55,7 @@ impl Spec {
 }
 
 /// The datasets that joined the catalogue after it was first released.
-const JOINED_LATER: [&str; 4] = ["asq-phi", "dab", "pupa", "tab-144"];
+pub const JOINED_LATER: [&str; 4] = ["asq-phi", "dab", "pupa", "tab-144"];
 
 impl std::str::FromStr for Spec {
     type Err = std::convert::Infallible;

@@ -14,19 +14,19 @@ pub fn cautions(account: &Account) -> Vec<String> {
     for why in &account.exploratory {
         cautions.push(format!("This run is exploratory, and cannot be published as a comparison: {why}."));
     }
-    if !account.protocol.is_current() {
+    let protocol = account.protocol;
+    if !protocol.is_current() {
         cautions.push(format!(
-"These scores are under protocol {}. Run the study again for those of protocol {}; stored answers are reused.",
-account.protocol,
-Protocol::CURRENT
-));
+            "These scores are under protocol {protocol}. Run the study again for those of protocol {}; stored \
+             answers are reused.",
+            Protocol::CURRENT
+        ));
     }
     if let Some(earlier) = account.recounted_from {
         cautions.push(format!(
-"Its documents, label maps and settings are those of a run under protocol {earlier}. The answers were counted \
- again under protocol {}.",
-account.protocol
-));
+            "Its documents, label maps and settings are those of a run under protocol {earlier}. The answers \
+             were counted again under protocol {protocol}."
+        ));
     }
     for (name, why) in &account.not_run {
         cautions.push(format!("{name} is left out: it {why}."));

@@ -1,12 +1,17 @@
 //! A stored run with its documents and answers at hand, for whatever must count them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use leakmeter_data::{DatasetSource, GENERATED, Spec, Typing, sample_hash};
 use leakmeter_messages::Events;
 use leakmeter_protocol::Protocol;
+use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::labels::OTHER;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tally::Unit;
 
+use crate::account::EntryFacts;
 use crate::count::Tallies;
 use crate::{Archive, Run, RunContents};
 
@@ -24,6 +29,7 @@ impl AnsweredRun {
         let contents = archive.contents(&run)?;
         let stored_under = run.account.protocol;
         if !stored_under.is_current() {
+            restore_ignored_labels(&mut run, &contents, archive);
             bring_under_todays_rules(&mut run, &contents)?;
             events.note(format_args!(
                 "note: {} was scored under protocol {stored_under}. Its stored answers are counted again here \
@@ -58,6 +64,23 @@ impl AnsweredRun {
     /// Those that go with [`Self::tallies`].
     pub fn scores(&self, counted: &Tallies) -> Result<Scores> {
         if self.is_recounted { Ok(counted.summarise(&self.run.account)) } else { self.run.scores() }
+    }
+}
+
+/// The run dropped every span without a type, and so noted no `ignore_labels`. An entry whose manifest is gone
+/// goes on ignoring all of those, and its row says so.
+fn restore_ignored_labels(run: &mut Run, contents: &RunContents, archive: &dyn Archive) {
+    for (name, facts) in run.account.entries.clone() {
+        let without_type = || {
+            let answers = contents.datasets.iter().filter_map(|stored| stored.answers.get(&name)).flatten();
+            let labels = answers.flat_map(Answer::spans).map(|span| span.label.as_str());
+            let untyped = labels.filter(|label| facts.labels.get(label).is_none_or(|target| target == OTHER));
+            Vec::from_iter(BTreeSet::from_iter(untyped).into_iter().map(String::from))
+        };
+        if facts.task.gives_spans() && facts.combined.is_none() {
+            let ignore_labels = archive.ignored_labels(run, &name).unwrap_or_else(without_type);
+            run.account.entries.insert(name, EntryFacts { ignore_labels, ..facts });
+        }
     }
 }
 

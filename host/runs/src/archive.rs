@@ -10,6 +10,8 @@ use crate::answers::RunContents;
 /// What a home remembers of its runs. Bundles ask through this, and so need no store of their own.
 pub trait Archive {
     fn contents(&self, run: &Run) -> Result<RunContents>;
+    /// The labels that one of the run's entries ignores today. `None` if its manifest is gone.
+    fn ignored_labels(&self, run: &Run, entry: &str) -> Option<Vec<String>>;
     /// The ledger's looks of the run's study.
     fn looks(&self, run: &Run) -> Result<Vec<Look>>;
     /// All that the ledger has been made to forget, of any study.

@@ -144,10 +144,10 @@ pub fn warn_of_unmapped(
             let is_short = label.len() <= 48 && label.split(' ').count() <= 3;
             let label = if is_short { label.as_str() } else { "(a long label)" };
             events.warn(format_args!(
-"nothing maps {entry}'s label `{label}`, so its {} spans in {dataset} mask, but have no type. To give \
- them one, {}",
-wording::count(spans),
-remedy(label)
+                "nothing maps {entry}'s label `{label}`, so its {} spans in {dataset} mask, but have no type. \
+                 To give them one, {}",
+                wording::count(spans),
+                remedy(label)
             ));
         }
         if labels.len() > SHOWN {

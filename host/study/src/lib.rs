@@ -22,13 +22,23 @@ pub use judge::{JudgeScale, JudgeSpec, Role};
 use leakmeter_files as files;
 use leakmeter_files::toml_file::TomlFile;
 
+use leakmeter_data::{DatasetSource, JOINED_LATER, Spec};
 use leakmeter_messages::Events;
+use leakmeter_protocol::Protocol;
 pub use reference::second_name;
 pub use resources::{Device, Resources};
 
 pub use study::{LocalOptions, Study};
 
 pub const TEMPLATE: &str = include_str!("template.toml");
+
+/// A user's own file would then get that dataset's label map, and its ids would be published.
+fn would_pass_for_a_copy(spec: &Spec) -> bool {
+    let is_own = || {
+        DatasetSource::find(&Spec { name: None, ..spec.clone() }).is_ok_and(|found| found.manifest.is_none())
+    };
+    spec.path.is_some() && spec.name.as_deref().is_some_and(|name| JOINED_LATER.contains(&name)) && is_own()
+}
 
 impl Study {
     /// The study, and its file, which goes on collecting mistakes.
@@ -49,8 +59,20 @@ impl Study {
         if let Some(change) = change.filter(|_| !file.has_mistakes()) {
             events.note(format_args!("note: {name} {change}"));
         }
+        let named_protocol = keys.protocol;
         let mut study = Self::from(keys);
         study.anchor(std::path::absolute(path)?.parent().context("a study is a file in a folder")?);
+        if !files::upgrade::protocol_of_study(named_protocol).is_current() {
+            for spec in study.experiment.data.iter().filter(|spec| would_pass_for_a_copy(spec)) {
+                let name = spec.name.as_deref().unwrap_or_default();
+                let today = Protocol::CURRENT;
+                let words = format!(
+                    "`{name}` has since become a public dataset's name. Give your own file another `name`. If it \
+                     is a copy of that dataset, write `protocol = {today}` in the study"
+                );
+                file.mistake(&["data"], words);
+            }
+        }
         Ok((study, file))
     }
 }

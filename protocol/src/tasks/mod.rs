@@ -1,5 +1,6 @@
 //! The tasks. Each has a module that says what a tool is asked, and how its answers are counted.
-//! [`crate::Scoring`] says how entries are then compared. Other code reads those [`Rules`], or matches on every task by name.
+//! [`crate::Scoring`] says how entries are then compared.
+//! Other code reads those [`Rules`], or matches on every task by name.
 
 pub mod clean;
 pub mod detect;

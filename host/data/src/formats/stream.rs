@@ -115,7 +115,7 @@ impl Stream {
         ensure!(
             !stream.start(8)?.contains('\0'),
             "{name} is not text, or is UTF-32, or UTF-16 without a byte-order mark. Save it as UTF-8, or name its \
- encoding, as in --encoding utf-16le"
+                 encoding, as in --encoding utf-16le"
         );
         Ok(stream)
     }

@@ -82,13 +82,16 @@ impl Installing<'_> {
                 self.installer.events.note(format_args!("{name} is about {gigabytes} GB to download."));
             }
             let pipeline = spacy::download(self.entry, prepare, self.installer)?;
-let mut step = self.model_script(self.done.folder.join(prepare), models).step(python);
-step.command.envs(pipeline.iter().map(|pipeline| ("LEAKMETER_MODEL_FOLDER", pipeline.folder.path())));
+            let mut step = self.model_script(self.done.folder.join(prepare), models).step(python);
+            step.command.envs(pipeline.iter().map(|own| ("LEAKMETER_MODEL_FOLDER", own.folder.path())));
             step.run().map_err(|error| match error.to_string().contains("FileNotFoundError") {
-                true => anyhow::anyhow!("{error:#}\n  It runs on a copy of its folder, without hidden files, Markdown or linked folders"),
+                true => anyhow::anyhow!(
+                    "{error:#}\n  It runs on a copy of its folder, without hidden files, Markdown or linked \
+                     folders"
+                ),
                 false => error,
             })?;
-            pipeline.map_or(Ok(()), |pipeline| files::write(&models.join("origin.txt"), pipeline.origin.as_bytes()))
+            pipeline.map_or(Ok(()), |own| files::write(&models.join("origin.txt"), own.origin.as_bytes()))
         })
     }
 

@@ -4,21 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use leakmeter_data::Dataset;
-use leakmeter_files::Home;
 use leakmeter_protocol::document::{Annotations, Document};
-use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFacts;
 use leakmeter_protocol::text::sha256_hex;
-use leakmeter_runs::account::Erasure;
 use leakmeter_runs::rewrites::Rewrites;
-use leakmeter_runs::{Archive, Run, RunContents, StoredAnswers, StoredHashes};
+use leakmeter_runs::{Run, RunContents, StoredAnswers, StoredHashes};
 use rayon::prelude::*;
 use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Store;
-use super::ledger::Ledger;
 
 /// SQLite limits a value to a gigabyte.
 const PIECE_BYTES: usize = 64 << 20;
@@ -118,26 +114,5 @@ impl Store {
         let bytes = Some(pieces.concat()).filter(|bytes| sha256_hex(bytes) == hash);
         let value = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         value.with_context(|| format!("the store's copy of {dataset} is damaged. Run the study again"))
-    }
-}
-
-/// The store and the ledger of this machine's home. Neither is opened until it is needed.
-pub struct HomeArchive;
-
-impl Archive for HomeArchive {
-    fn contents(&self, run: &Run) -> Result<RunContents> {
-        Store::open(&Home::locate()?)?.contents(run)
-    }
-
-    fn looks(&self, run: &Run) -> Result<Vec<Look>> {
-        Ledger::open(&Home::locate()?)?.looks(&run.study_key)
-    }
-
-    fn erasures(&self) -> Result<Vec<Erasure>> {
-        Ledger::open(&Home::locate()?)?.erasures()
-    }
-
-    fn explain_looks(&self, run: &Run, reason: &str) -> Result<()> {
-        Ledger::open(&Home::locate()?)?.explain(&run.study_key, reason)
     }
 }

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
-pub use contents::HomeArchive;
 use database::{Database, Schema};
 pub use keys::{AskKey, ToolKey};
 use leakmeter_files::{Home, InUse};

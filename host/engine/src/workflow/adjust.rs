@@ -87,7 +87,7 @@ impl Plan {
 }
 
 /// The key of a sweep takes the values to sweep over. `ignore_labels` is the host's, so no tool runs again.
-fn change_setting(manifest: &mut EntryManifest, key: &str, value: &Value) -> Result<()> {
+pub(super) fn change_setting(manifest: &mut EntryManifest, key: &str, value: &Value) -> Result<()> {
     if key == IGNORE_LABELS && !manifest.config.contains_key(key) {
         let labels = if value.is_string() { Value::from([value.clone()]) } else { value.clone() };
         manifest.ignore_labels = serde_json::from_value(labels).ok().with_context(|| {

@@ -119,7 +119,7 @@ pub fn read(plan: &Plan) -> Result<Frozen> {
     ensure!(
         tuned_under == Protocol::CURRENT.to_string(),
         "the frozen file {} is stale: it was tuned under protocol {tuned_under}, and this leakmeter runs protocol {}. \
- Run {} again, which reuses stored answers (rule: Tracks). It chose:\n  {}",
+             Run {} again, which reuses stored answers (rule: Tracks). It chose:\n  {}",
         path.display(),
         Protocol::CURRENT,
         tune_command(plan),

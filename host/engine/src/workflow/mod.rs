@@ -1,6 +1,7 @@
 //! The ways through the stages: comparing, tuning, recommending and timing, here or on a cluster. Start at `compare`.
 
 mod adjust;
+pub mod archive;
 pub mod attack;
 pub mod check;
 mod combination;

@@ -24,7 +24,8 @@ use super::repair::Repairer;
 use crate::install::Installer;
 use crate::judging::{JudgeOptions, LikenessMeter, LocalModels, Panel, correlations};
 use crate::schedule::Scheduler;
-use crate::store::{HomeArchive, Store};
+use crate::store::Store;
+use crate::workflow::archive::HomeArchive;
 
 /// By entry, the answers of each draw after the first.
 pub(super) type FurtherDraws = BTreeMap<String, Vec<Vec<Answer>>>;

@@ -231,10 +231,11 @@ pub(super) fn join<'a>(slices: impl IntoIterator<Item = &'a Outcome>, asks: usiz
 pub(super) fn merge(shards: &[Shard], jobs: &[Job], events: &Events) -> Result<Vec<Option<Outcome>>> {
     let earlier = shards.first().map(|first| first.protocol).filter(|protocol| !protocol.is_current());
     if let Some(earlier) = earlier {
+        let today = Protocol::CURRENT;
         events.note(format_args!(
-"note: these shards were made under protocol {earlier}. Their answers are counted under protocol {}.",
-Protocol::CURRENT
-));
+            "note: these shards were made under protocol {earlier}. Their answers are counted under protocol \
+             {today}."
+        ));
     }
     let outcome = |job: &Job| {
         if shards.iter().all(|shard| shard.left_out.contains(&job.tool.name)) {

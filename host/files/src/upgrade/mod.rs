@@ -1,5 +1,5 @@
-//! How what an earlier release stored becomes today's, once, as it is opened. No other module knows
-//! what those releases wrote, and no stored file is rewritten.
+//! How what an earlier release stored becomes today's, once, as it is opened. No stored file is
+//! rewritten.
 //!
 //! A JSON file has a [`History`]. [`keys`] has the hashes under which earlier releases filed things.
 
@@ -96,7 +96,8 @@ pub fn change_of_meaning(named: Option<Protocol>, task: Task, objective: Option<
     let written_for = Some(protocol_of_study(named)).filter(|protocol| !protocol.is_current())?;
     let changes = match task {
         Task::Detect => {
-            "tools rank by missed values, not by the leak rate; dates count, unless `types` leaves them out; and \
+            "tools rank by missed values, not by the leak rate; dates count, unless `types` leaves them out; so does \
+             each annotator's gold; a file that is all marked as test has no dev part; and \
              spans that map to OTHER mask, unless the entry lists their label in `ignore_labels`"
         }
         Task::Rewrite => {

@@ -89,12 +89,6 @@ impl<'a> Detection<'a> {
         self.gold_of(document, &document.spans)
     }
 
-    /// The first annotator's gold, ready for a [`super::Scorer`].
-    pub fn first_annotated(&self, document: &'a Document) -> Annotated<'a> {
-        let (annotator, spans) = self.annotations_of(document).next().unwrap_or(("", &document.spans));
-        self.annotated_by(document, annotator, spans)
-    }
-
     /// The gold of each annotator that counts, in name order.
     pub fn every_annotated(&self, document: &'a Document) -> Vec<Annotated<'a>> {
         let annotated = |(annotator, spans)| self.annotated_by(document, annotator, spans);

@@ -28,7 +28,7 @@ use rounds::AttackOptions;
 
 use super::score::PredictionFiles;
 use crate::judging::{LocalModels, chosen_encoders};
-use crate::store::HomeArchive;
+use crate::workflow::archive::HomeArchive;
 
 pub enum AttackTarget<'a> {
     /// With the name of one of its datasets, unless it has only one.
