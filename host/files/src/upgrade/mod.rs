@@ -43,7 +43,7 @@ impl History {
     }
 }
 
-/// Whatever names no protocol is of protocol 1.
+/// Whatever names no protocol was written while there was only the first.
 const UNNAMED_PROTOCOL: u32 = 1;
 
 /// A damaged file may lack the object. Reading it then fails as it would have.
