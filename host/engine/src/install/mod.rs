@@ -13,7 +13,7 @@ mod node;
 mod python;
 mod python_kinds;
 mod pytorch;
-mod revisions;
+pub(crate) mod revisions;
 mod spacy;
 mod step;
 

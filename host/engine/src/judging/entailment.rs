@@ -79,12 +79,14 @@ impl<'a> EntailmentJudge<'a> {
             folder if entry::is_path(folder) => files::path_digest(folder.as_ref())?,
             repository => repository.into(),
         };
+        let script = embedded::text("adapters/runners/entailment/adapter.py")?;
         let short_name = model_name.trim_end_matches('/').rsplit('/').next().unwrap_or(MODEL);
         Ok(Self {
             name: spec.name.clone().unwrap_or(short_name.into()),
             spec: spec.clone(),
             options,
-            fingerprint: files::digest(&(weights, embedded::text("adapters/runners/entailment/adapter.py")?)),
+            fingerprint: files::digest(&(weights, script))
+                + &crate::install::revisions::key(&["entailment"])?,
             model_name,
             models,
             model: Mutex::default(),

@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::digest;
 
 /// Before revisions, an SDK or a runner was known by the hash of its source. These are the last such hashes.
-const SOURCE_HASHES: [(&str, &str); 8] = [
+const SOURCE_HASHES: [(&str, &str); 9] = [
+    ("entailment@1", ""),
     ("model-scripts@1", "80e06e1adf737c161933b9d6eb90fbc5c8e520a5a00ef9749d13c678028e4f0a"),
     ("python-sdk@1", "b62057ff47df729c0bd284d91a2bbd09eb85d30c737e69866dfa0c242bdc9988"),
     ("node-sdk@1", "dddf8fd1ac138d2cd670f7e5b2fb124fe33cda82665c3938e35897c8013dbf5f"),
