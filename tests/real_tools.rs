@@ -77,7 +77,7 @@ fn nine_real_tools_pass_their_checks_and_are_compared_confined_on_public_data() 
     ));
     assert_no_failures(&scored, 9);
     let from_presidio_json = lab.json(&format!(
-        "run {} --data {} --part all --n all --types -DATE",
+        "run {} --data {} --part all --n all --types -DATE,-AGE,-DEMOGRAPHIC,-TITLE",
         flags(&DETECTORS[..3]),
         public("data/presidio-synth/synth_dataset_v2.json")
     ));
@@ -97,10 +97,12 @@ fn one_study_is_tuned_and_run_on_both_tracks_with_real_tools_on_public_data() {
         .map(|file| format!("[[data]]\npath = {:?}\n", public(&format!("data/{file}"))))
         .concat();
     let entries = r#"entries = ["presidio", "scrubadub", "bert-base-ner"]"#;
+    // The model has no other types, and its recall far into a document is what is tested.
+    let types = r#"types = ["PERSON", "LOCATION", "ORGANISATION"]"#;
     let sizes = format!("n = {}\ndev_n = {}", documents(6, 20), documents(2, 5));
     lab.write(
         "study.toml",
-        format!("{entries}\n{sizes}\nreason = \"a test\"\n{data}[[data]]\nname = \"generated\"\n"),
+        format!("protocol = 2\n{entries}\n{types}\n{sizes}\nreason = \"a test\"\n{data}[[data]]\nname = \"generated\"\n"),
     );
     lab.run("tune study.toml").exits(0);
     for track in ["untuned", "tuned"] {
