@@ -10,9 +10,10 @@ fn rewriting_repair_and_judging_run_against_a_real_model() {
     let lab = Lab::equipped();
     let url = std::env::var("LEAKMETER_TEST_LLM").unwrap();
     lab.records("notes.jsonl", (0..2).map(|at| crate::lab::note(at, "")));
+    // Each role has its controls, which take a small model minutes. Repair needs only this one.
     let line = format!(
         "run --task rewrite --entry llm-rewriter --entry datafog --endpoint llm-rewriter={url} --judge \
-         {url},max_tokens=200 --data notes.jsonl --part all --max-repair-iterations 1"
+         {url},max_tokens=200,roles=leakage --data notes.jsonl --part all --max-repair-iterations 1"
     );
     let scored = lab.json(&format!("{line} --set llm-rewriter.max_tokens=200"));
     let judge = &scored["account"]["judging"]["judges"][0];
