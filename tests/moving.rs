@@ -95,6 +95,30 @@ fn a_recount_ignores_the_labels_that_the_entry_ignores_today() {
 }
 
 #[test]
+fn a_recount_makes_a_combination_again_or_leaves_it_out() {
+    let lab = Lab::new();
+    lab.notes(40).entry("mail", "names = false").patterns("words", "PERSON = 'Ida', WORD = 'item'", "");
+    // No release's files hold such a run, so today's is marked as one.
+    let earlier = |entries: &str| {
+        lab.run(&format!("run --data notes.jsonl {entries} --out earlier")).exits(0);
+        let mut run: Value = serde_json::from_str(&lab.read("earlier/run.json")).unwrap();
+        run["account"]["protocol"] = 1.into();
+        lab.write("earlier/run.json", run.to_string());
+    };
+    let all = "--entry ./mail --entry ./words --entry ./mail+./words";
+    earlier(all);
+    lab.edit("words/entry.toml", "[run]", "ignore_labels = [\"WORD\"]\n[run]");
+    lab.run(&format!("run --data notes.jsonl {all} --out today")).exits(0);
+    let changes = lab.json("diff earlier today")["changes"].take();
+    let changes = changes.as_array().unwrap();
+    assert!(changes.iter().any(|change| change["entry"] == "mail+words"));
+    assert!(changes.iter().all(|change| change["verdict"] == "same"), "{changes:?}");
+
+    earlier("--entry ./mail --entry ./mail+./words");
+    lab.run("errors earlier").exits(0).says("mail+words is left out");
+}
+
+#[test]
 fn diff_refuses_a_recount_of_other_documents() {
     let lab = first_release();
     lab.run("run detect-scores-and-ids.toml --n 3 --out today").exits(0);

@@ -11,7 +11,7 @@ use leakmeter_protocol::labels::OTHER;
 use leakmeter_protocol::scores::Scores;
 use leakmeter_protocol::tally::Unit;
 
-use crate::account::EntryFacts;
+use crate::account::{Account, EntryFacts};
 use crate::count::Tallies;
 use crate::{Archive, Run, RunContents};
 
@@ -26,17 +26,21 @@ pub struct AnsweredRun {
 impl AnsweredRun {
     /// It says so if the run was made under an earlier protocol. The run's folder stays as it is.
     pub fn open(mut run: Run, archive: &dyn Archive, events: &Events) -> Result<Self> {
-        let contents = archive.contents(&run)?;
+        let mut contents = archive.contents(&run)?;
         let stored_under = run.account.protocol;
         if !stored_under.is_current() {
             restore_ignored_labels(&mut run, &contents, archive);
             bring_under_todays_rules(&mut run, &contents)?;
+            combine_again(&mut run.account, &mut contents)?;
             events.note(format_args!(
                 "note: {} was scored under protocol {stored_under}. Its stored answers are counted again here \
                  under protocol {}, so the figures differ from its report. Its folder is left as it is.",
                 run.folder.display(),
-                Protocol::CURRENT
-            ));
+Protocol::CURRENT
+));
+            for (name, why) in &run.account.not_run {
+                events.note(format_args!("{name} is left out: it {why}."));
+            }
         }
         Ok(Self { run, contents, is_recounted: !stored_under.is_current() })
     }
@@ -82,6 +86,39 @@ fn restore_ignored_labels(run: &mut Run, contents: &RunContents, archive: &dyn A
             run.account.entries.insert(name, EntryFacts { ignore_labels, ..facts });
         }
     }
+}
+
+/// A combination's stored answers lack its members' spans without a type. It is made again from its members, or
+/// left out if the run does not hold each as a plain entry of its own.
+fn combine_again(account: &mut Account, contents: &mut RunContents) -> Result<()> {
+    let entries = account.entries.clone();
+    for (name, facts) in &entries {
+        let Some(mut combined) = facts.combined.clone().filter(|_| account.settings.task.gives_spans())
+        else {
+            continue;
+        };
+        let is_whole = combined.members.iter_mut().all(|member| {
+            let own = entries.get(&member.name).filter(|own| own.combined.is_none());
+            own.map(|own| member.facts.ignore_labels = own.ignore_labels.clone()).is_some()
+        });
+        if !is_whole {
+            account
+                .leave_out(name, "cannot be counted again without its members' answers. Run the study again");
+            contents.datasets.iter_mut().for_each(|stored| drop(stored.answers.remove(name)));
+            continue;
+        }
+        for stored in &mut contents.datasets {
+            let answers = combined.answers(&account.datasets[&stored.dataset], stored)?;
+            stored.answers.insert(name.clone(), answers);
+        }
+        account.entries.insert(name.clone(), combined.into_facts());
+    }
+    ensure!(
+        entries.is_empty() || !account.entries.is_empty(),
+        "the run holds only combinations under earlier rules, which cannot be counted again. Run the study \
+         again: stored answers are reused"
+    );
+    Ok(())
 }
 
 /// Gold gets its types anew. The documents, and each entry's own label map, stay those that ran.
