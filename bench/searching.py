@@ -49,7 +49,7 @@ def prepare(lab: Lab) -> Measurement:
     def command(with_grids: bool) -> list[str]:
         name = "searching-grids" if with_grids else "searching"
         study = lab.cached(name, lambda folder: write_study(folder, count, with_grids))
-        words = ["recommend", str(study / "study.toml"), "--dev-n=all", "--json", replay.REASON]
+        words = ["recommend", str(study / "study.toml"), "--dev-n=all", "--json"]
         lab.leakmeter(*words)
         return words
 
@@ -58,8 +58,10 @@ def prepare(lab: Lab) -> Measurement:
         found = runs[0].json()
         require("Running " not in runs[0].messages, "an entry ran again")
         require(found["dev_documents"] == count, f"it searched {found['dev_documents']} documents")
+        steps = len(found["choice"]["steps"])
+        require(steps > 0, "the choice has no step")
         work = f"`recommend`, {what} on {count:,} stored documents: {found['tried']:,} choices"
-        return table.under(work, min(run.seconds for run in runs), 10, "s")
+        return table.under(f"{work}, {steps} steps", min(run.seconds for run in runs), 20, "s")
 
     plain, with_grids = command(False), command(True)
     return lambda: [row(plain, "15 entries"), row(with_grids, "15 entries with 12 thresholds each")]

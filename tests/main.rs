@@ -16,6 +16,7 @@ mod doubts;
 mod export;
 mod exports;
 mod faults;
+mod fitted;
 mod forgery;
 mod gate;
 mod gpu;

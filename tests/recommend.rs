@@ -105,14 +105,14 @@ fn it_says_what_to_deploy_what_is_left_what_each_member_adds_and_what_that_costs
 }
 
 #[test]
-fn a_second_choice_on_the_same_test_documents_needs_a_reason() {
+fn a_second_choice_on_the_same_test_documents_needs_no_reason_and_is_counted() {
     let lab = lab();
     lab.write("study.toml", "protocol = 2\nresamples = 200\n[[data]]\npath = \"notes.jsonl\"");
     for _ in 0..2 {
         lab.run("recommend study.toml --entry ./mail").exits(0);
     }
-    lab.run("recommend study.toml --entry ./mail+./names").exits(2).says("recommended (").says("--reason");
-    let found = lab.json("recommend study.toml --entry ./mail+./names --reason more");
+    lab.run("recommend study.toml --entry ./mail+./names").exits(0).says("judged 2 choices");
+    let found = lab.json("recommend study.toml --entry ./mail+./names");
     lab.run(&format!("publish {} --out bundle", found["run"].as_str().unwrap())).exits(0);
     lab.run("verify bundle").exits(0);
 }

@@ -318,6 +318,7 @@ fn a_recommendation_is_made_again_and_its_entry_gives_the_counts_that_it_reporte
     // The third entry would now be chosen, to mend a blind spot. Then a tool would have to run.
     let entries = "--entry entries/names --entry entries/digits";
     let line = format!("recommend --data notes.jsonl {entries} --resamples 200 --max-overmask 0.3 --json");
+    let line = line + " --no-patterns";
     let again = lab.run(&line).exits(0).never_says("Running ").json();
     for part in ["members", "test"] {
         assert_eq!(first_change(&again["choice"][part], &released["choice"][part]), None);

@@ -83,7 +83,7 @@ fn a_written_choice_has_the_endpoint_the_map_and_the_switches_that_were_confirme
         "name = \"named\"\n[run]\ncombine = [\"../service\"]\ntypes = { PERSON = \"service\" }",
     );
     let flags = format!("--endpoint service={} --map WHO=PERSON --long-documents chunked", right.address);
-    let found = lab.json(&format!("{RECOMMEND} --entry ./named {flags} --out choice"));
+    let found = lab.json(&format!("{RECOMMEND} --entry ./named {flags} --no-patterns --out choice"));
     assert_eq!(found["choice"]["test"]["metrics"]["miss_rate"]["value"], 0.5);
 
     let run = "run --data notes.jsonl --entry ./choice";

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::align::SUBSTITUTED;
@@ -14,6 +15,22 @@ use crate::text::Text;
 
 /// In [`Rule::ByType`], every type that is not listed, and the spans that have none.
 pub const OTHER_TYPES: &str = "*";
+
+/// Why an entry with learned patterns has no rank on a benchmark, in words that follow "it".
+pub const FITTED: &str = "has patterns that were fitted to a dataset";
+
+/// Dev documents from which patterns were learned. It is enough to draw them again, and holds no hash of one text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FittedSample {
+    pub documents: usize,
+    /// Of their texts and gold together.
+    pub hash: String,
+    pub seed: u64,
+    pub dev_share: f64,
+    /// The most documents of each language.
+    pub dev_n: Option<usize>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

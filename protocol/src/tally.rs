@@ -101,6 +101,9 @@ pub struct Standing {
     /// The types that the entry's label map can yield.
     pub supported_types: Option<BTreeSet<String>>,
     pub sweep: Option<SweepPoint>,
+    /// It was chosen after the misses on these documents had been opened, so they cannot show that it meets a policy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_opened_misses: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

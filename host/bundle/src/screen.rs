@@ -94,6 +94,11 @@ impl Screen {
             entries.values().flat_map(|facts| facts.config.values()).filter(|value| !value.is_number()),
         );
         self.said("an entry's ignore_labels", entries.values().flat_map(|facts| &facts.ignore_labels));
+        let combinations = entries.values().flat_map(|facts| &facts.combined);
+        self.said(
+            "a pattern",
+            combinations.flat_map(|own| own.finish.each_pattern()).map(|(_, pattern)| pattern),
+        );
         let labellings = account.datasets.values().map(|facts| &facts.labelling);
         self.said(
             "the name of what made the gold",

@@ -51,7 +51,8 @@ pub fn run(args: Args, json: bool, events: &Events) -> Result<Status> {
             export.write(&run.scores()?, &run.account.costs, None)?
         }
     };
-    if args.text && contents.is_ok() {
+    if let Some(answered) = contents.as_ref().ok().filter(|_| args.text) {
+        crate::errors::note_opening(&home, answered)?;
         console::note("The tables hold the documents' text: do not share them.");
     }
     if json {

@@ -52,6 +52,17 @@ pub fn cautions(account: &Account) -> Vec<String> {
         if let Some(service) = facts.service.as_ref().filter(|_| !is_all_reused) {
             cautions.push(format!("{name} sent text to {service}, through the host's relay."));
         }
+        for (dataset, sample) in facts.combined.iter().flat_map(|combined| &combined.fitted) {
+            let documents = count(sample.documents);
+            cautions.push(format!(
+                "The patterns of {name} are fitted to {documents} dev documents of {dataset}."
+            ));
+        }
+        if facts.combined.as_ref().is_some_and(|combined| combined.follows_opened_misses) {
+            cautions.push(format!(
+                "{name} was chosen after the misses on these documents had been opened, so it is at best undecided here."
+            ));
+        }
         if facts.rounds {
             cautions.push(format!(
                 "{name} rounds: its answers may differ a little with their batch. The stored ones are scored."

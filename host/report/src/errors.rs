@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use leakmeter_protocol::document::Document;
+use leakmeter_protocol::explanation::{Explanation, explain};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::Detection;
 use leakmeter_runs::account::Account;
@@ -13,9 +14,10 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use crate::model::Block;
 use crate::shown::Shown;
 use crate::shown_spans::{self, DatasetTotals};
-use crate::{html, shown_rewrites};
+use crate::{html, shown_rewrites, why};
 
 /// Its name in a private folder.
 pub const PAGE: &str = "errors.html";
@@ -58,7 +60,39 @@ fn documents_of(
     shown.zip(&stored.documents).map(written).collect()
 }
 
-pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
+/// By dataset with gold, then by entry.
+pub type Explanations = BTreeMap<String, BTreeMap<String, Explanation>>;
+
+pub fn explanations(account: &Account, contents: &RunContents) -> Result<Explanations> {
+    let of_dataset = |stored: &StoredAnswers| {
+        Ok((stored.dataset.clone(), explain(&AlignedAnswers::of_run(account, stored)?.detection(), |_| true)))
+    };
+    contents
+        .datasets
+        .iter()
+        .filter(|stored| account.has_gold_spans(&stored.dataset))
+        .map(of_dataset)
+        .collect()
+}
+
+/// For each entry on each dataset. Those that miss least come first.
+pub fn why_blocks(all: &Explanations, most_rows: usize) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for (dataset, entries) in all {
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by_key(|(_, own)| own.missed);
+        blocks.extend(
+            entries
+                .into_iter()
+                .flat_map(|(name, own)| why::blocks(&format!("On {dataset}, {name}"), own, most_rows)),
+        );
+    }
+    blocks.retain(|block| !block.is_empty());
+    blocks.extend((!blocks.is_empty()).then(|| Block::Note(why::KEY.into())));
+    blocks
+}
+
+pub fn page(account: &Account, contents: &RunContents, explanations: &Explanations) -> Result<String> {
     let task = account.settings.task;
     if !shows(task) {
         bail!(
@@ -94,7 +128,7 @@ pub fn page(account: &Account, contents: &RunContents) -> Result<String> {
         "total": total,
         "caveats": Vec::from_iter(policy.into_iter().chain(caveats)),
     });
-    render(about, &documents)
+    render(about, &documents, &why_blocks(explanations, usize::MAX))
 }
 
 /// Which surviving words gave each record away. It quotes no background.
@@ -108,10 +142,10 @@ pub fn page_of_attack(attack: &Attack, records: &[ShownRecord]) -> Result<String
         "total": attack.records,
         "caveats": ["A record is linked if an attacker ranks its person first. That is a lower bound on the risk."],
     });
-    render(about, &documents)
+    render(about, &documents, &[])
 }
 
-fn render<T: Serialize>(about: Value, documents: &[T]) -> Result<String> {
+fn render<T: Serialize>(about: Value, documents: &[T], why: &[Block]) -> Result<String> {
     #[derive(Serialize)]
     struct PageData<'a, T> {
         #[serde(flatten)]
@@ -135,6 +169,6 @@ fn render<T: Serialize>(about: Value, documents: &[T]) -> Result<String> {
         include_str!("../assets/errors.html"),
         include_str!("../assets/errors.css"),
         &scripts,
-        minijinja::context! { data },
+        minijinja::context! { data, why },
     )
 }

@@ -38,6 +38,7 @@ mod tables;
 mod task_sections;
 pub mod terminal;
 mod verdict;
+pub mod why;
 mod write_up;
 
 pub use cautions::repairs_sentence;
@@ -123,6 +124,13 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
     let on_track = |track: Track| all.iter().find(|other| other.account.track == track);
 
     let mut sections = first_screen::sections(run, None);
+    if let Some(evidence) = recommendation::evidence::section(run) {
+        // The answer that follows knows only the policy.
+        for section in sections.iter_mut().filter(|section| section.place == Tier::FirstScreen) {
+            (section.title, section.place) = ("Against the policy alone".into(), Tier::Next);
+        }
+        sections.insert(0, evidence);
+    }
     for (name, findings) in &run.scores.unlabelled {
         sections.push(
             Section::new(format!("Finds in {name}"), [Block::of_dataset(name, tables::findings(findings))])

@@ -105,7 +105,8 @@ pub fn pages(runs: &[ScoredRun], panes: &[Pane]) -> Tree {
             let policy = section.policy.iter().map(|title| format!(", under the policy {}", escaped(title)));
             let view = String::from_iter(dataset.chain(policy)) + &view;
             // The other charts are in the report, and would be a hundred files here.
-            let is_own_policy = section.policy.is_none() || section.policy == pane.sections[0].policy;
+            let is_own_policy = section.policy.is_none()
+                || section.policy.as_ref() == pane.sections.iter().find_map(|own| own.policy.as_ref());
             let has_charts = is_own_policy && other_view.is_none() && section.place != Tier::BehindContents;
             let parts = section.blocks.iter().flat_map(Block::parts);
             let wanted = parts.filter(|block| has_charts || !matches!(block, Block::Chart(_)));

@@ -16,7 +16,17 @@ pub(crate) fn settings(config: &Config) -> String {
     list(config.iter().map(|(key, value)| format!("{key} = {value}")))
 }
 
-fn shortened(hash: &str) -> String {
+pub(crate) fn all_settings(facts: &EntryFacts) -> String {
+    let mut config = facts.config.clone();
+    if !facts.ignore_labels.is_empty() {
+        config.insert("ignore_labels".into(), facts.ignore_labels.clone().into());
+    }
+    let patterns = facts.combined.iter().flat_map(|combined| combined.finish.each_pattern());
+    let patterns = patterns.map(|(kind, pattern)| format!("{kind} = {pattern}"));
+    list(Some(settings(&config)).filter(|own| !own.is_empty()).into_iter().chain(patterns))
+}
+
+pub(crate) fn shortened(hash: &str) -> String {
     hash.chars().take(12).collect()
 }
 
@@ -123,10 +133,6 @@ fn configuration(name: &str, facts: &EntryFacts) -> Vec<Cell> {
     let rounds = facts.rounds.then(|| "answers may differ a little with their batch".to_owned());
     let warnings =
         facts.untested.iter().chain(&rounds).chain(&facts.warnings).cloned().collect::<Vec<_>>().join("; ");
-    let mut config = facts.config.clone();
-    if !facts.ignore_labels.is_empty() {
-        config.insert("ignore_labels".into(), facts.ignore_labels.clone().into());
-    }
     let fingerprint = shortened(&facts.fingerprint);
     [
         name.into(),
@@ -136,7 +142,7 @@ fn configuration(name: &str, facts: &EntryFacts) -> Vec<Cell> {
             .map_or(format!("{} on {}", facts.kind.name(), facts.device), Combined::described),
         startup.tool_version.clone(),
         model.unwrap_or_default(),
-        settings(&config),
+        all_settings(facts),
         list(limits.into_iter().flatten()),
         warnings,
         fingerprint,

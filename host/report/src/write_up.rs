@@ -11,12 +11,16 @@ use leakmeter_runs::account::EntryFacts;
 
 use crate::first_screen::{self, Overview};
 use crate::model::{Block, Section, Tier};
+use crate::recommendation::evidence;
 use crate::verdict::answer::Answer;
 use crate::verdict::changes;
 use crate::{Results, cautions, provenance, record};
 
 /// `runs` are the tracks of one study, in order, and `first` is the first of them.
 pub fn sections(first: &ScoredRun, runs: &[ScoredRun]) -> Vec<Section> {
+    if let Some(evidence) = evidence::section(first) {
+        return vec![evidence, Section::new("Limits", [Block::List(limits(runs))])];
+    }
     let tuned = runs.iter().find(|run| run.account.track == Track::Tuned);
     let (conclusion, changes) =
         match Answer::all(first.into()).next().filter(|_| !first.scores.datasets.is_empty()) {
@@ -117,7 +121,7 @@ fn versions(run: &ScoredRun, tuned: Option<&ScoredRun>) -> Vec<String> {
     lines
 }
 
-fn version(facts: &EntryFacts) -> String {
+pub(crate) fn version(facts: &EntryFacts) -> String {
     if let Some(combined) = &facts.combined {
         return combined.described();
     }

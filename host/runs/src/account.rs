@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use leakmeter_data::{DatasetFacts, catalogue};
 use leakmeter_messages::wording::{count, price};
-use leakmeter_protocol::combination::Rule;
-use leakmeter_protocol::contamination::TrainingData;
+use leakmeter_protocol::contamination::{Contamination, TrainingData};
 use leakmeter_protocol::document::Document;
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::ledger::Look;
@@ -25,8 +24,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ToolKind;
 use crate::cost::Costs;
+use crate::requirements::Grounds;
+use crate::{Combined, ToolKind};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Account {
@@ -57,6 +57,9 @@ pub struct Account {
     /// An entry is lacking where none of its answers was timed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub costs: Costs,
+    /// For the run that confirms a choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recommendation: Option<Grounds>,
 }
 
 impl Account {
@@ -203,8 +206,13 @@ impl EntryFacts {
     pub fn standing(&self, dataset: &DatasetFacts, documents: &[Document]) -> Result<Standing> {
         let mut families = catalogue::families()?;
         families.extend(dataset.public.clone().zip(dataset.family.clone()));
-        let (contamination, contamination_reason) =
-            contamination::assess(self.training_data.as_ref(), dataset.public.as_deref(), &families);
+        let combined = self.combined.as_ref();
+        let (contamination, contamination_reason) = match combined
+            .and_then(|own| own.excluded_on.get(&dataset.sample_hash))
+        {
+            Some(why) => (Contamination::Excluded, Some(why.clone())),
+            None => contamination::assess(self.training_data.as_ref(), dataset.public.as_deref(), &families),
+        };
         let languages = distinct(documents.iter().map(|document| document.lang.as_str()));
         let unclaimed = languages.into_iter().filter(|lang| !contamination::claims(&self.languages, lang));
         Ok(Standing {
@@ -213,21 +221,9 @@ impl EntryFacts {
             unclaimed_languages: unclaimed.map(Into::into).collect(),
             supported_types: None,
             sweep: self.sweep.clone(),
+            follows_opened_misses: combined.is_some_and(|own| own.follows_opened_misses),
         })
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Combined {
-    pub rule: Rule,
-    /// In the rule's order.
-    pub members: Vec<Member>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Member {
-    pub name: String,
-    pub facts: EntryFacts,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use leakmeter_data::{DatasetFacts, label_text};
+use leakmeter_data::{Dataset, DatasetFacts, label_text};
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::sums::distinct;
@@ -26,6 +26,12 @@ pub struct StoredAnswers {
     pub annotations: Annotations,
     pub known_facts: KnownFacts,
     pub answers: BTreeMap<String, Vec<Answer>>,
+}
+
+impl From<Dataset> for StoredAnswers {
+    fn from(Dataset { name, documents, annotations, known_facts, .. }: Dataset) -> Self {
+        Self { dataset: name, documents, annotations, known_facts, answers: BTreeMap::new() }
+    }
 }
 
 /// All of a run that holds text, and so stays in the store.

@@ -5,20 +5,70 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use leakmeter_data::DatasetFacts;
 use leakmeter_messages::wording;
-use leakmeter_protocol::combination::Rule;
+use leakmeter_protocol::combination::{FittedSample, Rule};
 use leakmeter_protocol::contamination::{TrainingData, claims};
-use leakmeter_protocol::document::Answer;
+use leakmeter_protocol::document::{Answer, Document};
+use leakmeter_protocol::finish::{Finish, Finisher};
 use leakmeter_protocol::labels::{LabelMap, OTHER, type_of};
 use leakmeter_protocol::tasks::Task;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use crate::account::{Combined, Enforced, EntryFacts, Member, Model, Startup};
+use crate::account::{Enforced, EntryFacts, Model, Startup};
 use crate::{AlignedAnswers, StoredAnswers, ToolKind};
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Combined {
+    pub rule: Rule,
+    /// In the rule's order.
+    pub members: Vec<Member>,
+    #[serde(default, skip_serializing_if = "Finish::is_empty")]
+    pub finish: Finish,
+    /// By dataset: where its patterns were learned.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fitted: BTreeMap<String, FittedSample>,
+    /// By the hash of a sample of this run: why its fitting keeps it from being judged there.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub excluded_on: BTreeMap<String, String>,
+    /// It was chosen after the misses on this run's documents had been opened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_opened_misses: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub facts: EntryFacts,
+}
+
 impl Combined {
-    /// The hash of the rule, and of these hashes of the members.
-    pub fn fingerprint<'a>(rule: &Rule, of_members: impl IntoIterator<Item = &'a String>) -> String {
-        leakmeter_files::digest(&(rule, Vec::from_iter(of_members)))
+    pub fn new(
+        rule: Rule,
+        members: Vec<Member>,
+        finish: Finish,
+        fitted: BTreeMap<String, FittedSample>,
+    ) -> Self {
+        Self { rule, members, finish, fitted, excluded_on: BTreeMap::new(), follows_opened_misses: false }
+    }
+
+    /// The hash of the rule, of any finish, and of these hashes of the members.
+    pub fn fingerprint<'a>(
+        rule: &Rule,
+        finish: &Finish,
+        of_members: impl IntoIterator<Item = &'a String>,
+    ) -> String {
+        let plain = leakmeter_files::digest(&(rule, Vec::from_iter(of_members)));
+        if finish.is_empty() { plain } else { leakmeter_files::digest(&(plain, finish)) }
+    }
+
+    /// Its own and those of its members, each after its dataset's name.
+    pub fn fitted_samples(&self) -> Vec<(&String, &FittedSample)> {
+        let of_members = self.facts().flat_map(|facts| &facts.combined).flat_map(Self::fitted_samples);
+        self.fitted.iter().chain(of_members).collect()
+    }
+
+    pub fn is_fitted(&self) -> bool {
+        !self.fitted_samples().is_empty()
     }
 
     fn facts(&self) -> impl Iterator<Item = &EntryFacts> {
@@ -31,7 +81,11 @@ impl Combined {
         let types = self.types(|_, _| true);
         let declared = self.types(|facts, label| !facts.added_labels.iter().any(|added| added == label));
         let facts = EntryFacts {
-            fingerprint: Self::fingerprint(&self.rule, self.facts().map(|facts| &facts.fingerprint)),
+            fingerprint: Self::fingerprint(
+                &self.rule,
+                &self.finish,
+                self.facts().map(|facts| &facts.fingerprint),
+            ),
             kind: ToolKind::Combination,
             random: false,
             rounds: self.facts().any(|facts| facts.rounds),
@@ -63,7 +117,7 @@ impl Combined {
 
     /// The types that its members can give it, under those of their labels that `counts` accepts.
     fn types(&self, counts: impl Fn(&EntryFacts, &str) -> bool) -> BTreeSet<&str> {
-        let mut types = BTreeSet::new();
+        let mut types = BTreeSet::from_iter(self.finish.patterns.keys().filter_map(|kind| type_of(kind)));
         for (place, facts) in self.facts().enumerate() {
             let ignored = LabelMap::identity(facts.ignore_labels.iter().map(String::as_str));
             let given =
@@ -128,12 +182,38 @@ impl Combined {
             place.with_context(|| format!("the member {name} has no answers"))
         };
         let places = self.members.iter().map(place_of).collect::<Result<Vec<usize>>>()?;
-        let documents = (0..stored.documents.len()).into_par_iter();
-        Ok(documents.map(|document| self.rule.answer(&detection, &places, document)).collect())
+        let finisher = Finisher::new(&self.finish)?;
+        let answer = |(at, own): (usize, &Document)| {
+            finisher.apply(&own.text, &own.lang, self.rule.answer(&detection, &places, at))
+        };
+        Ok(stored.documents.par_iter().enumerate().map(answer).collect())
     }
 
-    /// The rule, in words.
+    /// In words.
     pub fn described(&self) -> String {
+        let Finish { whole_tokens, repeats, .. } = self.finish;
+        let patterns = self.finish.each_pattern().count();
+        let steps = [
+            (patterns > 0).then(|| {
+                wording::number_of(
+                    patterns,
+                    if self.fitted.is_empty() { "pattern" } else { "learned pattern" },
+                )
+            }),
+            whole_tokens.then(|| "whole tokens".into()),
+            repeats.then(|| "repeats".into()),
+        ];
+        match self.finish.is_empty() {
+            true => self.rule_in_words(),
+            false => format!(
+                "{}, finished with {}",
+                self.rule_in_words(),
+                wording::and(steps.into_iter().flatten())
+            ),
+        }
+    }
+
+    fn rule_in_words(&self) -> String {
         let names = wording::and(self.members.iter().map(|member| &member.name));
         match &self.rule {
             Rule::Union if self.members.len() == 1 => names,

@@ -38,6 +38,9 @@ pub struct Run {
     pub stored: BTreeMap<String, StoredHashes>,
     /// The name and the text of each entry's lock file.
     pub locks: BTreeMap<String, (String, String)>,
+    /// For a recommendation: the id of its run on dev.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_dev: Option<String>,
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -229,6 +232,11 @@ impl Run {
         for (name, bytes) in results {
             files::write(&self.folder.join(name), bytes)?;
         }
+        self.save_again()
+    }
+
+    /// For what was learned of a run after it was saved.
+    pub fn save_again(&self) -> Result<()> {
         files::write(&self.folder.join(RUN), &files::json(self)?)
     }
 }

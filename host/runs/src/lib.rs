@@ -16,16 +16,17 @@ pub mod outputs;
 pub mod pairing;
 pub mod private;
 pub mod recommendation;
+pub mod requirements;
 pub mod rewrites;
 mod scored;
 pub mod speed;
 mod study_runs;
 mod tool_kind;
 
-pub use account::{Combined, Member};
 pub use answered::AnsweredRun;
 pub use answers::{AlignedAnswers, Aligner, RunContents, StoredAnswers};
 pub use archive::Archive;
+pub use combined::{Combined, Member};
 pub use folder::{RUN, Run, RunResults, SCORES, SPEED, StoredHashes, ensure_free, new_id};
 pub use scored::{ChrfScores, ScoredRun};
 pub use study_runs::StudyRuns;

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_data::Labelling;
-use leakmeter_protocol::assessment::{Assessed, Meets};
+use leakmeter_protocol::assessment::Meets;
+use leakmeter_protocol::choice::{LearnedPattern, Shortcoming, Step};
+use leakmeter_protocol::explanation::Explanation;
 use leakmeter_protocol::scores::{Estimate, RowScores};
 use leakmeter_protocol::tracks::Config;
 use serde::Serialize;
 
 use crate::cost::RunningCost;
+use crate::requirements::Check;
 
 #[derive(Serialize)]
 pub struct Recommendation {
@@ -35,23 +38,29 @@ pub struct Searched {
     pub best_declared: Option<Tried>,
     /// It misses significantly less than the choice, but over-masks too much.
     pub over_limit: Option<Tried>,
+    /// It misses less than the choice, but is too slow.
+    pub too_slow: Option<Tried>,
     /// The best single entry, pair and union of three.
     pub best_by_size: Vec<Tried>,
     /// Those that no other beats on both misses and over-masking.
     pub frontier: Vec<Tried>,
+    /// By dataset: why the choice still misses what it does.
+    pub dev_misses: BTreeMap<String, Explanation>,
 }
 
-/// A candidate or a union, with its figures on dev.
+/// A candidate or a union, with any steps and its figures on dev.
 #[derive(Clone, Serialize)]
 pub struct Tried {
     pub members: Vec<String>,
     /// By member: those of its grid that are not its defaults.
     pub settings: BTreeMap<String, Config>,
+    pub steps: Vec<Step<String>>,
     pub miss_rate: f64,
     pub identifier_miss_rate: Option<f64>,
     pub name_miss_rate: Option<f64>,
     pub overmask_rate: f64,
     pub meets_on_dev: bool,
+    pub falls_short: Vec<Shortcoming>,
     /// On the dataset where it is slowest.
     pub cost: Option<RunningCost>,
 }
@@ -60,13 +69,19 @@ pub struct Tried {
 pub struct Confirmed {
     pub members: Vec<String>,
     pub settings: BTreeMap<String, Config>,
-    /// The policy, and any speed, on all datasets together.
+    pub steps: Vec<Step<String>>,
+    /// Those of the steps.
+    pub patterns: Vec<LearnedPattern>,
+    /// Every requirement, on all datasets together.
     pub meets: Meets,
     pub requirements: Vec<Check>,
     pub dev: Tried,
     /// The one on which it misses most, and its scores there.
     pub dataset: String,
     pub test: RowScores,
+    pub without_patterns: RowScores,
+    /// How many different choices the test documents have judged, with this one.
+    pub choices_judged: usize,
     pub datasets: BTreeMap<String, OnTest>,
 }
 
@@ -80,9 +95,10 @@ impl Confirmed {
 #[derive(Serialize)]
 pub struct OnTest {
     pub scores: RowScores,
-    /// `None` where the test documents have no value to hide.
-    #[serde(skip)]
-    pub assessed: Option<Assessed>,
+    /// The same as `scores`, where it has no patterns.
+    pub without_patterns: RowScores,
+    /// About so many more test documents would decide what is undecided.
+    pub more_documents: Option<u64>,
     /// What the policy hides, and the test documents have no value of.
     pub not_tested: Vec<String>,
     /// Those that are scored.
@@ -102,33 +118,4 @@ pub struct Addition {
     pub values: i64,
     pub miss_rate: f64,
     pub overmask_rate: f64,
-}
-
-/// One requirement on one dataset.
-#[derive(Serialize)]
-pub struct Check {
-    pub requirement: Requirement,
-    #[serde(rename = "type")]
-    pub kind: Option<String>,
-    pub dataset: String,
-    pub limit: f64,
-    #[serde(flatten)]
-    pub found: Estimate,
-    pub meets: Meets,
-    /// The user asked for it, by a flag or by choosing the policy.
-    pub is_given: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Requirement {
-    MaxMiss,
-    /// There is one for each blind spot, and for each rare label that is missed whole.
-    NoBlindSpot,
-    MinSpeed,
-    /// These four are what a rank needs. As there, the value alone decides.
-    MaxOvermask,
-    OvermaskBudget,
-    MaxKeptMasked,
-    MinCompletion,
 }

@@ -152,7 +152,11 @@ impl<'a> Assessor<'a> {
         };
         own.unranked = self.obstacle(row, &own);
         own.meets = meets(&own);
-        own.more_documents = self.more_documents(&own);
+        if row.standing.follows_opened_misses {
+            own.meets = own.meets.min(Meets::Undecided);
+        } else {
+            own.more_documents = self.more_documents(&own);
+        }
         (hidden.values > 0).then_some(own)
     }
 

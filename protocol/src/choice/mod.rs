@@ -1,22 +1,31 @@
-//! Choosing what to deploy: one candidate, or a union of up to three, by its counts on dev.
+//! Choosing what to deploy, by counts on dev: a union of up to three candidates, and steps that improve it.
 //!
 //! `coverage` counts any union without scoring it afresh, `search` tries the unions, and `pick` holds
-//! the rules that take one. Only the test part then says whether it [`Meets`] a requirement.
+//! the rules that take one. `steps` improves a `draft` of a union, among other ways by the `patterns` that dev
+//! allows. [`choose`] does it all. Only the test part then says whether the choice meets a requirement.
 
 mod coverage;
+mod dev;
+mod draft;
+mod patterns;
 mod pick;
+mod proposals;
+mod requirements;
 mod search;
+mod steps;
 mod strip;
+mod whole;
 
-use crate::assessment::Meets;
+use crate::labels::LabelMap;
 
 pub use coverage::{Masks, Share, UnionCounts};
 pub use pick::{Picked, select};
+pub use requirements::{Pace, Requirement, Shortcoming, added_latencies, high_latency};
 pub use search::{Deployment, Search};
+pub use steps::{Action, LearnedPattern, Step};
+pub use whole::{Choice, Quest, choose};
 
 pub const MOST_MEMBERS: usize = 3;
-/// A time moves by about this factor from one run to the next.
-const TIMING_NOISE: f64 = 1.25;
 
 /// One entry with one setting of its grid.
 #[derive(Clone, Debug, Default)]
@@ -32,15 +41,8 @@ pub struct Contender {
     pub seconds: Option<f64>,
     /// For one document. `None` for a service elsewhere that declares no price.
     pub dollars: Option<f64>,
-}
-
-impl Meets {
-    /// A speed has no interval, so it is decided only where it is clear of the noise in timing.
-    pub fn at_least_as_fast(speed: Option<f64>, limit: f64) -> Self {
-        match speed {
-            Some(speed) if speed >= limit * TIMING_NOISE => Self::Yes,
-            Some(speed) if speed < limit / TIMING_NOISE => Self::No,
-            _ => Self::Undecided,
-        }
-    }
+    /// Milliseconds for each of some documents alone, the same for all contenders. Empty if no limit is set.
+    pub latencies: Vec<f64>,
+    /// Those that a setting can make it ignore.
+    pub labels: LabelMap,
 }

@@ -13,22 +13,41 @@ const CLEARLY_CHEAPER: f64 = 2.0;
 /// For one document. Below this, all are equally quick.
 const NEGLIGIBLE_SECONDS: f64 = 0.001;
 
-pub struct Picked {
-    pub chosen: Deployment,
+pub struct Picked<Choice = Deployment> {
+    pub chosen: Choice,
     /// It misses less than the chosen one, but dev cannot tell the two apart, and it is no simpler.
-    pub close_rival: Option<Deployment>,
+    pub close_rival: Option<Choice>,
     /// It misses the fewest values, but yields to another for the identifiers or the names that it misses.
-    pub misses_more_names: Option<Deployment>,
+    pub misses_more_names: Option<Choice>,
     /// Where the chosen one may have seen the data: the choice among those that declare their training data.
-    pub best_declared: Option<Deployment>,
+    pub best_declared: Option<Choice>,
     /// Of those that over-mask too much but miss significantly less, the one nearest to the limit.
-    pub over_limit: Option<Deployment>,
+    pub over_limit: Option<Choice>,
+    /// The one that misses least, if it misses less than the chosen one but is too slow.
+    pub too_slow: Option<Choice>,
     /// Of those that could be given a rank, the ones that miss least with one, two and three members.
-    pub best_by_size: Vec<Deployment>,
+    pub best_by_size: Vec<Choice>,
     /// Those that no other beats on both misses and over-masking, from the least over-masking on.
-    pub frontier: Vec<Deployment>,
+    pub frontier: Vec<Choice>,
     pub tried: usize,
     pub is_exhaustive: bool,
+}
+
+impl Picked {
+    pub(super) fn map<Choice>(self, of: impl Fn(Deployment) -> Choice) -> Picked<Choice> {
+        Picked {
+            chosen: of(self.chosen),
+            close_rival: self.close_rival.map(&of),
+            misses_more_names: self.misses_more_names.map(&of),
+            best_declared: self.best_declared.map(&of),
+            over_limit: self.over_limit.map(&of),
+            too_slow: self.too_slow.map(&of),
+            best_by_size: self.best_by_size.into_iter().map(&of).collect(),
+            frontier: self.frontier.into_iter().map(&of).collect(),
+            tried: self.tried,
+            is_exhaustive: self.is_exhaustive,
+        }
+    }
 }
 
 struct Pick {
@@ -38,9 +57,13 @@ struct Pick {
     best: Deployment,
 }
 
-/// `None` without contenders.
+/// Among all unions. `None` without contenders.
 pub fn select(search: &Search) -> Option<Picked> {
     let (choices, is_exhaustive) = search.choices();
+    pick_among(search, &choices, is_exhaustive)
+}
+
+pub(super) fn pick_among(search: &Search, choices: &[Deployment], is_exhaustive: bool) -> Option<Picked> {
     let is_declared = |choice: &&Deployment| !search.members(choice).any(|member| member.is_undeclared);
     let Pick { chosen, best_guarded, best } = search.pick(choices.iter().collect())?;
     let declared = choices
@@ -53,7 +76,8 @@ pub fn select(search: &Search) -> Option<Picked> {
             choices.iter().filter(|choice| choice.members().count() == size && choice.is_deployable()),
         )
     };
-    let frontier = frontier(&choices);
+    let too_slow = choices.iter().filter(|own| own.is_deployable() && own.slowness > chosen.slowness);
+    let frontier = frontier(choices);
     let is_held_back =
         |other: &&Deployment| !other.is_deployable() && search.misses_more(&chosen, other, Among::AllValues);
     Some(Picked {
@@ -62,6 +86,7 @@ pub fn select(search: &Search) -> Option<Picked> {
         close_rival: Some(best_guarded).filter(|rival| rival.miss_rate < chosen.miss_rate),
         misses_more_names: Some(best).filter(|best| best.miss_rate < best_guarded.miss_rate),
         best_declared,
+        too_slow: search.fewest_misses(too_slow).filter(|own| own.miss_rate < chosen.miss_rate),
         best_by_size: (1..=MOST_MEMBERS).filter_map(best_of_size).collect(),
         frontier,
         tried: choices.len(),
@@ -77,7 +102,10 @@ fn nearest(mut choices: Vec<&Deployment>) -> Vec<&Deployment> {
 }
 
 /// A tie goes to the one that comes first.
-fn least_by<T, K: PartialOrd>(all: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Option<T> {
+pub(super) fn least_by<T, K: PartialOrd>(
+    all: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Option<T> {
     all.into_iter().reduce(|least, next| if key(&next) < key(&least) { next } else { least })
 }
 

@@ -5,6 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::Contender;
 use super::coverage::{Among, Masks, UnionCounts};
+use super::requirements::{Pace, added_latencies, high_latency};
 use super::strip::Members;
 use crate::failures::UNRANKED_BELOW;
 use crate::missed::Missed;
@@ -23,8 +24,7 @@ pub struct Search<'a> {
     pub contenders: &'a [Contender],
     /// These two must hold on every dataset.
     pub policy: &'a Policy,
-    /// Documents a second.
-    pub min_speed: Option<f64>,
+    pub pace: Pace,
 }
 
 /// A contender or a union, with its figures on dev.
@@ -43,6 +43,8 @@ pub struct Deployment {
     keeps_the_limit: bool,
     /// On the dataset where it is highest.
     pub overmask_rate: f64,
+    /// The shares by which it falls short of the speed and of the latency, added up.
+    pub(super) slowness: f64,
     pub(super) shortfall: Shortfall,
 }
 
@@ -51,7 +53,7 @@ pub struct Deployment {
 pub(super) struct Shortfall {
     pub is_incomplete: bool,
     pub overmasking: f64,
-    /// The rates above each type's limit, and the share of the speed that is lacking, added up.
+    /// The rates above each type's limit, and the slowness, added up.
     pub types_and_speed: f64,
     /// It breaks the overall limit, on all values or on the identifiers alone, or has a blind spot.
     pub misses_too_many: bool,
@@ -65,6 +67,12 @@ impl Deployment {
 
     pub fn meets_on_dev(&self) -> bool {
         self.keeps_the_limit && Shortfall { misses_too_many: false, ..self.shortfall } == Shortfall::default()
+    }
+
+    pub(super) fn is_as_good_as(&self, other: &Self) -> bool {
+        self.shortfall <= other.shortfall
+            && self.miss_rate <= other.miss_rate
+            && self.identifier_miss_rate <= other.identifier_miss_rate
     }
 
     /// Whether it could be given a rank.
@@ -113,7 +121,7 @@ impl Search<'_> {
     }
 
     /// The union of one to three contenders.
-    fn choice(&self, members: &[u16]) -> Deployment {
+    pub(super) fn choice(&self, members: &[u16]) -> Deployment {
         let mut padded = [members[0]; super::MOST_MEMBERS];
         padded[..members.len()].copy_from_slice(members);
         padded[..members.len()].sort_unstable();
@@ -131,9 +139,7 @@ impl Search<'_> {
         };
         let keeps_the_limit = highest(&|counts| counts.missed.rate_if_any()) <= self.policy.limit()
             && !each().any(|(demands, counts)| demands.has_blind_spot(&counts.by_class));
-        // A member that was never timed is not held to be slow.
-        let seconds: f64 = members.iter().filter_map(|&at| self.contenders[usize::from(at)].seconds).sum();
-        let slowness = self.min_speed.map_or(0.0, |least| (1.0 - 1.0 / (seconds * least)).max(0.0));
+        let slowness = self.slowness(members);
         let shortfall = Shortfall {
             is_incomplete: counts.iter().any(|counts| counts.answered.rate() < Some(UNRANKED_BELOW)),
             overmasking: (overmask_rate.max(highest(&|counts| counts.kept_masked.rate()))
@@ -155,8 +161,20 @@ impl Search<'_> {
                 .any(|(demands, counts)| demands.is_blind_to_identifiers(&counts.by_class)),
             keeps_the_limit,
             overmask_rate,
+            slowness,
             shortfall,
         }
+    }
+
+    /// A member that was never timed is not held to be slow.
+    fn slowness(&self, members: &[u16]) -> f64 {
+        let members = || members.iter().map(|&at| &self.contenders[usize::from(at)]);
+        let beyond = |time: f64, limit: f64| (1.0 - limit / time).max(0.0);
+        let of_speed = |least: f64| beyond(members().filter_map(|own| own.seconds).sum(), 1.0 / least);
+        let of_latency = |most: f64| {
+            Some(beyond(high_latency(added_latencies(members().map(|own| &own.latencies)))?, most))
+        };
+        self.pace.min_speed.map_or(0.0, of_speed) + self.pace.max_latency.and_then(of_latency).unwrap_or(0.0)
     }
 
     /// Whether `a` misses significantly more than `b`, by a paired t-test over groups.

@@ -14,7 +14,7 @@ use crate::missed::Missed;
 /// A label with fewer values cannot show a blind spot.
 const VALUES_OF_A_BLIND_SPOT: u64 = 8;
 /// Missing more than this of a label is being blind to it.
-const BLIND_ABOVE: f64 = 0.5;
+pub const BLIND_ABOVE: f64 = 0.5;
 
 /// The lists hold places among the classes.
 pub struct Demands {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use leakmeter_protocol::Protocol;
-use leakmeter_protocol::choice::{Contender, Masks, Picked, Search, select};
+use leakmeter_protocol::choice::{Contender, Masks, Pace, Picked, Search, select};
 use leakmeter_protocol::combination::Rule;
 use leakmeter_protocol::document::{Annotations, Answer, Document, Span};
 use leakmeter_protocol::failures::Failure;
@@ -11,7 +11,7 @@ use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::policy::Policy;
 use leakmeter_protocol::scores::Settings;
 use leakmeter_protocol::statistics::Resampled;
-use leakmeter_protocol::tally::{Kind, Standing, Tally};
+use leakmeter_protocol::tally::{Kind, Tally};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::tasks::detect::{Detection, Entrant};
@@ -22,30 +22,27 @@ use rayon::prelude::*;
 
 const TYPES: [&str; 3] = ["PERSON", "DATE", "OTHER"];
 
-struct Sample {
-    documents: Vec<Document>,
+pub struct Sample {
+    pub documents: Vec<Document>,
     annotations: Annotations,
-    map: LabelMap,
+    pub map: LabelMap,
     types: BTreeSet<String>,
     /// By entry.
-    answers: Vec<Vec<Answer>>,
+    pub answers: Vec<Vec<Answer>>,
 }
 
 impl Sample {
-    fn new(documents: Vec<Document>, answers: Vec<Vec<Answer>>) -> Self {
-        let map = LabelMap::identity(TYPES);
+    pub fn new(documents: Vec<Document>, answers: Vec<Vec<Answer>>) -> Self {
+        Self::typed(documents, answers, LabelMap::identity(TYPES))
+    }
+
+    pub fn typed(documents: Vec<Document>, answers: Vec<Vec<Answer>>, map: LabelMap) -> Self {
         Self { documents, annotations: Annotations::new(), types: map.types(), map, answers }
     }
 
-    fn detection<'a>(&'a self, answers: &'a [Vec<Answer>], policy: &'a Policy) -> Detection<'a> {
-        let entrant = |(at, answers): (usize, &'a Vec<Answer>)| Entrant {
-            name: format!("{at:02}"),
-            standing: Standing::default(),
-            map: self.map.clone(),
-            threshold: None,
-            curve: Vec::new(),
-            answers,
-        };
+    pub fn detection<'a>(&'a self, answers: &'a [Vec<Answer>], policy: &'a Policy) -> Detection<'a> {
+        let entrant =
+            |(at, own): (usize, &'a Vec<Answer>)| Entrant::plain(format!("{at:02}"), self.map.clone(), own);
         Detection::new(
             &self.documents,
             &self.annotations,
@@ -69,7 +66,13 @@ impl Sample {
 
     fn select_within(&self, contenders: &[Contender], policy: &Policy, min_speed: Option<f64>) -> Picked {
         let datasets = [Masks::of(&self.detection(&self.answers, policy))];
-        select(&Search { datasets: &datasets, contenders, policy, min_speed }).unwrap()
+        select(&Search {
+            datasets: &datasets,
+            contenders,
+            policy,
+            pace: Pace { min_speed, max_latency: None },
+        })
+        .unwrap()
     }
 
     fn select(&self, contenders: &[Contender], policy: &Policy) -> Picked {
@@ -81,7 +84,7 @@ impl Sample {
     }
 }
 
-fn document(at: usize, text: &str, spans: Vec<Span>) -> Document {
+pub fn document(at: usize, text: &str, spans: Vec<Span>) -> Document {
     let id = format!("d{at}");
     Document {
         id: id.as_str().into(),
@@ -93,7 +96,7 @@ fn document(at: usize, text: &str, spans: Vec<Span>) -> Document {
     }
 }
 
-fn tools(count: usize) -> Vec<Contender> {
+pub fn tools(count: usize) -> Vec<Contender> {
     let tool = |entry| Contender {
         entry,
         tools: 1,
@@ -108,7 +111,7 @@ fn budget() -> Policy {
     Policy::all().clone()
 }
 
-fn limits(limits: &[(&str, f64)]) -> Policy {
+pub fn limits(limits: &[(&str, f64)]) -> Policy {
     Policy {
         max_miss: limits.iter().map(|&(on, limit)| (on.into(), limit)).collect(),
         has_own_limit: true,

@@ -14,6 +14,7 @@ mod rewrites;
 mod simulations;
 mod splits;
 mod statements;
+mod steps;
 mod uncertainty;
 mod verdict;
 

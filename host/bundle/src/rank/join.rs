@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use leakmeter_files as files;
 use leakmeter_protocol::Protocol;
+use leakmeter_protocol::combination::FITTED;
+use leakmeter_protocol::contamination::Contamination;
 use leakmeter_protocol::tally::{Row, Tally};
 use leakmeter_protocol::tracks::Track;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::EntryFacts;
-use leakmeter_runs::{ChrfScores, ScoredRun};
+use leakmeter_runs::{ChrfScores, Combined, ScoredRun};
 
 use super::board::{Board, RowSource, Submission};
 use super::source::Source;
@@ -65,11 +67,16 @@ pub(super) fn board(sources: &[Source], track: Track) -> Result<Board> {
     account.not_run.clear();
     account.costs.clear();
     account.baseline = None;
+    account.recommendation = None;
     account.looks = runs.iter().flat_map(|(_, run)| run.scored.account.looks.clone()).collect();
     account.erasures = runs.iter().flat_map(|(_, run)| run.scored.account.erasures.clone()).collect();
     let mut row_sources = BTreeMap::new();
     for (name, Entered { source, facts, rows, .. }) in names(&entered).into_iter().zip(entered) {
-        for (tally, row) in tallies.iter_mut().zip(rows) {
+        for (tally, mut row) in tallies.iter_mut().zip(rows) {
+            if facts.combined.as_ref().is_some_and(Combined::is_fitted) {
+                row.standing.contamination = Contamination::Excluded;
+                row.standing.contamination_reason = Some(FITTED.into());
+            }
             tally.entries.insert(name.clone(), row);
         }
         account.entries.insert(name.clone(), facts.clone());

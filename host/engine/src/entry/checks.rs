@@ -10,6 +10,17 @@ use leakmeter_protocol::tracks;
 use super::kinds::Words;
 use super::{EntryKind, EntryManifest};
 
+fn pattern_fault(label: &str, pattern: &str, error: Option<impl std::fmt::Display>) -> Option<String> {
+    let backspace = || {
+        pattern
+            .contains('\u{8}')
+            .then(|| r"between double quotes, \b is a backspace. Use single quotes".into())
+    };
+    error
+        .map(|error| format!("the pattern of {label} is not a regular expression: {error}"))
+        .or_else(backspace)
+}
+
 impl EntryManifest {
     pub(super) fn check(&self, toml_file: &mut TomlFile, has_file: impl Fn(&Self, &str) -> bool) {
         if self.name.trim().is_empty() || self.name.contains(char::is_control) || self.name.len() > 100 {
@@ -74,7 +85,8 @@ impl EntryManifest {
     pub(super) fn check_combination(&self, written: &toml::Table, toml_file: &mut TomlFile) {
         let run = written.get("run").and_then(toml::Value::as_table);
         let outer = written.keys().filter(|key| {
-            !["name", "description", "run", "set", "members", "map", "switches"].contains(&key.as_str())
+            !["name", "description", "run", "set", "members", "map", "switches", "finish", "fitted"]
+                .contains(&key.as_str())
         });
         let inner = run.into_iter().flat_map(toml::Table::keys);
         let inner = inner.filter(|key| !["combine", "votes", "types"].contains(&key.as_str()));
@@ -99,6 +111,10 @@ impl EntryManifest {
         if self.run.votes.is_some() && !self.run.types.is_empty() {
             toml_file.mistake(&["run", "types"], "a combination has `votes` or `types`. Remove one");
         }
+        for (kind, pattern) in self.finish.each_pattern() {
+            let fault = pattern_fault(kind, pattern, regex::Regex::new(pattern).err());
+            fault.into_iter().for_each(|fault| toml_file.mistake(&["finish", "patterns", kind], fault));
+        }
     }
 
     fn check_values(&self, toml_file: &mut TomlFile) {
@@ -108,6 +124,8 @@ impl EntryManifest {
             (&["set"], !self.set.is_empty()),
             (&["members"], !self.members.is_empty()),
             (&["map"], !self.map.is_empty()),
+            (&["finish"], !self.finish.is_empty()),
+            (&["fitted"], !self.fitted.is_empty()),
             (&["switches"], self.switches != Default::default()),
         ];
         for (place, _) in
@@ -209,15 +227,8 @@ impl EntryManifest {
         }
         for (label, patterns) in &by_label {
             for pattern in patterns {
-                let place = ["run", "patterns", label];
-                if let Err(error) = leakmeter_nocode_runner::compile(pattern) {
-                    toml_file.mistake(
-                        &place,
-                        format!("the pattern of {label} is not a regular expression: {error}"),
-                    );
-                } else if pattern.contains('\u{8}') {
-                    toml_file.mistake(&place, r"between double quotes, \b is a backspace. Use single quotes");
-                }
+                let fault = pattern_fault(label, pattern, leakmeter_nocode_runner::compile(pattern).err());
+                fault.into_iter().for_each(|fault| toml_file.mistake(&["run", "patterns", label], fault));
             }
         }
     }

@@ -8,7 +8,9 @@ use leakmeter_files::embedded;
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::wording;
 use leakmeter_nocode_runner::{Layout, OffsetUnit};
+use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::contamination::TrainingData;
+use leakmeter_protocol::finish::Finish;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{Config, Grid, THRESHOLD};
 use leakmeter_runs::account::Model;
@@ -80,6 +82,10 @@ pub struct EntryManifest {
     pub map: BTreeMap<String, String>,
     /// In a combination: the switches that a study of it must have.
     pub switches: super::members::Switches,
+    /// In a combination: what it masks beyond its members' finds.
+    pub finish: Finish,
+    /// In a combination, by dataset: the dev documents from which its patterns were learned.
+    pub fitted: BTreeMap<String, FittedSample>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -70,6 +70,8 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     let of_members = answers.combine(plan, &mut run)?;
     let Answers { mut contents, further_draws, all_could_run, costs, .. } = answers;
     run.account.costs = costs;
+    plan.exclude_the_fitted(&mut run.account, &contents.datasets)?;
+    looks.iter().for_each(|looks| looks.mark(&mut run.account));
     if rules.is_judged {
         contents.rewrites = rewrites::assess(
             plan,
@@ -132,15 +134,8 @@ struct Answers<'a> {
 impl<'a> Answers<'a> {
     fn new(datasets: Vec<Dataset>, workload: &'a Workload) -> Self {
         let further_draws = vec![FurtherDraws::new(); datasets.len()];
-        let unanswered = |Dataset { name, documents, annotations, known_facts, .. }| StoredAnswers {
-            dataset: name,
-            documents,
-            annotations,
-            known_facts,
-            answers: BTreeMap::new(),
-        };
         let contents = RunContents {
-            datasets: datasets.into_iter().map(unanswered).collect(),
+            datasets: datasets.into_iter().map(Into::into).collect(),
             ..RunContents::default()
         };
         Self { workload, contents, further_draws, costs: Costs::new(), all_could_run: true }
@@ -215,7 +210,7 @@ fn note_cost(costs: &mut Costs, dataset: &str, entry: &str, cost: Option<Running
     }
 }
 
-fn save_and_count(
+pub(super) fn save_and_count(
     store: &Store,
     contents: &RunContents,
     run: &mut Run,

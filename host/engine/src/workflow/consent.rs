@@ -34,8 +34,8 @@ pub enum Passes {
     /// Once, or once for each draw of a random rewriter.
     Drawn,
     EachCandidate,
-    /// The same for those that `recommend` tries.
-    EachContender,
+    /// So many times for each of those that `recommend` tries.
+    EachContender(usize),
     Many(usize),
 }
 
@@ -91,7 +91,7 @@ impl Plan {
             }
             Passes::Drawn => 1,
             Passes::EachCandidate => configurations(tracks::candidates(&entry.manifest.grid)),
-            Passes::EachContender => configurations(self.settings_to_search(entry)),
+            Passes::EachContender(times) => times * configurations(self.settings_to_search(entry)),
             Passes::Many(passes) => passes,
         }
     }

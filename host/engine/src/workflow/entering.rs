@@ -105,7 +105,14 @@ impl Plan {
             members.push(name);
         }
         let name = new_name.map_or(members.join("+"), Into::into);
-        self.add_combination(Combination { name, members, rule: Rule::Union, reference: None })
+        self.add_combination(Combination {
+            name,
+            members,
+            rule: Rule::Union,
+            finish: Default::default(),
+            fitted: BTreeMap::new(),
+            reference: None,
+        })
     }
 
     /// Its members are its own, and are called `COMBINATION.MEMBER`. `outer` goes before its own [set].
@@ -147,6 +154,8 @@ impl Plan {
             name: name.into(),
             members,
             rule,
+            finish: entry.manifest.finish.clone(),
+            fitted: entry.manifest.fitted.clone(),
             reference: Some(entry.reference),
         })
     }

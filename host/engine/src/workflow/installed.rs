@@ -163,7 +163,7 @@ impl Plan {
     }
 
     /// Raw labels are set per dataset.
-    fn own_labels(&self, entry: &Entry) -> LabelMap {
+    pub(super) fn own_labels(&self, entry: &Entry) -> LabelMap {
         match (&entry.manifest.labels, self.experiment().labels) {
             (own, Labels::Mapped) if entry.manifest.takes_common_labels() => {
                 leakmeter_data::labels::common().overlaid(&own.clone().unwrap_or_default().into())

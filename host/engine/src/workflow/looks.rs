@@ -4,29 +4,34 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use leakmeter_data::Dataset;
-use leakmeter_files as files;
+use leakmeter_files::{self as files, Home};
 use leakmeter_messages::wording;
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::ledger::{Look, Sight};
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tasks::Counted;
-use leakmeter_protocol::text::sha256;
-use leakmeter_runs::account::today;
-use leakmeter_runs::{Combined, Run};
+use leakmeter_runs::account::{Account, today};
+use leakmeter_runs::requirements::CHOICE;
+use leakmeter_runs::{Combined, Run, RunContents};
 
+use super::fitted::hashes;
 use super::frozen::chosen_settings;
 use super::installed::InstalledEntry;
 use super::plan::Plan;
 use crate::store::ledger::{Ledger, Setting, TextHash};
 
-pub struct Looks {
+pub(super) struct Looks {
     ledger: Ledger,
     texts: Vec<TextHash>,
     /// The same texts, by dataset.
     sources: BTreeMap<String, Vec<TextHash>>,
     looks: Vec<Look>,
     setting: Setting,
+    /// The fingerprints of those that were chosen after the misses on these texts had been opened.
+    after_opening: Vec<String>,
+    /// Where a choice is confirmed: how many these texts will then have judged.
+    choices: usize,
 }
 
 impl Looks {
@@ -41,10 +46,8 @@ impl Looks {
         let reason = &plan.study.local.reason;
         let needs_gold = experiment.rules().counted == Counted::Spans;
         let scored = datasets.iter().filter(|dataset| dataset.facts.labelled || !needs_gold);
-        let hashes =
-            |dataset: &Dataset| dataset.documents.iter().map(|document| sha256(&document.text)).collect();
         let sources: BTreeMap<_, Vec<TextHash>> =
-            scored.map(|dataset| (dataset.name.clone(), hashes(dataset))).collect();
+            scored.map(|dataset| (dataset.name.clone(), hashes(&dataset.documents))).collect();
         let mut texts: Vec<TextHash> = sources.values().flatten().copied().collect();
         if plan.demonstration || experiment.part == Part::Dev || texts.is_empty() {
             return Ok(None);
@@ -55,6 +58,9 @@ impl Looks {
         let mut looks = Vec::new();
         let mut changed = Vec::new();
         let setting = setting(plan);
+        let past = (!plan.combinations.is_empty()).then(|| ledger.past(&texts)).transpose()?;
+        let mut after_opening = Vec::new();
+        let mut choices = 0;
         for (entry, fingerprint) in fingerprints(plan, run) {
             let former = || former_fingerprints(&entry, plan, entries, run);
             let mut look = Look {
@@ -67,7 +73,20 @@ impl Looks {
                 changed: false,
                 reason: reason.clone(),
             };
-            if let Sight::Changed(documents) = ledger.sight(&look, &setting, former, &texts)? {
+            if past.as_ref().is_some_and(|past| past.has_followed_opening(&look.fingerprint)) {
+                after_opening.push(look.fingerprint.clone());
+            }
+            // A choice needs no reason. Its sentence says how many there have been.
+            if let Some((confirmation, past)) = plan.confirmation.as_ref().zip(past.as_ref()) {
+                if entry != CHOICE {
+                    continue;
+                }
+                choices = past.choices_with(&look);
+                if past.may_have_shaped(&look, &confirmation.own_members) {
+                    ledger.note_choice_after_opening(&look.fingerprint, &texts)?;
+                    after_opening.push(look.fingerprint.clone());
+                }
+            } else if let Sight::Changed(documents) = ledger.sight(&look, &setting, former, &texts)? {
                 look.changed = true;
                 changed.push(format!("{} ({})", look.entry, wording::number_of(documents, "document")));
             }
@@ -88,7 +107,17 @@ impl Looks {
                 "{fault}. `publish` will ask for a reason. Use --part dev to try changes out"
             ));
         }
-        Ok(Some(Self { ledger, texts, sources, looks, setting }))
+        Ok(Some(Self { ledger, texts, sources, looks, setting, after_opening, choices }))
+    }
+
+    /// Gives the account what the ledger knows of its choices, before it is scored.
+    pub fn mark(&self, account: &mut Account) {
+        for facts in
+            account.entries.values_mut().filter(|facts| self.after_opening.contains(&facts.fingerprint))
+        {
+            facts.combined.iter_mut().for_each(|combined| combined.follows_opened_misses = true);
+        }
+        account.recommendation.iter_mut().for_each(|grounds| grounds.choices_judged = self.choices);
     }
 
     /// Enters the looks of the entries that were scored, and gives the account all of this study's.
@@ -108,6 +137,19 @@ impl Looks {
     }
 }
 
+/// Notes that the user is shown what was missed in this run. Returns whether it has any test document with gold.
+pub fn note_opened_misses(home: &Home, account: &Account, contents: &RunContents) -> Result<bool> {
+    let is_for_test = |name: &str| account.has_gold_spans(name) && account.datasets[name].part != Part::Dev;
+    let mut has_any = false;
+    for stored in contents.datasets.iter().filter(|stored| is_for_test(&stored.dataset)) {
+        let (ledger, texts) = (Ledger::open(home)?, hashes(&stored.documents));
+        ledger.link_to_dataset(&stored.dataset, &texts)?;
+        ledger.note_opening(&texts)?;
+        has_any = true;
+    }
+    Ok(has_any)
+}
+
 /// Of each entry that will get a score. A combination looks as a whole, and its members do not.
 fn fingerprints(plan: &Plan, run: &Run) -> BTreeMap<String, String> {
     let tools = run.account.entries.iter().map(|(name, facts)| (name.clone(), facts.fingerprint.clone()));
@@ -115,7 +157,10 @@ fn fingerprints(plan: &Plan, run: &Run) -> BTreeMap<String, String> {
     for combination in &plan.combinations {
         let members: Option<Vec<&String>> = combination.members.iter().map(|name| all.get(name)).collect();
         if let Some(members) = members {
-            all.insert(combination.name.clone(), Combined::fingerprint(&combination.rule, members));
+            all.insert(
+                combination.name.clone(),
+                Combined::fingerprint(&combination.rule, &combination.finish, members),
+            );
         }
     }
     all.retain(|name, _| !plan.only_members.contains(name));
@@ -136,7 +181,10 @@ fn former_fingerprints(name: &str, plan: &Plan, entries: &[InstalledEntry], run:
         let with = |chosen: &Vec<String>, one: &String| [&chosen[..], std::slice::from_ref(one)].concat();
         choices = choices.iter().flat_map(|chosen| own.iter().map(|one| with(chosen, one))).collect();
     }
-    choices.iter().map(|members| Combined::fingerprint(&combination.rule, members)).collect()
+    choices
+        .iter()
+        .map(|members| Combined::fingerprint(&combination.rule, &combination.finish, members))
+        .collect()
 }
 
 fn setting(plan: &Plan) -> Setting {

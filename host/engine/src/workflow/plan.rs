@@ -12,6 +12,7 @@ use leakmeter_messages::Events;
 use leakmeter_protocol::policy::{ALL, Policy};
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tracks::{Frozen, Track};
+use leakmeter_runs::requirements::Grounds;
 use leakmeter_study::Labels;
 use leakmeter_study::{Experiment, Study};
 
@@ -39,6 +40,16 @@ pub struct Plan {
     pub(super) default_entries: bool,
     /// It named no data either.
     pub demonstration: bool,
+    /// Its one job is to confirm a choice.
+    pub(super) confirmation: Option<Confirmation>,
+}
+
+pub(super) struct Confirmation {
+    pub grounds: Grounds,
+    /// The fingerprints of the members that the user made or changed.
+    pub own_members: Vec<String>,
+    /// The id of the choice's run on dev.
+    pub on_dev: String,
 }
 
 impl Plan {
@@ -74,6 +85,7 @@ impl Plan {
             only_members: BTreeSet::new(),
             default_entries,
             demonstration,
+            confirmation: None,
         };
         plan.find_data(&mut mistakes);
         let default_policy = plan.default_policy();

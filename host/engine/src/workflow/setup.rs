@@ -11,6 +11,7 @@ use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::tracks::{Track, Tuning};
 use leakmeter_runs::Run;
 use leakmeter_runs::account::{Account, today};
+use leakmeter_study::Study;
 
 use super::consent::Passes;
 use super::frozen;
@@ -51,7 +52,7 @@ impl<'a> Setup<'a> {
             }
         };
         datasets.iter().try_for_each(ensure_not_empty)?;
-        let mut run = new_run(plan, &datasets)?;
+        let mut run = new_run(plan, plan.study.clone(), &datasets)?;
         run.ensure_same_data()?;
         plan.ensure_consent(&datasets, passes, readiness)?;
         let installed = plan.install(&datasets, passes, readiness);
@@ -99,8 +100,8 @@ fn ensure_not_empty(Dataset { name, facts, .. }: &Dataset) -> Result<()> {
     Ok(())
 }
 
-fn new_run(plan: &Plan, datasets: &[Dataset]) -> Result<Run> {
-    let experiment = plan.experiment();
+pub(super) fn new_run(plan: &Plan, study: Study, datasets: &[Dataset]) -> Result<Run> {
+    let (experiment, confirmation) = (&study.experiment, plan.confirmation.as_ref());
     let mut exploratory = Vec::new();
     if experiment.part != Part::Test {
         exploratory.push(format!("it used the part `{}`, not test", experiment.part.name()));
@@ -125,15 +126,17 @@ fn new_run(plan: &Plan, datasets: &[Dataset]) -> Result<Run> {
         erasures: Vec::new(),
         judging: None,
         costs: BTreeMap::new(),
+        recommendation: confirmation.map(|own| own.grounds.clone()),
     };
     Ok(Run {
         format: Run::FORMAT,
         id: leakmeter_runs::new_id(),
-        study: plan.study.clone(),
+        study,
         study_key: plan.ledger_key(),
         account,
         stored: BTreeMap::new(),
         locks: BTreeMap::new(),
+        on_dev: confirmation.map(|own| own.on_dev.clone()),
         folder: PathBuf::new(),
     })
 }

@@ -44,6 +44,13 @@ impl Workload {
         Self { asks, windows }
     }
 
+    /// By dataset and document: its asks, one for each window.
+    pub fn by_document(&self) -> Vec<Vec<&[Ask]>> {
+        let mut left = &self.asks[..];
+        let mut of_document = |starts: &Vec<u32>| left.split_off(..starts.len()).unwrap_or_default();
+        self.windows.iter().map(|documents| documents.iter().map(&mut of_document).collect()).collect()
+    }
+
     /// Every ask for draw 0, then every ask for draw 1, and so on.
     pub fn drawn(&self, draws: u32) -> Vec<Ask> {
         (0..draws).flat_map(|draw| self.asks.iter().map(move |ask| Ask { draw, ..ask.clone() })).collect()

@@ -3,7 +3,7 @@
 
 pub mod answer;
 pub mod changes;
-mod gaps;
+pub mod gaps;
 mod leader;
 mod misses;
 pub mod on_data;

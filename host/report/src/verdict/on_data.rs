@@ -37,7 +37,7 @@ pub fn not_tested(under: &Policy, words: &[String], why: &str) -> Option<String>
 }
 
 /// `a, b and c`, or `a, b, c and 5 more`.
-fn few(mut names: Vec<String>) -> String {
+pub fn few(mut names: Vec<String>) -> String {
     if names.len() > MOST_NAMED {
         let more = names.split_off(MOST_NAMED - 1).len();
         names.push(format!("{more} more"));

@@ -1,6 +1,7 @@
 //! The clean-up that gold and every tool's spans go through alike.
 
 use crate::document::{Answer, Span};
+use crate::failures::Failure;
 use crate::labels::{LabelMap, Lookup, Mapped, NO_MASK, OUT_OF_SCOPE, TypeId, Types};
 use crate::text::Text;
 
@@ -19,6 +20,19 @@ pub fn passes(span: &Span, threshold: Option<f64>) -> bool {
 
 pub fn in_bounds(text: &Text, spans: &[Span]) -> bool {
     spans.iter().all(|span| span.start <= span.end && span.end <= text.len())
+}
+
+/// The spans of an answer that pass the threshold, or why it has none.
+pub(crate) fn counted<'a>(
+    answer: &'a Answer,
+    text: &Text,
+    threshold: Option<f64>,
+) -> Result<impl Iterator<Item = &'a Span> + use<'a>, Failure> {
+    match answer.failure {
+        Some(kind) => Err(kind),
+        None if !in_bounds(text, answer.spans()) => Err(Failure::BadSpan),
+        None => Ok(answer.spans().iter().filter(move |span| passes(span, threshold))),
+    }
 }
 
 /// What an annotator says needs no masking is ordinary text.

@@ -29,6 +29,13 @@ pub struct Entrant<'a> {
     pub answers: &'a [Answer],
 }
 
+impl<'a> Entrant<'a> {
+    /// One whose answers need no threshold, and of which nothing else is known.
+    pub fn plain(name: String, map: LabelMap, answers: &'a [Answer]) -> Self {
+        Self { name, standing: Standing::default(), map, threshold: None, curve: Vec::new(), answers }
+    }
+}
+
 /// The spans under labels that nothing maps, by entry and then by label. A label is the tool's word, so it
 /// never enters the scores.
 pub type UnmappedLabels = BTreeMap<String, BTreeMap<String, u64>>;
@@ -80,6 +87,7 @@ pub struct Detection<'a> {
     /// In name order.
     pub entries: Vec<Entrant<'a>>,
     pub types: Types,
+    rules: GoldRules<'a>,
     pub(super) gold_labels: Lookup,
     /// One for each entry.
     labels: Vec<Lookup>,
@@ -117,6 +125,7 @@ impl<'a> Detection<'a> {
             |document: &Document| annotations.get(&document.id).is_some_and(|own| own.len() > 1);
         Self {
             documents,
+            rules,
             gold_labels: types.lookup(gold_map),
             labels: entries.iter().map(|entry| types.lookup(&entry.map)).collect(),
             untyped,
@@ -130,6 +139,11 @@ impl<'a> Detection<'a> {
             has_several_annotators: documents.iter().any(has_several),
             has_mentions: documents.iter().any(|document| !document.mentions.is_empty()),
         }
+    }
+
+    /// Other entries against the same gold.
+    pub(crate) fn with_entries(&self, entries: Vec<Entrant<'a>>) -> Self {
+        Self::new(self.documents, self.annotations, self.rules, entries)
     }
 
     pub fn policy(&self) -> &'a Policy {
@@ -154,7 +168,7 @@ impl<'a> Detection<'a> {
     }
 
     /// Each annotator that counts, with their spans. There is always at least one.
-    pub(super) fn annotations_of(
+    pub(crate) fn annotations_of(
         &self,
         document: &'a Document,
     ) -> impl Iterator<Item = (&'a str, &'a [Span])> + use<'a> {
@@ -203,16 +217,15 @@ impl<'a> Detection<'a> {
         threshold: Option<f64>,
         mut untyped: impl FnMut(&'s Span, Option<Mapped>),
     ) -> Result<Vec<Typed>, Failure> {
-        match answer.failure {
-            Some(kind) => Err(kind),
-            None if !cleanup::in_bounds(text, answer.spans()) => Err(Failure::BadSpan),
-            None => {
-                let kept = answer.spans().iter().filter(|span| cleanup::passes(span, threshold));
-                Ok(cleanup::with_untyped(text, kept, &self.labels[entry], |span, mapped| {
-                    untyped(span, mapped.or_else(|| self.untyped.get(&span.label)))
-                }))
-            }
-        }
+        let kept = cleanup::counted(answer, text, threshold)?;
+        Ok(cleanup::with_untyped(text, kept, &self.labels[entry], |span, mapped| {
+            untyped(span, mapped.or_else(|| self.untyped.get(&span.label)))
+        }))
+    }
+
+    /// What a label of the entry at this place means.
+    pub(crate) fn meaning(&self, entry: usize, label: &str) -> Mapped {
+        self.labels[entry].get(label).unwrap_or(Mapped { kind: OUT_OF_SCOPE, name_part: false })
     }
 
     /// chrF of each entry's masked text against the text masked by gold.

@@ -13,7 +13,7 @@ mod counter;
 mod counting;
 pub mod counts;
 mod detection;
-mod fillers;
+pub(crate) mod fillers;
 pub mod leaks;
 pub mod masking;
 mod misses;
@@ -22,6 +22,7 @@ mod row_totals;
 mod scorer;
 mod stretch;
 pub mod tab;
+pub(crate) mod targets;
 mod years;
 
 use super::rules::{Counted, Rules, unchanged};

@@ -1,5 +1,6 @@
 //! The ledger of looks at test parts. It is no cache, and holds hashes of texts but no text.
 
+mod choices;
 mod erasing;
 
 use std::collections::{BTreeMap, HashMap};

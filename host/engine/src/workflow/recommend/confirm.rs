@@ -3,64 +3,94 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use leakmeter_data::DatasetFacts;
-use leakmeter_protocol::assessment::Meets;
-use leakmeter_protocol::choice::{MOST_MEMBERS, Masks, Share, UnionCounts};
+use leakmeter_data::{Dataset, DatasetFacts};
+use leakmeter_protocol::choice::{
+    Action, MOST_MEMBERS, Masks, Share, Step, UnionCounts, added_latencies, high_latency,
+};
 use leakmeter_protocol::document::Answer;
 use leakmeter_protocol::measures::MeasureId;
 use leakmeter_protocol::scores::Estimate;
 use leakmeter_protocol::statistics::Resampled;
+use leakmeter_protocol::tasks::detect::Entrant;
 use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::recommendation::{Addition, Confirmed, OnTest, Tried};
+use leakmeter_runs::requirements::{CHOICE, Judged};
 use leakmeter_runs::{AlignedAnswers, StoredAnswers};
 
-use super::checks::{self, Wishes};
-use super::written::CHOICE;
+use super::latency;
+use crate::store::Store;
 use crate::workflow::compare::Comparison;
+use crate::workflow::consent::{Passes, Readiness};
+use crate::workflow::plan::Plan;
+use crate::workflow::workload::Workload;
 
-pub fn assess(comparison: &Comparison, chosen: Tried, wishes: &Wishes) -> Result<Confirmed> {
+/// Gives the run the choice's latency on each dataset, with its tools one after the other.
+pub fn time(plan: &Plan, test: &[Dataset], Comparison { run, contents, .. }: &mut Comparison) -> Result<()> {
+    plan.ensure_consent(test, Passes::Many(1), Readiness::Runnable)?;
+    let store = Store::open(&plan.home)?;
+    let scheduler = plan.scheduler(&store, &run.id, test)?;
+    let workload = Workload::new(plan.experiment(), test);
+    let answers = contents.datasets.iter().flat_map(|stored| &stored.answers[CHOICE]);
+    let by_ask = workload.by_document().into_iter().flatten().zip(answers);
+    let has_failed =
+        Vec::from_iter(by_ask.flat_map(|(asks, answer)| vec![answer.failure.is_some(); asks.len()]));
+    let sample = latency::sample(&workload, |ask| has_failed[ask]);
+
+    let mut of_tools = Vec::new();
+    for installed in plan.install(test, Passes::Many(1), Readiness::Runnable).entries {
+        let Some(own) = latency::of(&scheduler, &installed.tool, &sample.concat())? else { return Ok(()) };
+        of_tools.push(own);
+    }
+    let mut latencies = added_latencies(&of_tools).into_iter();
+    let of_dataset = |(dataset, documents): (&Dataset, &Vec<_>)| {
+        Some((dataset.name.clone(), high_latency(latencies.by_ref().take(documents.len()).collect())?))
+    };
+    let grounds = run.account.recommendation.as_mut().context("the run confirms no choice")?;
+    grounds.latencies = test.iter().zip(&sample).filter_map(of_dataset).collect();
+    run.save_again()
+}
+
+pub fn assess(comparison: &Comparison, chosen: Tried) -> Result<Confirmed> {
     let account = &comparison.run.account;
+    let judged = Judged::of(account, &comparison.scores).context("the run confirms no choice")?;
     let mut datasets = BTreeMap::new();
-    let mut checks = Vec::new();
     for (stored, of_members) in comparison.contents.datasets.iter().zip(&comparison.of_members) {
         let name = &stored.dataset;
         let Some(scores) = comparison.scores.datasets.get(name) else { continue };
         let test = TestSample { account, facts: account.dataset(name)?, stored };
         let on_test = OnTest {
             scores: scores.entries[CHOICE].clone(),
-            assessed: comparison
-                .scores
-                .assessments
-                .iter()
-                .take(1)
-                .find_map(|own| own.datasets.get(name)?.entries.get(CHOICE))
-                .cloned(),
-            not_tested: scores.verdict.iter().flat_map(|verdict| verdict.advice.not_tested.clone()).collect(),
+            without_patterns: judged.without_patterns(name).unwrap_or(&scores.entries[CHOICE]).clone(),
+            more_documents: judged.assessed(name).and_then(|own| own.more_documents),
+            not_tested: judged.not_tested(name).into(),
             types: scores.types.get(&View::Full).cloned().unwrap_or_default(),
             labelling: test.facts.labelling.clone(),
             leaking_records: test.leaking_records()?,
             adds: test.additions(&chosen.members, of_members)?,
             cost: account.costs.get(name).and_then(|costs| costs.get(CHOICE)).cloned(),
         };
-        checks.extend(checks::of(name, &on_test, account.policy(), wishes));
         datasets.insert(name.clone(), on_test);
     }
 
     let missed = |own: &OnTest| own.scores.full.value(MeasureId::MissRate).unwrap_or(0.0);
     let worst = datasets.iter().max_by(|(_, a), (_, b)| missed(a).total_cmp(&missed(b)));
     let (dataset, worst) = worst.context("no dataset was scored on test")?;
-    let at_best =
-        if datasets.values().any(|own| own.assessed.is_some()) { Meets::Yes } else { Meets::Undecided };
+    let pattern =
+        |step: &Step<String>| if let Action::Pattern(own) = &step.action { Some(own.clone()) } else { None };
     Ok(Confirmed {
         members: chosen.members.clone(),
         settings: chosen.settings.clone(),
-        meets: checks.iter().map(|check| check.meets).fold(at_best, Meets::min),
-        requirements: checks,
+        steps: chosen.steps.clone(),
+        patterns: chosen.steps.iter().filter_map(pattern).collect(),
+        meets: judged.meets(),
+        requirements: judged.checks(),
         dev: chosen,
         dataset: dataset.clone(),
         test: worst.scores.clone(),
+        without_patterns: worst.without_patterns.clone(),
+        choices_judged: judged.grounds.choices_judged,
         datasets,
     })
 }
@@ -99,29 +129,32 @@ impl TestSample<'_> {
         names: &[String],
         answers: &BTreeMap<String, Vec<Answer>>,
     ) -> Result<BTreeMap<String, Addition>> {
-        let members =
-            &self.account.entry(CHOICE)?.combined.as_ref().context("the choice has no members")?.members;
-        if members.len() == 1 {
+        let facts = self.account.entry(CHOICE)?;
+        let combined = facts.combined.as_ref().context("the choice has no members")?;
+        if combined.members.len() == 1 {
             return Ok(BTreeMap::new());
         }
-        let facts = members.iter().map(|member| (member.name.clone(), member.facts.clone())).collect();
-        let stored = StoredAnswers { answers: answers.clone(), ..self.stored.clone() };
-        let aligned = AlignedAnswers::new(&facts, self.facts, &stored)?;
-        let detection = aligned.detection();
-        let coverage = Masks::of(&detection);
-        let without = |left: &str| {
-            let kept = (0..).zip(&detection.entries).filter(|(_, entry)| entry.name != left);
-            let kept: Vec<u16> = kept.map(|(place, _)| place).collect();
-            coverage.count(std::array::from_fn::<_, MOST_MEMBERS, _>(|at| kept[at % kept.len()]))
-        };
+        let mut stored = StoredAnswers { answers: answers.clone(), ..self.stored.clone() };
+        let mut variants = vec![self.stored.answers[CHOICE].clone()];
+        for member in &combined.members {
+            stored
+                .answers
+                .insert(member.name.clone(), vec![Answer::found(Vec::new()); stored.documents.len()]);
+            variants.push(combined.answers(self.facts, &stored)?);
+            stored.answers.insert(member.name.clone(), answers[&member.name].clone());
+        }
+        let entrant = |(at, own): (usize, _)| Entrant::plain(at.to_string(), facts.labels.clone(), own);
+        let entrants = variants.iter().map(Vec::as_slice).enumerate().map(entrant).collect();
+        let aligned = AlignedAnswers::new(&self.account.entries, self.facts, self.stored)?;
+        let masks = Masks::of(&aligned.detection_of(entrants));
 
-        let all = without("");
+        let all = masks.count([0; MOST_MEMBERS]);
         let rate = |share: Share| share.rate().unwrap_or(0.0);
         let addition = |others: UnionCounts| Addition {
             values: others.missed.missed as i64 - all.missed.missed as i64,
             miss_rate: others.missed.rate() - all.missed.rate(),
             overmask_rate: rate(all.overmasked) - rate(others.overmasked),
         };
-        Ok(names.iter().cloned().zip(members.iter().map(|member| addition(without(&member.name)))).collect())
+        Ok(names.iter().cloned().zip((1..).map(|at| addition(masks.count([at; MOST_MEMBERS])))).collect())
     }
 }

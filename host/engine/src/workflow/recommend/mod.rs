@@ -1,68 +1,107 @@
 //! Chooses what to deploy on dev, confirms that one choice on test, and writes it as an entry.
 
-mod checks;
 mod confirm;
 mod contenders;
+mod latency;
+mod narrowing;
+mod on_dev;
+mod searching;
 mod written;
 
-use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use leakmeter_data::Dataset;
-use leakmeter_protocol::choice::{Search, select};
+use leakmeter_protocol::choice::{Choice, Picked};
 use leakmeter_protocol::splits::{Part, TEST_SAMPLE};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::Track;
-use leakmeter_runs::Run;
-use leakmeter_runs::recommendation::{Recommendation, Searched, Tried};
+use leakmeter_runs::recommendation::{Recommendation, Searched};
+use leakmeter_runs::requirements::{CHOICE, Grounds, Wishes};
 
 use self::contenders::Contenders;
+use self::narrowing::LeftOut;
 use self::written::ChoiceManifest;
-use super::compare::compare;
+use super::compare::{Comparison, compare};
 use super::executor::{Executor, Reached};
+use super::fitted::hashes;
 use super::frozen::texts;
-use super::plan::Plan;
+use super::plan::{Confirmation, Plan};
 use super::trials::worth_tuning_on;
+use crate::store::ledger::Ledger;
 
-pub use checks::Wishes;
-pub use written::CHOICE;
+pub struct Request<'a> {
+    pub wishes: Wishes,
+    pub learns_patterns: bool,
+    /// The folder for the choice's entry.
+    pub out: Option<&'a Path>,
+}
 
 pub struct Recommended {
     pub recommendation: Recommendation,
-    /// The confirmation on test.
-    pub run: Run,
-    /// Every entry that was asked for could run.
-    pub complete: bool,
+    /// It is complete only if every entry that was asked for could run on dev too.
+    pub on_test: Comparison,
+    /// The folder of the run on dev.
+    pub on_dev: PathBuf,
 }
 
 /// `None` if no entry could run on dev, or the choice could not on test.
-pub fn recommend(mut plan: Plan, request: &Wishes) -> Result<Option<Recommended>> {
+pub fn recommend(
+    mut plan: Plan,
+    &Request { wishes, learns_patterns, out }: &Request,
+) -> Result<Option<Recommended>> {
     ensure_possible(&plan)?;
-    request.out.map(|folder| written::ensure_place(&plan, folder)).transpose()?;
-    let mut left_out = plan.narrow_to_contenders(request.local_only)?;
+    out.map(|folder| written::ensure_place(&plan, folder)).transpose()?;
+    let mut left_out = plan.narrow_to_contenders(wishes.local_only)?;
     plan.ensure_gpu()?;
 
-    let dev = load_dev(&plan)?;
-    let contenders = Contenders::ask(&plan, dev, &mut left_out)?;
-    let all_could_run = contenders.all_could_run;
-    let Some((chosen, search)) = search(&plan, contenders, request.min_speed, left_out)? else {
-        return Ok(None);
-    };
+    let [dev, test] = load(&plan)?;
+    let contenders = Contenders::ask(&plan, dev, wishes.pace, &mut left_out)?;
+    let searching = plan.events.progress("searching", 1);
+    let Some(picked) = contenders.search(&plan, wishes.pace, learns_patterns)? else { return Ok(None) };
+    let chosen = contenders.tried(&picked.chosen);
+    let recipe = contenders.recipe(&plan, &picked.chosen);
+    let manifest = ChoiceManifest::of(&plan, &recipe)?;
+    let mut search = searched(&contenders, &picked, left_out);
 
-    let manifest = ChoiceManifest::of(&plan, &chosen)?;
+    let (all_could_run, own_members) = (contenders.all_could_run, contenders.own_members(&plan, &recipe));
+    let on_dev = contenders.into_run(&recipe)?;
+    search.dev_misses = on_dev.explained()?;
+    for (facts, stored) in on_dev.datasets.iter().filter(|_| !recipe.fitted.is_empty() && out.is_some()) {
+        let (ledger, texts) = (Ledger::open(&plan.home)?, hashes(&stored.documents));
+        ledger.link_to_dataset(&stored.dataset, &texts)?;
+        ledger.note_fitting(&facts.sample_hash, &texts)?;
+    }
+    let grounds = Grounds {
+        wishes,
+        searched: on_dev.entries.keys().filter(|name| *name != CHOICE).cloned().collect(),
+        left_out: search.left_out.clone(),
+        dev_documents: search.dev_documents,
+        tried: search.tried,
+        ..Grounds::default()
+    };
+    let on_dev = on_dev.save(&plan)?;
+    drop(searching);
+
     plan.events.note(format_args!("Chose {} on dev. Confirming that on test.", chosen.members.join(" + ")));
-    plan.keep_only(manifest.entry()?)?;
-    let Reached::End(comparison) = compare(&plan, &Executor::Local)? else {
+    plan.keep_only(manifest.entry()?, Confirmation { grounds, own_members, on_dev: on_dev.id })?;
+    let Reached::End(mut on_test) = compare(&plan, &Executor::Local)? else {
         bail!("a local run is no shard")
     };
-    if !comparison.run.account.entries.contains_key(CHOICE) {
+    if !on_test.run.account.entries.contains_key(CHOICE) {
         return Ok(None);
     }
-    let choice = confirm::assess(&comparison, chosen, request)?;
-    request.out.map(|folder| manifest.write(folder)).transpose()?;
-
-    let complete = all_could_run && comparison.complete;
-    Ok(Some(Recommended { recommendation: Recommendation { choice, search }, run: comparison.run, complete }))
+    on_test.complete &= all_could_run;
+    if wishes.pace.max_latency.is_some() {
+        confirm::time(&plan, &test, &mut on_test)?;
+    }
+    let choice = confirm::assess(&on_test, chosen)?;
+    out.map(|folder| manifest.write(folder)).transpose()?;
+    Ok(Some(Recommended {
+        recommendation: Recommendation { choice, search },
+        on_test,
+        on_dev: on_dev.folder,
+    }))
 }
 
 fn ensure_possible(plan: &Plan) -> Result<()> {
@@ -80,8 +119,8 @@ fn ensure_possible(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// It refuses, before any tool runs, data on whose test part no choice could be confirmed.
-fn load_dev(plan: &Plan) -> Result<Vec<Dataset>> {
+/// Dev and test. It refuses, before any tool runs, data on whose test part no choice could be confirmed.
+fn load(plan: &Plan) -> Result<[Vec<Dataset>; 2]> {
     let experiment = plan.experiment();
     let [dev, test] = plan.load([experiment.dev_sample(), experiment.sample(TEST_SAMPLE)])?;
     ensure!(
@@ -103,34 +142,24 @@ fn load_dev(plan: &Plan) -> Result<Vec<Dataset>> {
         "{shared} texts are in the dev part of one dataset and in the test part of another, so the search \
          would see test documents. Join the files, or leave one out (rule: Splits)"
     );
-    Ok(dev)
+    Ok([dev, test])
 }
 
-/// The choice, and what else there is to say of the search.
-fn search(
-    plan: &Plan,
-    contenders: Contenders,
-    min_speed: Option<f64>,
-    left_out: BTreeMap<String, String>,
-) -> Result<Option<(Tried, Searched)>> {
-    let _searching = plan.events.progress("searching", 1);
-    let datasets = contenders.coverages()?;
-    let policy = &plan.experiment().policy();
-    let search = Search { datasets: &datasets, contenders: &contenders.described(), policy, min_speed };
-    let Some(selection) = select(&search) else { return Ok(None) };
-
+/// What there is to say of the search, beside the choice.
+fn searched(contenders: &Contenders, picked: &Picked<Choice>, left_out: LeftOut) -> Searched {
     let tried = |choice| contenders.tried(choice);
-    let searched = Searched {
+    Searched {
         dev_documents: contenders.documents(),
-        tried: selection.tried,
-        exhaustive: selection.is_exhaustive,
+        tried: picked.tried,
+        exhaustive: picked.is_exhaustive,
         left_out,
-        close_rival: selection.close_rival.map(tried),
-        misses_more_names: selection.misses_more_names.map(tried),
-        best_declared: selection.best_declared.map(tried),
-        over_limit: selection.over_limit.map(tried),
-        best_by_size: selection.best_by_size.into_iter().map(tried).collect(),
-        frontier: selection.frontier.into_iter().map(tried).collect(),
-    };
-    Ok(Some((tried(selection.chosen), searched)))
+        close_rival: picked.close_rival.as_ref().map(tried),
+        misses_more_names: picked.misses_more_names.as_ref().map(tried),
+        best_declared: picked.best_declared.as_ref().map(tried),
+        over_limit: picked.over_limit.as_ref().map(tried),
+        too_slow: picked.too_slow.as_ref().map(tried),
+        best_by_size: picked.best_by_size.iter().map(tried).collect(),
+        frontier: picked.frontier.iter().map(tried).collect(),
+        dev_misses: Default::default(),
+    }
 }

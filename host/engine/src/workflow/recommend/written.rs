@@ -6,17 +6,22 @@ use std::path::{Path, PathBuf};
 use crate::entry::members::{MemberPlace, Switches};
 use anyhow::{Context, Result, bail, ensure};
 use leakmeter_files::{self as files, Tree};
+use leakmeter_protocol::combination::FittedSample;
+use leakmeter_protocol::finish::Finish;
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::Config;
-use leakmeter_runs::recommendation::Tried;
+use leakmeter_runs::requirements::CHOICE;
 use leakmeter_study::{Experiment, Study, second_name};
 use serde::Serialize;
 
+use super::searching::Recipe;
+use crate::entry::label_table::IGNORE_LABELS;
 use crate::entry::manifest::is_valid_name;
 use crate::entry::{Entry, EntryManifest, MANIFEST};
 use crate::workflow::plan::Plan;
 
-const OPENING: &str = "# Written by `leakmeter recommend`. It masks what any of its members masks.\n";
+const OPENING: &str =
+    "# Written by `leakmeter recommend`. It masks what its members mask, and what any [finish] adds.\n";
 /// The last line holds a hash of all above it. A choice is committed and copied, so its home cannot vouch for it.
 const SEAL: &str = "# `recommend` replaces this file only while it is unchanged: ";
 
@@ -32,11 +37,17 @@ pub struct ChoiceManifest {
     map: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     switches: Option<Switches>,
+    #[serde(skip_serializing_if = "Finish::is_empty")]
+    finish: Finish,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    fitted: BTreeMap<String, FittedSample>,
 }
 
 #[derive(Serialize)]
 struct Members {
     combine: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    types: BTreeMap<String, String>,
 }
 
 fn sealed(text: &str) -> String {
@@ -74,13 +85,15 @@ pub fn ensure_place(plan: &Plan, folder: &Path) -> Result<()> {
 }
 
 impl ChoiceManifest {
-    /// With all that the study says of its members, and the settings that the search chose.
-    pub fn of(plan: &Plan, chosen: &Tried) -> Result<Self> {
+    /// With all that the study says of its members, and all that the search chose.
+    pub fn of(plan: &Plan, recipe: &Recipe) -> Result<Self> {
         let mut combine = Vec::new();
+        let mut types = BTreeMap::new();
         let mut set = BTreeMap::new();
         let mut members = BTreeMap::new();
         let Study { experiment, local } = &plan.study;
-        for member in &chosen.members {
+        for (place, part) in recipe.parts.iter().enumerate() {
+            let member = &part.entry;
             let tools = plan.tools_of(member);
             let name =
                 tools.iter().find(|tool| tool.name() == member).map_or(member.as_str(), |tool| tool.family());
@@ -93,11 +106,17 @@ impl ChoiceManifest {
             } else {
                 reference.into()
             });
+            let given = recipe.owners.iter().filter(|&(_, &owner)| owner == place);
+            types.extend(given.map(|(kind, _)| (kind.clone(), short.clone())));
 
             for tool in tools {
                 let mut settings = experiment.set.get(tool.family()).cloned().unwrap_or_default();
                 settings.extend(tool.sweep.iter().map(|point| (point.key.clone(), point.value.into())));
-                settings.extend(chosen.settings.get(tool.name()).cloned().into_iter().flatten());
+                settings.extend(part.settings.clone());
+                settings.extend(
+                    part.ignores_more
+                        .then(|| (IGNORE_LABELS.into(), part.facts.ignore_labels.clone().into())),
+                );
                 let key = tool.family().replacen(name, &short, 1);
                 let place = MemberPlace {
                     endpoint: tool.mentioned_in(&experiment.address).cloned(),
@@ -115,11 +134,13 @@ impl ChoiceManifest {
         let switches = Some(switches).filter(|&own| own != Switches::default());
         Ok(Self {
             name: CHOICE.into(),
-            run: Members { combine },
+            run: Members { combine, types },
             set,
             members,
             map: experiment.map.clone(),
             switches,
+            finish: recipe.finish.clone(),
+            fitted: recipe.fitted.clone(),
         })
     }
 
@@ -164,7 +185,3 @@ fn way(from: &Path, to: &Path) -> PathBuf {
         None => to.into(),
     }
 }
-
-/// The choice's name in its run. The ledger knows every choice by it, so a second one on the same
-/// test documents counts as a change.
-pub const CHOICE: &str = "recommended";

@@ -1,8 +1,11 @@
-//! A recommendation, in a few plain sentences.
+//! A recommendation in the terminal: a few plain sentences, and what else was tried.
+
+pub(crate) mod evidence;
+mod requirements;
 
 use leakmeter_messages::wording::{self, count};
-use leakmeter_protocol::assessment::Assessed;
-use leakmeter_protocol::assessment::Meets;
+use leakmeter_protocol::assessment::{Assessed, Meets};
+use leakmeter_protocol::choice::{Action, LearnedPattern, Requirement, Shortcoming, Step};
 use leakmeter_protocol::measures::{MeasureId, MeasureUnit};
 use leakmeter_protocol::policy::Policy;
 use leakmeter_protocol::scores::Estimate;
@@ -10,26 +13,27 @@ use leakmeter_protocol::tasks::detect::counts::Count;
 use leakmeter_protocol::verdict::is_undeclared;
 use leakmeter_runs::account::Account;
 use leakmeter_runs::cost::RunningCost;
-use leakmeter_runs::recommendation::{
-    Check, Confirmed, OnTest, Recommendation, Requirement, Searched, Tried,
-};
+use leakmeter_runs::recommendation::{Confirmed, OnTest, Recommendation, Searched, Tried};
+use leakmeter_runs::requirements::Judged;
 
+use self::requirements::rate;
 use crate::costs::rough;
 use crate::model::{Block, Cell, percent, table};
 use crate::verdict::on_data;
-use crate::{cautions, provenance, record};
-use crate::{costs, policy};
+use crate::{cautions, costs, policy, provenance, record, why};
 
 const TYPES_NAMED: usize = 5;
+const GROUPS_NAMED: usize = 4;
 const FEW_DOCUMENTS: usize = 30;
 
-pub fn blocks(Recommendation { choice, search }: &Recommendation, account: &Account) -> Vec<Block> {
-    let mut blocks = vec![Block::Heading(decision(choice, &policy::named(account.policy())))];
+pub fn blocks(Recommendation { choice, search }: &Recommendation, judged: &Judged) -> Vec<Block> {
+    let account = judged.account;
+    let mut blocks = vec![Block::Heading(decision(choice, judged))];
     for (name, on_test) in &choice.datasets {
-        let facts = account.datasets.get(name);
         let mut sentences = vec![leaks(name, on_test), types(on_test)];
-        sentences.extend(on_test.assessed.as_ref().map(|own| blind_spots(own, account.policy())));
-        sentences.extend(on_test.assessed.as_ref().and_then(on_data::undecided));
+        sentences.extend(requirements::without_patterns(judged, name));
+        sentences.extend(judged.assessed(name).map(|own| blind_spots(own, account.policy())));
+        sentences.extend(requirements::to_decide(judged, name));
         sentences.extend(on_data::not_tested(
             account.policy(),
             &on_test.not_tested,
@@ -37,21 +41,46 @@ pub fn blocks(Recommendation { choice, search }: &Recommendation, account: &Acco
         ));
         sentences.extend(additions(on_test));
         sentences.push(cost(on_test.cost.as_ref()));
-        sentences.extend(facts.map(provenance::origin));
+        sentences.extend(account.datasets.get(name).map(provenance::origin));
         sentences.retain(|sentence| !sentence.is_empty());
         blocks.push(Block::List(sentences));
     }
-    let has_several = choice.datasets.len() > 1;
-    let rows = choice.requirements.iter().map(|check| requirement(check, has_several));
-    blocks.push(table("", ["requirement", "dataset", "on test", ""], rows));
-    blocks.push(Block::Note(policy::described(account.policy()) + undecided(choice)));
+    blocks.extend([requirements::results(judged), requirements::key(judged), steps(choice, search)]);
     blocks.push(alternatives(choice, search));
     blocks.push(Block::List(reasons(choice, search, account)));
+    for (name, own) in
+        search.dev_misses.iter().filter(|(_, own)| own.missed > 0 && choice.meets != Meets::Yes)
+    {
+        blocks.extend(why::blocks(
+            &format!("On the dev part of {name}, the choice still"),
+            own,
+            GROUPS_NAMED,
+        ));
+        blocks.push(Block::Note(why::KEY.into()));
+    }
     blocks
 }
 
-fn rate(value: f64) -> String {
-    percent(value) + "%"
+fn steps(choice: &Confirmed, search: &Searched) -> Block {
+    let row = |Step { action, values, overmask_rate }: &Step<String>| {
+        let words = match action {
+            Action::IgnoreLabel { member, label } => format!("ignore what {member} labels {label}"),
+            Action::GiveType { member, kind } => format!("take {kind} from {member} alone"),
+            Action::WholeTokens => "widen each mask to its whole token".into(),
+            Action::Repeats => "mask a name or a number wherever it is repeated".into(),
+            Action::Pattern(LearnedPattern { pattern, kind, .. }) => format!("mask as {kind}: {pattern}"),
+        };
+        let sign = if *overmask_rate > 0.0 { "+" } else { "" };
+        let points = Cell::number(format!("{sign}{}", percent(*overmask_rate)), *overmask_rate);
+        vec![words.into(), Cell::number(format!("{values:+}"), *values as f64), points]
+    };
+    let mut caption =
+        format!("Its steps, with what each does on the {} dev documents.", count(search.dev_documents));
+    if !choice.patterns.is_empty() {
+        caption +=
+            " The patterns are fitted to those documents, so read them. --no-patterns leaves them out.";
+    }
+    table(caption, ["step", "values hidden", "points of over-masking"], choice.steps.iter().map(row))
 }
 
 fn with_settings(tried: &Tried) -> Vec<String> {
@@ -66,7 +95,8 @@ fn with_settings(tried: &Tried) -> Vec<String> {
 fn named(tried: &Tried) -> String {
     let marked =
         |member: &String| format!("{member}{}", if tried.settings.contains_key(member) { "*" } else { "" });
-    wording::joined(tried.members.iter().map(marked), " + ")
+    let steps = (!tried.steps.is_empty()).then(|| wording::number_of(tried.steps.len(), "step"));
+    wording::joined(tried.members.iter().map(marked).chain(steps), " + ")
 }
 
 fn blind_spots(own: &Assessed, under: &Policy) -> String {
@@ -76,21 +106,25 @@ fn blind_spots(own: &Assessed, under: &Policy) -> String {
     }
 }
 
-fn decision(choice: &Confirmed, policy: &str) -> String {
+fn decision(choice: &Confirmed, judged: &Judged) -> String {
     let mut what = wording::and(with_settings(&choice.dev));
     if choice.members.len() > 1 {
-        what += " together, masking what any of them finds";
+        what += " together";
     }
-    let has_speed = choice.requirements.iter().any(|check| check.requirement == Requirement::MinSpeed);
-    let demands = format!("{policy}{}", if has_speed { " at that speed" } else { "" });
+    if !choice.steps.is_empty() {
+        what += &format!(", with {}", wording::number_of(choice.steps.len(), "step"));
+    } else if choice.members.len() > 1 {
+        what += ", masking what any of them finds";
+    }
+    let (demands, wear) = (requirements::demands(judged), requirements::wear(judged));
     let how = match (choice.meets, choice.dev.meets_on_dev) {
-        (Meets::Yes, _) => return format!("Deploy {what}. On test, it meets {demands}."),
+        (Meets::Yes, _) => return format!("Deploy {what}. On test, it meets {demands}. {wear}"),
         (Meets::Undecided, true) => "It met it on dev, and the test part cannot tell.",
         (Meets::No, true) => "It met it on dev, but misses it on test.",
         (Meets::Undecided, false) => "It fell short on dev, and the test part cannot tell.",
         (Meets::No, false) => "It falls short on dev and on test.",
     };
-    format!("No choice is shown to meet {demands}. The nearest is {what}. {how}")
+    format!("No choice is shown to meet {demands}. The nearest is {what}. {how} {wear}")
 }
 
 fn leaks(dataset: &str, on_test: &OnTest) -> String {
@@ -172,53 +206,41 @@ fn cost(cost: Option<&RunningCost>) -> String {
         .map_or(speed.clone(), |parts| format!("A million such documents take about {parts}. {speed}"))
 }
 
-fn requirement(
-    Check { requirement, kind, dataset, limit, found, meets, .. }: &Check,
-    has_several: bool,
-) -> Vec<Cell> {
-    let words = match requirement {
-        Requirement::MaxMiss => {
-            format!("at most {} of {} missed", rate(*limit), kind.as_deref().unwrap_or("values"))
+/// A few words for each requirement, since they stand in a table.
+fn shortcomings(tried: &Tried) -> String {
+    let blind_spots = tried.falls_short.iter().filter(|own| own.requirement == Requirement::NoBlindSpot);
+    let blind_spots = Vec::from_iter(blind_spots.filter_map(|own| own.kind.as_ref()));
+    let words = |&Shortcoming { requirement, ref kind, value, .. }: &Shortcoming| {
+        let figure = requirements::figure(requirement, value);
+        match requirement {
+            Requirement::MaxMiss => {
+                Some(kind.as_ref().map_or("misses".into(), |kind| format!("{kind} ({figure} missed)")))
+            }
+            Requirement::MaxOvermask | Requirement::OvermaskBudget => Some("over-masking".into()),
+            Requirement::MaxKeptMasked => Some(format!("what is kept ({figure} masked)")),
+            Requirement::MinSpeed => Some(format!("speed ({figure} a second)")),
+            Requirement::MaxLatency => Some(format!("latency ({figure})")),
+            Requirement::MinCompletion => Some(format!("completion ({figure})")),
+            Requirement::NoBlindSpot | Requirement::UnopenedTest | Requirement::UnseenData => None,
         }
-        Requirement::NoBlindSpot => format!("no blind spot in {}", kind.as_deref().unwrap_or("any label")),
-        Requirement::MaxKeptMasked => format!("at most {} of what is kept masked", rate(*limit)),
-        Requirement::MaxOvermask => format!("at most {} over-masking", rate(*limit)),
-        Requirement::OvermaskBudget => format!("within the over-masking budget of {}", rate(*limit)),
-        Requirement::MinSpeed => format!("documents a second: at least {limit}"),
-        Requirement::MinCompletion => format!("at least {} of documents answered", rate(*limit)),
     };
-    let found = match (requirement, found.value) {
-        (Requirement::MinSpeed, Some(speed)) => Cell::number(rough(speed), speed),
-        (Requirement::MaxMiss, _) => Cell::estimate(MeasureUnit::Percent, *found),
-        (_, value) => Cell::measure(MeasureUnit::Percent, value),
+    let blind = match blind_spots[..] {
+        [] => None,
+        [label] => Some(format!("a blind spot in {label}")),
+        _ => Some(format!("{} blind spots", blind_spots.len())),
     };
-    let verdict = match meets {
-        Meets::Yes => "met",
-        Meets::No => "MISSED",
-        Meets::Undecided => "undecided",
-    };
-    vec![words.into(), if has_several { dataset.as_str() } else { "" }.into(), found, verdict.into()]
-}
-
-fn undecided(choice: &Confirmed) -> &'static str {
-    let is_open =
-        |check: &Check| check.meets == Meets::Undecided && check.requirement != Requirement::MinSpeed;
-    if choice.requirements.iter().any(is_open) {
-        " A limit that lies within its 95% interval is undecided. More test documents narrow that: raise --n, \
-         or label more."
-    } else {
-        ""
-    }
+    wording::list(tried.falls_short.iter().filter_map(words).chain(blind))
 }
 
 fn is_same(a: &Tried, b: &Tried) -> bool {
-    a.members == b.members && a.settings == b.settings
+    a.members == b.members && a.settings == b.settings && a.steps == b.steps
 }
 
 fn alternatives(choice: &Confirmed, search: &Searched) -> Block {
     let others = [&search.close_rival, &search.misses_more_names, &search.best_declared, &search.over_limit]
         .into_iter()
-        .flatten();
+        .flatten()
+        .chain(&search.too_slow);
     let mut shown: Vec<&Tried> = Vec::new();
     for tried in [&choice.dev].into_iter().chain(&search.best_by_size).chain(others) {
         if !shown.iter().any(|known| is_same(known, tried)) {
@@ -228,16 +250,11 @@ fn alternatives(choice: &Confirmed, search: &Searched) -> Block {
     shown.sort_by(|a, b| a.members.len().cmp(&b.members.len()).then(b.miss_rate.total_cmp(&a.miss_rate)));
 
     let row = |tried: &Tried| {
-        let remark = match (is_same(tried, &choice.dev), tried.meets_on_dev) {
-            (true, true) => "chosen",
-            (true, false) => "chosen; falls short",
-            (false, true) => "",
-            (false, false) => "falls short",
-        };
         let rates = [Some(tried.miss_rate), tried.identifier_miss_rate, Some(tried.overmask_rate)];
         let mut cells = vec![Cell::from(named(tried))];
         cells.extend(rates.map(|value| Cell::measure(MeasureUnit::Percent, value)));
-        cells.extend([costs::hours(tried.cost.as_ref()), remark.into()]);
+        cells.extend([costs::hours(tried.cost.as_ref()), shortcomings(tried).into()]);
+        cells.push(if is_same(tried, &choice.dev) { "chosen" } else { "" }.into());
         cells
     };
     let is_starred = shown.iter().any(|tried| !tried.settings.is_empty());
@@ -256,7 +273,7 @@ fn alternatives(choice: &Confirmed, search: &Searched) -> Block {
         [MeasureId::MissRate, MeasureId::IdentifierMissRate, MeasureId::OvermaskRate].map(MeasureId::title);
     table(
         caption,
-        ["choice"].into_iter().chain(measures).chain(["CPU hours", ""]),
+        ["choice"].into_iter().chain(measures).chain(["CPU hours", "falls short on", ""]),
         shown.into_iter().map(row),
     )
 }
@@ -266,7 +283,7 @@ fn reasons(choice: &Confirmed, search: &Searched, account: &Account) -> Vec<Stri
     let own = &choice.dev;
     let mut sentences = Vec::new();
     let single = search.best_by_size.iter().find(|tried| tried.members.len() == 1);
-    if let Some(single) = single.filter(|single| own.members.len() > 1 && single.miss_rate > own.miss_rate) {
+    if let Some(single) = single.filter(|single| single.miss_rate > own.miss_rate) {
         let gain = percent(single.miss_rate - own.miss_rate);
         sentences.push(format!(
             "On dev it misses {gain} points less than the best single entry, {}.",
