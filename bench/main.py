@@ -19,12 +19,14 @@ import around_the_model
 import attacking
 import onnx_runner
 import overhead
+import redacting
 import resampling
 import rescoring
 import sampling
 import scaling
 import scoring
 import searching
+import serving
 import speed_figures
 import table
 import transformers_runner
@@ -37,6 +39,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Measurement]] = {
     "resampling": resampling.prepare,
     "presidio": overhead.prepare_presidio,
     "datafog": overhead.prepare_datafog,
+    "redacting": redacting.prepare,
+    "serving": serving.prepare,
     "onnx": onnx_runner.prepare,
     "transformers": transformers_runner.prepare,
     "hollow": around_the_model.prepare,

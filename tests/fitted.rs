@@ -127,7 +127,7 @@ fn a_fitted_entry_has_no_rank_on_a_benchmark_or_in_a_joined_table() {
     let open = lab.json("run open.toml --entry ./choice --entry ./mail");
     assert_eq!(row(&open, "forms", "choice")["rank"]["place"], 1);
     lab.run(&format!("publish {} --out bundle", path(&open, "run"))).exits(0);
-    lab.run("rank bundle --out board").exits(0).says("the nearest is mail");
+    lab.run("rank bundle --out board").exits(0).says("The nearest is mail");
 
     let hash = &open["account"]["datasets"]["forms"]["sample_hash"];
     lab.write("pinned.toml", format!("{study}sample_hash = {hash}\n"));
@@ -171,6 +171,12 @@ fn a_choice_that_changes_after_the_test_misses_were_opened_is_at_best_undecided(
         "undecided"
     );
 
+    lab.edit("choice/entry.toml", "1,40", "1,41");
+    assert_eq!(
+        row(&lab.json("run --data forms.jsonl --entry ./choice"), "forms", "choice")["meets"],
+        "undecided"
+    );
+
     let random = &mut Random::seed_from_u64(7);
     lab.records("newer.jsonl", (250..450).map(|at| form(at, random)));
     assert_eq!(row(&lab.json("run --data newer.jsonl --entry ./choice"), "newer", "choice")["meets"], "yes");
@@ -184,6 +190,29 @@ fn a_first_choice_is_undecided_only_if_a_member_of_ones_own_changed_after_the_mi
         lab.run("export --out tables --text").exits(0).says("at best undecided");
         lab.patterns("names", &format!("PERSON = '{names}'"), "");
         assert_eq!(lab.json(&format!("recommend {STUDY}"))["choice"]["meets"], meets);
+    }
+}
+
+#[test]
+fn dev_misses_that_were_opened_count_once_another_seed_puts_them_in_the_test_part() {
+    let lab = lab();
+    lab.json(&format!("recommend {STUDY}"));
+    lab.run("errors").exits(0);
+    lab.patterns("names", "PERSON = 'Ida|Jo'", "");
+    assert_eq!(lab.json(&format!("recommend {STUDY}"))["choice"]["meets"], "yes");
+    lab.patterns("names", "PERSON = 'Ida|Al'", "");
+    assert_eq!(lab.json(&format!("recommend {STUDY} --seed 99"))["choice"]["meets"], "undecided");
+}
+
+#[test]
+fn the_last_tool_that_gives_a_type_is_never_silenced() {
+    let lab = lab();
+    lab.patterns("noisy", "PERSON = 'Ida|That is all that there is to say of it', EMAIL = '\\S+@\\S+'", "");
+    for flag in ["", "--no-patterns"] {
+        let choice = &lab
+            .json(&format!("recommend --data forms.jsonl --entry ./noisy --resamples 200 {flag}"))["choice"];
+        assert!(choice["steps"].as_array().unwrap().iter().all(|step| step["step"] != "ignore_label"));
+        assert_eq!(choice["meets"], "no");
     }
 }
 

@@ -108,6 +108,7 @@ impl<'a> Frequency<'a> {
 #[derive(Default)]
 struct Alike<'a> {
     frequency: Frequency<'a>,
+    may_name_someone: bool,
     /// By key and type: how many, and the first of them.
     forms: BTreeMap<(String, &'a str), (u64, &'a str)>,
 }
@@ -130,15 +131,18 @@ fn shortened<'a>(text: &Text<'a>, start: u32, end: u32) -> &'a str {
 impl<'a> Notes<'a> {
     fn add_miss(&mut self, gold: &Targets<'a>, value: &Target<'a>, mask: &Ranges) {
         let example = shortened(&gold.text, value.start, value.end);
+        let cue = Cue::before(&gold.text, value.start).next();
+        let may_follow_a_name = cue.is_some_and(|cue| cue.may_hold_a_name(&gold.text, value.start));
         let mut add = |by: Likeness, common: String, key: String| {
             let alike = self.alike.entry((by, common)).or_default();
             alike.frequency.add(gold);
+            alike.may_name_someone |= by == Likeness::WordsBefore && may_follow_a_name;
             alike.forms.entry((key, value.kind)).or_insert((0, example)).0 += 1;
         };
         let shape = Shape::of(example);
         let outline = Shape { lengths: vec![1; shape.glyphs.len()], glyphs: shape.glyphs.clone() };
         add(Likeness::Shape, outline.to_string(), shape.to_string());
-        if let Some(cue) = Cue::before(&gold.text, value.start).next() {
+        if let Some(cue) = cue {
             add(Likeness::WordsBefore, cue.to_string().to_lowercase(), cue.to_string());
         }
         if mask.touches(value.start, value.end) {
@@ -148,10 +152,11 @@ impl<'a> Notes<'a> {
 
     fn explanation(self, values: u64, hidden_words: &HashSet<String, RandomState>) -> Explanation {
         let gain = |missed: u64| missed as f64 / values.max(1) as f64;
-        let group = |((by, _), Alike { frequency, forms }): ((Likeness, String), Alike)| {
+        let group = |((by, _), Alike { frequency, forms, may_name_someone }): ((Likeness, String), Alike)| {
             let ((key, kind), (_, example)) =
                 forms.into_iter().min_by_key(|(_, (count, _))| Reverse(*count))?;
-            let is_common = by != Likeness::WordsBefore || frequency.is_common(&key, hidden_words);
+            let is_common =
+                by != Likeness::WordsBefore || (!may_name_someone && frequency.is_common(&key, hidden_words));
             let (missed, example) = (frequency.count, Some(example.into()));
             Some(MissGroup { by, key, missed, gain: gain(missed), kind: kind.into(), example, is_common })
         };

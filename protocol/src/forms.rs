@@ -4,6 +4,7 @@ use crate::text::{Text, is_unspaced, is_word_char};
 
 /// The most characters between a cue and its value.
 const LONGEST_GAP: usize = 6;
+const LONGEST_TITLE: usize = 3;
 const LONGEST_WORD: usize = 24;
 /// What stands for a word in a script without spaces.
 const UNSPACED_WORD: usize = 4;
@@ -94,6 +95,32 @@ impl<'a> Cue<'a> {
             .map(move |(from, to)| Self { words: &before[from..to], gap: &before[to..] })
     }
 
+    /// Gold often leaves out the names of staff, so this goes by the writing: a capital within a sentence, other than
+    /// in a title such as "Dr." or a heading such as "Case Number:". `start` is where its value stands.
+    pub fn may_hold_a_name(self, text: &Text, start: u32) -> bool {
+        let before = text.slice(0, start);
+        let mut end = before.len() - self.gap.len();
+        let first = end - self.words.len();
+        while let Some((from, to)) = last_word(&before[..end]).filter(|&(from, _)| from >= first) {
+            let word = &before[from..to];
+            let previous =
+                last_word(&before[..from]).map(|(start, end)| (&before[start..end], &before[end..from]));
+            let is_a_title = |word: &str| word.chars().count() <= LONGEST_TITLE && is_capitalised(word);
+            let is_in_a_sentence = match previous {
+                Some((other, " ")) => !(self.names_a_field() && is_capitalised(other) && !is_a_title(other)),
+                Some((other, ". ")) => is_a_title(other),
+                _ => false,
+            };
+            let is_doubtful = is_capitalised(word) && !(is_a_title(word) && before[to..].starts_with('.'));
+            // A script without spaces has no capitals either.
+            if (is_doubtful && is_in_a_sentence) || (word.contains(is_unspaced) && !self.names_a_field()) {
+                return true;
+            }
+            end = from;
+        }
+        false
+    }
+
     /// As in a form, a log or JSON.
     pub fn names_a_field(self) -> bool {
         self.gap.contains([':', '=', '：'])
@@ -104,6 +131,10 @@ impl std::fmt::Display for Cue<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}{}", self.words, self.gap.trim_end())
     }
+}
+
+fn is_capitalised(word: &str) -> bool {
+    word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase)
 }
 
 /// The bytes of the text's last word, if that is near its end and of a usual length.
@@ -124,6 +155,23 @@ mod tests {
     #[test]
     fn a_shape_holds_no_letter_or_digit_of_its_value() {
         assert_eq!(Shape::of("Ørsta 12-AB\t٣").to_string(), "Xx 99-XX 9");
+    }
+
+    #[test]
+    fn a_capital_within_a_sentence_may_be_a_name_but_not_in_a_title_or_a_heading() {
+        let doubts = |before: &str| {
+            let text = Text::new(before);
+            Cue::before(&text, text.len()).any(|cue| cue.may_hold_a_name(&text, text.len()))
+        };
+        for before in ["Seen by Okonkwo: ", "Nurse Adeyemi ", "Dr Sand: ", "Dr. Sand saw ", "王锋的患者"]
+        {
+            assert!(doubts(before), "{before}");
+        }
+        for before in
+            ["Sent.\nDomicilio: ", "Case Number: ", "seen by Dr. ", "has MRN ", "Remitido por: ", "住所："]
+        {
+            assert!(!doubts(before), "{before}");
+        }
     }
 
     #[test]

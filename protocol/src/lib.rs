@@ -29,6 +29,7 @@ pub mod offset_check;
 pub mod policy;
 pub mod questions;
 pub mod ranking;
+pub mod redaction;
 pub mod scores;
 pub mod splits;
 pub mod statistics;

@@ -6,17 +6,33 @@ a list repeats a flag, and `map={"MRN": "NUMBER"}` is `--map MRN=NUMBER`.
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from .command import LeakmeterError, call, flags
+from .functions import Function, name_of, served
+from .matching import in_golds_order, with_tokens
 from .records import Source, as_path
-from .tables import Result, Row
+from .redactor import Redactor
+from .tables import Recommendation, Result, Row
 
-__all__ = ["LeakmeterError", "Result", "Row", "Source", "recommend", "run", "score"]
+__all__ = [
+    "LeakmeterError",
+    "Recommendation",
+    "Redactor",
+    "Result",
+    "Row",
+    "Source",
+    "recommend",
+    "run",
+    "score",
+]
 
 Name = str | os.PathLike[str]
+Entry = Name | Function
+Entries = Entry | Sequence[Entry] | Mapping[str, Entry]
 
 
 def score(
@@ -26,6 +42,10 @@ def score(
 
     With `text`, the tables hold the text of each document and span.
     """
+    if not isinstance(predictions, str | os.PathLike):
+        sets = predictions if isinstance(predictions, Mapping) else {"predictions": predictions}
+        ordered = {name: in_golds_order(gold, own) for name, own in sets.items()}
+        gold, predictions = with_tokens(gold, ordered)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         given = {
@@ -40,7 +60,7 @@ def score(
 
 def run(
     data: Source | Mapping[str, Source] | None = None,
-    entries: Name | Sequence[Name] = (),
+    entries: Entries = (),
     *,
     study: Name | None = None,
     text: bool = False,
@@ -49,10 +69,10 @@ def run(
     """Compares entries on data. With no arguments: the default entries, on generated text.
 
     A list of records is the dataset `records`. A dict gives several datasets, by name.
+    An entry may be a function from a text to its spans, or to its redaction. A dict names them.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        summary = call("run", *_study(data, entries, study, folder), *flags(options))
+    with _study(data, entries, study) as (words, folder):
+        summary = call("run", *words, *flags(options))
         tables = {"out": folder / "tables", "format": "jsonl", "text": text}
         call("export", summary["run"], *flags(tables))
         return Result(folder / "tables", summary)
@@ -60,14 +80,14 @@ def run(
 
 def recommend(
     data: Source | Mapping[str, Source] | None = None,
-    entries: Name | Sequence[Name] = (),
+    entries: Entries = (),
     *,
     study: Name | None = None,
     **options: Any,
-) -> dict[str, Any]:
+) -> Recommendation:
     """Chooses what to deploy. Returns the command's JSON, whose `frontier` is a table."""
-    with tempfile.TemporaryDirectory() as scratch:
-        return call("recommend", *_study(data, entries, study, Path(scratch)), *flags(options))
+    with _study(data, entries, study) as (words, _):
+        return Recommendation(call("recommend", *words, *flags(options)))
 
 
 def _named(sources: Source | Mapping[str, Source], default: str, folder: Path) -> list[str]:
@@ -81,11 +101,30 @@ def _named(sources: Source | Mapping[str, Source], default: str, folder: Path) -
     ]
 
 
+def _entries(entries: Entries, folder: Path, servers: ExitStack) -> Iterator[Name]:
+    if isinstance(entries, str | os.PathLike) or callable(entries):
+        entries = [entries]
+    pairs = entries.items() if isinstance(entries, Mapping) else [("", one) for one in entries]
+    taken: list[str] = []
+    for name, entry in pairs:
+        if callable(entry):
+            name = name or name_of(entry)
+            taken.append(name)
+            name += f"-{taken.count(name)}" if taken.count(name) > 1 else ""
+            yield servers.enter_context(served(name, entry, folder / "functions" / str(len(taken))))
+        else:
+            yield f"{name}={entry}" if name else entry
+
+
+@contextmanager
 def _study(
-    data: Source | Mapping[str, Source] | None,
-    entries: Name | Sequence[Name],
-    study: Name | None,
-    folder: Path,
-) -> list[str]:
-    given = {"entry": entries, "data": None if data is None else _named(data, "records", folder)}
-    return [*([os.path.abspath(study)] if study else []), *flags(given)]
+    data: Source | Mapping[str, Source] | None, entries: Entries, study: Name | None
+) -> Iterator[tuple[list[str], Path]]:
+    """The command's words, and a scratch folder."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
+        folder = Path(scratch)
+        given = {
+            "entry": list(_entries(entries, folder, servers)),
+            "data": None if data is None else _named(data, "records", folder),
+        }
+        yield [*([os.path.abspath(study)] if study else []), *flags(given)], folder

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,16 @@ def flags(options: Mapping[str, Any]) -> Iterator[str]:
             yield f"{flag}={value}"
 
 
+def relay_messages(lines: Iterable[str] | None, errors: list[str]) -> None:
+    """Passes them to `sys.stderr`, where a notebook shows them, and keeps the errors among them."""
+    for line in lines or ():
+        if line.startswith(ERROR) or (errors and line.startswith(" ")):
+            errors.append(line.removeprefix(ERROR))
+        sys.stderr.write(line)
+
+
 def call(*words: str) -> dict[str, Any]:
-    """The command's JSON. Its messages go to `sys.stderr`, where a notebook shows them."""
+    """The command's JSON."""
     errors: list[str] = []
     with (
         tempfile.TemporaryFile() as output,
@@ -58,10 +66,7 @@ def call(*words: str) -> dict[str, Any]:
         ) as process,
     ):
         try:
-            for line in process.stderr or ():
-                if line.startswith(ERROR) or (errors and line.startswith(" ")):
-                    errors.append(line.removeprefix(ERROR))
-                sys.stderr.write(line)
+            relay_messages(process.stderr, errors)
         except BaseException:
             # A notebook interrupts only its own process.
             process.send_signal(signal.SIGTERM)

@@ -11,7 +11,7 @@ from typing import Any
 Source = str | os.PathLike[str] | Iterable[Any]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """For what JSON lacks: NumPy's numbers and arrays, and objects such as Presidio's results."""
     for method in ("tolist", "to_dict", "isoformat"):
         if hasattr(value, method):
@@ -50,7 +50,7 @@ def as_path(source: Source, file: Path) -> str:
     table: Any = source
     items = _rows(table) if hasattr(table, "columns") else source
     file.parent.mkdir(exist_ok=True)
-    encoder = json.JSONEncoder(default=_plain)
+    encoder = json.JSONEncoder(default=plain)
     with file.open("w") as lines:
         lines.writelines(encoder.encode(_record(item)) + "\n" for item in items)
     return str(file)

@@ -1,18 +1,62 @@
 """The tables of `leakmeter export`, as lists of dicts."""
 
+import html
 import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]
-SHOWN = ("dataset", "entry", "miss_rate", "name_miss_rate", "overmask_rate", "rank")
+SHOWN = (
+    "dataset",
+    "entry",
+    "miss_rate",
+    "name_miss_rate",
+    "overmask_rate",
+    "rank",
+    "meets",
+    "confined",
+)
 
 
 def _rows(lines: bytes) -> list[Row]:
     """Read as one array, the rows share their keys, which halves the time and the memory."""
     rows: list[Row] = json.loads(b"[%b]" % lines.rstrip().replace(b"\n", b","))
     return rows
+
+
+def _cell(name: str, value: Any) -> str:
+    is_rate = name.endswith("_rate") and value is not None
+    return html.escape(f"{value:.1%}" if is_rate else "" if value is None else str(value))
+
+
+def _table(rows: list[Row]) -> str:
+    """As HTML, without the columns that are empty."""
+    names = [
+        name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)
+    ]
+    head = "".join(f"<th>{name}</th>" for name in names)
+    lines = ("".join(f"<td>{_cell(name, row[name])}</td>" for name in names) for row in rows)
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+class Recommendation(dict[str, Any]):
+    """The JSON of `leakmeter recommend`."""
+
+    def _repr_html_(self) -> str:
+        choice = self["choice"]
+
+        def row(dataset: str, scores: Row) -> Row:
+            measures = ("miss_rate", "overmask_rate")
+            return {
+                "choice": " + ".join(choice["members"]),
+                "steps": len(choice["steps"]),
+                "dataset": dataset,
+                **{name: scores["metrics"].get(name, {}).get("value") for name in measures},
+                "meets": choice["meets"],
+            }
+
+        return _table([row(name, own["scores"]) for name, own in choice["datasets"].items()])
 
 
 class Result(list[Row]):
@@ -30,6 +74,10 @@ class Result(list[Row]):
         self._documents = (folder / "documents.jsonl").read_bytes()
         self._spans = (folder / "spans.jsonl").read_bytes()
         super().__init__(row for row in self.scores if row["type"] == row["language"] == "all")
+        for row in self:
+            facts = summary.get("account", {}).get("entries", {}).get(row["entry"], {})
+            if enforced := (facts.get("startup") or {}).get("enforced"):
+                row["confined"] = not enforced.get("not_enforced")
 
     @cached_property
     def documents(self) -> list[Row]:
@@ -40,6 +88,9 @@ class Result(list[Row]):
     def spans(self) -> list[Row]:
         """One row for each gold and predicted span, with its outcome."""
         return _rows(self._spans)
+
+    def _repr_html_(self) -> str:
+        return _table([{name: row.get(name) for name in SHOWN} for row in self])
 
     def __repr__(self) -> str:
         rows = [{name: row[name] for name in SHOWN if name in row} for row in self]

@@ -7,8 +7,9 @@ use leakmeter_engine::entry::EntryManifest;
 
 use crate::status::Status;
 use crate::{
-    adapter, attack, cache, console, data, diff, doctor, errors, export, help, hidden, init, judge, label,
-    ledger, merge, progress, publish, rank, recommend, report, run, score, similarity, speed, tune, verify,
+    adapter, attack, cache, console, data, deploying, diff, doctor, errors, export, help, hidden, init,
+    judge, label, ledger, masks, merge, progress, publish, rank, recommend, redact, report, run, score,
+    serve, similarity, speed, tune, verify,
 };
 
 /// Compares tools that find or rewrite personal data in text. Try `leakmeter run`, with no arguments.
@@ -34,6 +35,12 @@ enum Command {
     Run(run::Args),
     /// Choose what to deploy, and say what it still misses and costs
     Recommend(recommend::Args),
+    /// Write a file or a pipe again, with an entry's masks replaced
+    Redact(redact::Args),
+    /// Answer as Presidio's services do, with any entry
+    Serve(serve::Args),
+    #[command(hide = true)]
+    Masks(masks::Args),
     /// Label a little of your own text, so that tools can be scored on it
     Label(label::Args),
     /// Score predictions that were made elsewhere
@@ -114,6 +121,9 @@ impl Cli {
         match self.command {
             Command::Run(args) => run::run(args, json, events),
             Command::Recommend(args) => recommend::run(args, json, events),
+            Command::Redact(args) => deploying::status_of(redact::run(args, json, events)),
+            Command::Serve(args) => deploying::status_of(serve::run(args, events)),
+            Command::Masks(args) => deploying::status_of(masks::run(args, events)),
             Command::Label(args) => label::run(args, json, events),
             Command::Score(args) => score::run(args, json, events),
             Command::Init(args) => init::run(args, json),

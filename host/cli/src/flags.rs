@@ -15,33 +15,15 @@ use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tasks::rewrite::leakage::RiskTolerance;
 use leakmeter_protocol::tracks::Track;
 use leakmeter_study::PolicyChoice;
-use leakmeter_study::{
-    Device, Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study, benchmark,
-};
+use leakmeter_study::{Experiment, JudgeSpec, Labels, LanguageHint, LongDocuments, Size, Study, benchmark};
 
 use crate::console;
+use crate::running_flags::{RunningFlags, overlay, pair};
 
 const STUDY: &str = "The study";
 
-fn pair(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text
-        .split_once('=')
-        .filter(|(name, value)| !name.is_empty() && !value.is_empty())
-        .ok_or("write it as NAME=VALUE")?;
-    Ok((name.into(), value.into()))
-}
-
 fn size(text: &str) -> Result<Size, String> {
     text.parse().map(Size::Most).or_else(|_| word(text))
-}
-
-/// The value is TOML where it can be, and otherwise a string.
-fn setting(text: &str) -> Result<(String, String, serde_json::Value), String> {
-    let (name, value) = pair(text)?;
-    let (entry, key) = name.rsplit_once('.').ok_or("write it as ENTRY.KEY=VALUE")?;
-    let parsed = toml::from_str::<serde_json::Value>(&format!("value = {value}"))
-        .map(|mut table| table["value"].take());
-    Ok((entry.into(), key.into(), parsed.unwrap_or(value.into())))
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
@@ -54,15 +36,6 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 fn limit(text: &str) -> Result<(String, f64), &'static str> {
     let (on, limit) = text.rsplit_once('=').unwrap_or((ALL, text));
     Ok((selector(on).unwrap_or(on.into()), rate(limit)?))
-}
-
-/// Sets each of these keys whose flag was given.
-macro_rules! overlay {
-    ($flags:expr => $study:expr; $($field:ident)*) => {
-        $(if let Some(value) = $flags.$field.clone() {
-            $study.$field = value.into();
-        })*
-    };
 }
 
 /// The flags that `score` shares with `run`.
@@ -179,39 +152,8 @@ pub struct Flags {
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
 
-    /// The cores that entries share, as in 0-3 [default: all]
-    #[arg(long, help_heading = "Running tools")]
-    cpus: Option<String>,
-    /// [default: cpu]
-    #[arg(long, value_name = "cpu|cuda", value_parser = word::<Device>, help_heading = "Running tools")]
-    device: Option<Device>,
-    /// Each entry's cap on GPU memory [default: a card to itself]
-    #[arg(long, value_name = "N", help_heading = "Running tools")]
-    gpu_mem_gb: Option<f64>,
-    /// Each entry's cap on memory [default: an even share of 80% of the machine's]
-    #[arg(long, value_name = "N", help_heading = "Running tools")]
-    memory_gb: Option<f64>,
-    /// The time limit for one document [default: 120, or 600 for long-document sets]
-    #[arg(long, value_name = "SECONDS", help_heading = "Running tools")]
-    timeout: Option<f64>,
-    /// Refuse to run where a limit cannot be enforced
-    #[arg(long, help_heading = "Running tools")]
-    strict: bool,
-    /// Agree to send text to an endpoint that is not on this machine
-    #[arg(long, help_heading = "Running tools")]
-    allow_remote: bool,
-    /// The most that each entry's service may cost [default: twice its estimate]
-    #[arg(long, value_name = "N", help_heading = "Running tools")]
-    max_dollars: Option<f64>,
-    /// Use a model that you already have
-    #[arg(long, value_name = "ENTRY=PATH", value_parser = pair, help_heading = "Running tools")]
-    model: Vec<(String, String)>,
-    /// The address of an entry's endpoint
-    #[arg(long, value_name = "ENTRY=URL", value_parser = pair, help_heading = "Running tools")]
-    endpoint: Vec<(String, String)>,
-    /// Change a setting of an entry
-    #[arg(long, value_name = "ENTRY.KEY=VALUE", value_parser = setting, help_heading = "Running tools")]
-    set: Vec<(String, String, serde_json::Value)>,
+    #[command(flatten)]
+    running: RunningFlags,
 
     #[arg(long, value_name = "URL[,...]", help_heading = "Rewrites")]
     #[arg(help = JudgeSpec::help("A judge of the rewrites; repeat it"))]
@@ -254,6 +196,7 @@ impl Flags {
         };
         let original = study.experiment.clone();
         self.change_experiment(&mut study.experiment);
+        self.running.apply(&mut study);
         self.scoring.apply(&mut study.experiment)?;
         self.change_data(&mut study.experiment.data);
         self.part_from(&original, &mut study.experiment);
@@ -265,9 +208,8 @@ impl Flags {
             };
             only.facts = Some(facts.clone());
         }
-        overlay!(self => study.local; frozen reason out cpus max_dollars);
+        overlay!(self => study.local; frozen reason out);
         study.local.fresh |= self.fresh;
-        study.local.model.extend(self.model.iter().map(|(entry, path)| (entry.clone(), path.into())));
         study.anchor(&std::env::current_dir()?);
         Ok((study, mistakes))
     }
@@ -291,14 +233,7 @@ impl Flags {
 
     fn change_experiment(&self, experiment: &mut Experiment) {
         overlay!(self => experiment; task track part n dev_n language long_documents objective baseline);
-        overlay!(self => experiment; device gpu_mem_gb memory_gb timeout);
         overlay!(self => experiment; encoders draws risk_tolerance max_repair_iterations);
-        experiment.strict |= self.strict;
-        experiment.allow_remote |= self.allow_remote;
-        experiment.address.extend(self.endpoint.clone());
-        for (entry, key, value) in self.set.clone() {
-            experiment.set.entry(entry).or_default().insert(key, value);
-        }
         if !self.entries.is_empty() {
             experiment.entries = self.entries.clone();
         }

@@ -4,8 +4,9 @@ use clap::builder::StyledStr;
 use clap::{Arg, ArgAction, Command};
 
 /// Every command, once.
-const JOBS: [(&str, &[&str]); 6] = [
+const JOBS: [(&str, &[&str]); 7] = [
     ("Start here", &["run", "report", "errors", "label", "recommend"]),
+    ("Deploy", &["redact", "serve"]),
     ("Bring your own tool or data", &["adapter", "data", "score", "init"]),
     ("Measure further", &["tune", "speed", "export", "merge"]),
     ("Publish and compare", &["publish", "verify", "rank", "diff"]),
@@ -15,13 +16,14 @@ const JOBS: [(&str, &[&str]); 6] = [
 
 /// Commands share their flags with `run`. These have no effect on a command, so its help leaves them out.
 /// A word with a capital is a heading, and stands for all the flags under it.
-const UNUSED: [(&[&str], &[&str]); 8] = [
+const UNUSED: [(&[&str], &[&str]); 9] = [
     (&["tune"], &["task", "track", "part", "n", "baseline", "reason", "resamples", "Rewrites"]),
     (&["speed"], &["baseline", "reason", "fresh", "resamples", "Rewrites"]),
     (&["recommend"], &["task", "track", "part", "objective", "baseline", "frozen", "Rewrites"]),
     (&["data", "inspect"], &["types", "resamples"]),
     (&["data", "convert"], &["map", "types", "labels", "resamples", JSON]),
     (&["data", "generate"], &[JSON]),
+    (&["serve"], &[JSON]),
     (&["schema"], &[JSON]),
     (&["completions"], &[JSON]),
 ];

@@ -60,7 +60,8 @@ pub fn run(mut args: Args, json: bool, events: &Events) -> Result<Status> {
     // That is the folder of the study's own run.
     plan.study.local.out = None;
 
-    let Some(Recommended { recommendation, on_test, on_dev }) = recommend(plan, &request)? else {
+    let Some(Recommended { recommendation, on_test, on_dev, written: out }) = recommend(plan, &request)?
+    else {
         console::error("there is no recommendation, since what it needs could not run");
         return Ok(Status::Failed);
     };

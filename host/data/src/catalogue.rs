@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use leakmeter_files as files;
@@ -132,5 +133,10 @@ pub fn shipped() -> Result<Vec<DatasetManifest>> {
 
 /// The family of each catalogue dataset that has one.
 pub fn families() -> Result<BTreeMap<String, String>> {
-    Ok(shipped()?.into_iter().filter_map(|manifest| Some((manifest.name, manifest.family?))).collect())
+    static KNOWN: OnceLock<BTreeMap<String, String>> = OnceLock::new();
+    if let Some(known) = KNOWN.get() {
+        return Ok(known.clone());
+    }
+    let families = shipped()?.into_iter().filter_map(|manifest| Some((manifest.name, manifest.family?)));
+    Ok(KNOWN.get_or_init(|| families.collect()).clone())
 }

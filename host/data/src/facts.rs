@@ -16,7 +16,8 @@ use crate::known_facts::FactsSummary;
 use crate::source::Origin;
 
 /// All that is said of a dataset outside this stage. It holds no text and no path.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The default is for the user's own text, without gold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DatasetFacts {
     pub origin: Origin,
     /// Its name in what entries say of their training data. `None` for text that no tool can have seen.

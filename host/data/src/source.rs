@@ -24,13 +24,14 @@ const DATA_ENDINGS: [&str; 20] = [
     "conllu", "iob", "iob2", "bio", "bioes", "gz", "zip",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Catalogue,
     /// A local copy of a catalogue dataset, or a sample of it.
     Copy,
     Sample,
+    #[default]
     Own,
     Generated,
 }

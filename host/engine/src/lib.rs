@@ -5,6 +5,7 @@
 
 mod adapter;
 pub mod entry;
+pub mod gateway;
 mod install;
 pub mod judging;
 pub mod machine;

@@ -174,19 +174,17 @@ impl Combined {
 
     /// Its answer to each document. `stored` holds those of its members.
     pub fn answers(&self, facts: &DatasetFacts, stored: &StoredAnswers) -> Result<Vec<Answer>> {
-        let members = self.members.iter().map(|member| (member.name.clone(), member.facts.clone())).collect();
-        let aligned = AlignedAnswers::new(&members, facts, stored)?;
-        let detection = aligned.detection();
-        let place_of = |Member { name, .. }: &Member| {
-            let place = detection.entries.iter().position(|entry| entry.name == *name);
-            place.with_context(|| format!("the member {name} has no answers"))
-        };
-        let places = self.members.iter().map(place_of).collect::<Result<Vec<usize>>>()?;
-        let finisher = Finisher::new(&self.finish)?;
-        let answer = |(at, own): (usize, &Document)| {
-            finisher.apply(&own.text, &own.lang, self.rule.answer(&detection, &places, at))
-        };
-        Ok(stored.documents.par_iter().enumerate().map(answer).collect())
+        self.combiner()?.answers(facts, stored)
+    }
+
+    pub fn combiner(&self) -> Result<Combiner> {
+        Ok(Combiner {
+            rule: self.rule.clone(),
+            names: self.members.iter().map(|member| member.name.clone()).collect(),
+            members: self.members.iter().map(|member| (member.name.clone(), member.facts.clone())).collect(),
+            finisher: Finisher::new(&self.finish)?,
+            types: self.types(|_, _| true).into_iter().map(Into::into).collect(),
+        })
     }
 
     /// In words.
@@ -226,5 +224,33 @@ impl Combined {
                 format!("{names}, with {}", wording::list(owners.iter().filter_map(given)))
             }
         }
+    }
+}
+
+/// A [`Combined`] that is ready to use, however often.
+pub struct Combiner {
+    rule: Rule,
+    /// In the rule's order.
+    names: Vec<String>,
+    members: BTreeMap<String, EntryFacts>,
+    finisher: Finisher,
+    /// Those that its answers may have.
+    pub types: BTreeSet<String>,
+}
+
+impl Combiner {
+    /// Its answer to each document. `stored` holds those of its members.
+    pub fn answers(&self, facts: &DatasetFacts, stored: &StoredAnswers) -> Result<Vec<Answer>> {
+        let aligned = AlignedAnswers::new(&self.members, facts, stored)?;
+        let detection = aligned.detection();
+        let place_of = |name: &String| {
+            let place = detection.entries.iter().position(|entry| entry.name == *name);
+            place.with_context(|| format!("the member {name} has no answers"))
+        };
+        let places = self.names.iter().map(place_of).collect::<Result<Vec<usize>>>()?;
+        let answer = |(at, own): (usize, &Document)| {
+            self.finisher.apply(&own.text, &own.lang, self.rule.answer(&detection, &places, at))
+        };
+        Ok(stored.documents.par_iter().enumerate().map(answer).collect())
     }
 }

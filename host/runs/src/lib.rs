@@ -26,7 +26,7 @@ mod tool_kind;
 pub use answered::AnsweredRun;
 pub use answers::{AlignedAnswers, Aligner, RunContents, StoredAnswers};
 pub use archive::Archive;
-pub use combined::{Combined, Member};
+pub use combined::{Combined, Combiner, Member};
 pub use folder::{RUN, Run, RunResults, SCORES, SPEED, StoredHashes, ensure_free, new_id};
 pub use scored::{ChrfScores, ScoredRun};
 pub use study_runs::StudyRuns;

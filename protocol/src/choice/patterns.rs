@@ -67,6 +67,7 @@ struct Proposal {
 pub(super) fn allowed(dev: &Dev, is_missed: impl Fn(usize, usize) -> bool) -> Vec<Pattern> {
     let mut shapes: BTreeMap<Vec<Glyph>, (Support, BTreeMap<Vec<u32>, usize>)> = BTreeMap::new();
     let mut cues: BTreeMap<Cue, Support> = BTreeMap::new();
+    let mut doubtful = BTreeSet::new();
     for (at, document) in dev.documents.iter().enumerate() {
         let Targets { text, values, .. } = &document.gold;
         for (place, value) in values.iter().enumerate() {
@@ -83,11 +84,12 @@ pub(super) fn allowed(dev: &Dev, is_missed: impl Fn(usize, usize) -> bool) -> Ve
             }
             for cue in Cue::before(text, value.start) {
                 cues.entry(cue).or_default().add(document.group, is_missed, reach);
+                doubtful.extend(cue.may_hold_a_name(text, value.start).then_some(cue));
             }
         }
     }
     shapes.retain(|_, (support, _)| support.groups.len() >= GROUPS_OF_A_SHAPE);
-    cues.retain(|_, support| support.groups.len() >= GROUPS_OF_A_CUE);
+    cues.retain(|cue, support| support.groups.len() >= GROUPS_OF_A_CUE && !doubtful.contains(cue));
     let secrets = Secrets::of(dev, cues.keys().copied());
     let mut cues = Vec::from_iter(cues.into_iter().filter(|&(cue, _)| !secrets.are_in(cue)));
     // A tie goes to the first, and a word such as "by" tells a reader too little.

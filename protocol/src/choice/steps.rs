@@ -207,6 +207,10 @@ impl Refiner<'_> {
         }
     }
 
+    fn is_hidden(&self, kind: &str) -> bool {
+        self.draft.dev.datasets.iter().any(|detection| detection.full.contains(kind))
+    }
+
     fn risk(&self, step: &Move) -> Risk {
         let Draft { dev, sources, .. } = &self.draft;
         let kind = match step {
@@ -214,7 +218,6 @@ impl Refiner<'_> {
             Move::Give { kind, .. } => kind,
             Move::WholeTokens | Move::Repeats | Move::Pattern(_) => return Risk::None,
         };
-        let is_hidden = dev.datasets.iter().any(|detection| detection.full.contains(kind));
         let is_hidden_in_part = self.policy.named().any(|name| name != kind && without_subtype(name) == kind);
         let is_identifier = ValueClass::of(kind, kind, false).is_some_and(|class| class.is_identifier());
         // Enough numbers say nothing of cards, so such a type goes only label by label.
@@ -224,7 +227,7 @@ impl Refiner<'_> {
             () if !is_mixed && dev.values.get(kind).is_some_and(|&values| values >= VALUES_OF_A_TYPE) => {
                 Risk::None
             }
-            () if is_hidden => Risk::Forbidden,
+            () if self.is_hidden(kind) => Risk::Forbidden,
             () if is_hidden_in_part || is_identifier => Risk::Untested,
             () => Risk::None,
         }
@@ -246,7 +249,14 @@ impl Refiner<'_> {
             let Source { member, label, kind, .. } = &sources[at];
             let gift = Move::Give { kind: kind.clone(), member: *member };
             // A member that is given a type must go on giving it.
-            if self.contenders[members[*member]].labels.get(label).is_some() && !steps.contains(&gift) {
+            let can_be_ignored = self.contenders[members[*member]].labels.get(label).is_some();
+            // A pattern knows only the forms that dev shows, so it stands in for no tool's last finds.
+            let is_the_last = |is_alike: &dyn Fn(&Source) -> bool| {
+                heard.iter().all(|&own| own == at || !is_alike(&sources[own]))
+            };
+            let is_needed =
+                is_the_last(&|_| true) || (self.is_hidden(kind) && is_the_last(&|own| own.kind == *kind));
+            if can_be_ignored && !is_needed && !steps.contains(&gift) {
                 labels.push(Move::Ignore(at));
             }
             if kind != OTHER

@@ -9,6 +9,7 @@ mod misses;
 mod policies;
 mod questions;
 mod recorded;
+mod redaction;
 mod redactors;
 mod rewrites;
 mod simulations;

@@ -27,7 +27,7 @@ fn first_rows(head: &str, delimiter: u8) -> Vec<Vec<String>> {
 
 /// The delimiter under which a row names the most known fields. Failing that, the one that gives the
 /// most rows of one width.
-fn layout(head: &str, wanted: &[&str]) -> (u8, Header) {
+pub fn layout(head: &str, wanted: &[&str]) -> (u8, Header) {
     let readings = DELIMITERS.map(|delimiter| (delimiter, first_rows(head, delimiter)));
     let mut best = None;
     for (delimiter, rows) in &readings {
@@ -60,7 +60,7 @@ pub fn has_header(head: &str) -> bool {
 
 /// The line of the first quote that breaks the rules of CSV. The parser would guess instead, and
 /// so lose characters or swallow rows without a word.
-fn stray_quote(stream: &Stream, delimiter: u8) -> Result<Option<u64>> {
+pub fn stray_quote(stream: &Stream, delimiter: u8) -> Result<Option<u64>> {
     let mut line = 1;
     let mut opened = None;
     let mut cell_bytes = 0;

@@ -39,6 +39,7 @@ mod tags;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tokens;
+pub mod verbatim;
 mod visit;
 mod webanno;
 mod word;

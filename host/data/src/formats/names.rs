@@ -140,3 +140,10 @@ pub fn is_identifier(name: &str) -> bool {
         && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | '-'))
 }
+
+/// Whether a program would have named a field so. Any other key may be somebody's text.
+pub fn is_plain_key(key: &str) -> bool {
+    is_identifier(key)
+        && (key.contains('_') || !key.starts_with(char::is_uppercase))
+        && key.bytes().filter(u8::is_ascii_digit).count() < 4
+}

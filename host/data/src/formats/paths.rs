@@ -18,7 +18,7 @@ fn own_key<'a>(object: &'a Object, name: &str) -> Option<(&'a String, &'a Value)
 }
 
 /// Each way to cut a path into a key, which may have dots of its own, and the rest.
-fn cuts(path: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn cuts(path: &str) -> impl Iterator<Item = (&str, &str)> {
     path.match_indices(['.', '[']).map(|(at, _)| path.split_at(at))
 }
 

@@ -15,7 +15,7 @@ use super::limits::{self, MOST_TEXT_BYTES, too_large, unpacked_limit};
 use super::record::Place;
 
 const HEAD_BYTES: u64 = 256 << 10;
-const BUFFER_BYTES: usize = 1 << 16;
+pub const BUFFER_BYTES: usize = 1 << 16;
 
 pub fn magic(path: &Path) -> io::Result<[u8; 4]> {
     let mut bytes = [0xAA; 4];
@@ -88,6 +88,10 @@ pub fn unzip(path: &Path, member: Option<&str>) -> Result<Scratch> {
     Ok(folder)
 }
 
+pub fn encoding_called(label: &str) -> Result<&'static Encoding> {
+    Encoding::for_label(label.as_bytes()).with_context(|| format!("there is no encoding `{label}`"))
+}
+
 pub struct Stream {
     path: PathBuf,
     pub place: Place,
@@ -97,11 +101,11 @@ pub struct Stream {
 
 impl Stream {
     pub fn open(path: &Path, name: &str, label: Option<&str>) -> Result<Self> {
-        let named = label.map(|label| {
-            Encoding::for_label(label.as_bytes()).with_context(|| format!("there is no encoding `{label}`"))
-        });
-        let stream =
-            Self { path: path.into(), place: Place::file(name), encoding: named.unwrap_or(Ok(UTF_8))? };
+        let stream = Self {
+            path: path.into(),
+            place: Place::file(name),
+            encoding: label.map_or(Ok(UTF_8), encoding_called)?,
+        };
         // Such a file would pass for UTF-8, with a zero beside each letter.
         ensure!(
             !stream.start(8)?.contains('\0'),

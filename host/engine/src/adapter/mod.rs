@@ -17,7 +17,7 @@ mod wire;
 pub use agreement::Agreement;
 pub use bill::Bill;
 pub use complaints::Complaints;
-pub use feed::{Ending, Feeder, Running};
+pub use feed::{Ending, Feeder, Running, Warm};
 pub use process::GPU_MEMORY;
 pub use session::Session;
 pub use start::Starter;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use leakmeter_protocol::failures::Failure;
 use leakmeter_protocol::offset_check::{OffsetFinding, fixtures};
-use leakmeter_runs::account::Startup;
+use leakmeter_runs::account::{Enforced, Startup};
 
 use super::{Ask, Bill, Complaints, GPU_MEMORY, Session, Stop, Tool, offsets};
 use crate::machine::Allocation;
@@ -45,7 +45,7 @@ impl<'a> Starter<'a> {
             session.ask(&[Ask::fixture(&fixtures()[0], self.tool)])?;
         } else {
             let offsets_verified = self.check_offsets(&mut session)?;
-            let enforced = session.enforced();
+            let enforced = if self.tool.is_a_function() { Enforced::nothing() } else { session.enforced() };
             if self.tool.strict && enforced.not_enforced.iter().any(|gap| gap == GPU_MEMORY) {
                 let cause = "its GPU memory cannot be watched here, which --strict refuses. In a container, \
                              share the host's process ids";

@@ -116,6 +116,11 @@ impl Tool {
         self.installation.server.is_some()
     }
 
+    /// Whether it runs in the user's own Python process. Only its caller is confined then.
+    pub fn is_a_function(&self) -> bool {
+        self.service.as_ref().is_some_and(|service| service.function)
+    }
+
     /// The documents that it works on at once, and so the smallest batch that keeps it busy.
     pub fn at_once(&self) -> usize {
         self.service.as_ref().and_then(|service| service.concurrency).unwrap_or(1)
@@ -162,7 +167,7 @@ impl Tool {
 
     /// The limits that cannot be enforced on it here.
     pub fn gaps(&self) -> Vec<String> {
-        if self.is_server() {
+        if self.is_server() || self.is_a_function() {
             return Enforced::nothing().not_enforced;
         }
         self.confinement().gaps().into_iter().map(Into::into).collect()

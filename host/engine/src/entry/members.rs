@@ -16,10 +16,13 @@ pub struct MemberPlace {
     pub model: Option<PathBuf>,
 }
 
-/// A study with other switches is refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// How it was measured. `redact` and `serve` follow these, and a study with other switches is refused.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Switches {
+    /// The languages of the documents, the usual one first. A study goes by its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lang: Vec<String>,
     pub language: Option<LanguageHint>,
     pub long_documents: Option<LongDocuments>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use leakmeter_study::Resources;
 
 use super::cores::Cores;
@@ -42,6 +42,7 @@ pub struct ResourcePool {
     /// For an entry that names no number of its own.
     even_cpus: usize,
     even_memory: u64,
+    memory: u64,
 }
 
 fn bytes(gigabytes: Option<f64>) -> Option<u64> {
@@ -62,9 +63,10 @@ impl ResourcePool {
         }
         let even_cpus = cores.share(at_once);
         let side_by_side = (cores.cpus().len() / even_cpus).min(at_once).max(1);
-        let even_memory = (memory_bytes()? as f64 * MEMORY_SHARE) as u64 / side_by_side as u64;
+        let memory = (memory_bytes()? as f64 * MEMORY_SHARE) as u64;
+        let even_memory = memory / side_by_side as u64;
         let all = Stock { cores, cards };
-        Ok(Self { free: Mutex::new(all.clone()), all, freed: Condvar::new(), even_cpus, even_memory })
+        Ok(Self { free: Mutex::new(all.clone()), all, freed: Condvar::new(), even_cpus, even_memory, memory })
     }
 
     /// Waits until the demand can be met, and frees what it took when `work` is done.
@@ -82,6 +84,35 @@ impl ResourcePool {
         }
         self.freed.notify_all();
         result
+    }
+
+    /// All that the entries may use together.
+    pub fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    /// For an entry that stays, beside all the others: an allocation for each copy that the cores allow. Entries share
+    /// the cores then, since one of them usually does most of the work. Each starts at the core of its `turn`.
+    pub fn for_good(&self, demand: Demand, most_copies: usize, turn: usize) -> Result<Vec<Allocation>> {
+        let mut free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        let lease = demand
+            .cuda
+            .then(|| free.cards.take(bytes(demand.resources.gpu_mem_gb), &self.all.cards))
+            .flatten();
+        ensure!(
+            lease.is_some() || !demand.cuda,
+            "no card has room for {} beside the other members. Give each a cap with --gpu-mem-gb",
+            demand.entry
+        );
+        let cpus = self.all.cores.cpus();
+        let each = demand.resources.cores.unwrap_or(cpus.len() / most_copies).clamp(1, cpus.len());
+        let memory = bytes(demand.resources.memory_gb).unwrap_or(self.even_memory);
+        let allocation = |own: &[usize]| Allocation { cpus: own.into(), memory, lease: lease.clone() };
+        let mut all = Vec::from_iter(cpus.chunks_exact(each).map(allocation));
+        let first = turn % all.len();
+        all.rotate_left(first);
+        all.truncate(most_copies);
+        Ok(all)
     }
 
     /// Takes the cores and the room on a card together, or waits and takes neither.

@@ -1,5 +1,6 @@
 //! Answers jobs from the store where it can, and runs tools side by side for the rest.
 
+pub mod crew;
 mod job;
 mod outcome;
 mod progress;
@@ -54,7 +55,7 @@ impl<'a> Scheduler<'a> {
         let recalled = jobs.map(|job| self.recall(job)).collect::<Result<Vec<_>>>()?;
         let unfinished = recalled.iter().filter(|progress| progress.needs_the_tool());
         let tools: Vec<&Tool> = unfinished.map(|progress| &progress.job.tool).collect();
-        self.admit(&tools)?;
+        admit(&tools, self.events)?;
         let demands: Vec<Demand> = tools.iter().map(|tool| tool.demand()).collect();
         let pool = &ResourcePool::new(self.cpus, &demands, demands.len())?;
         std::thread::scope(|scope| {
@@ -70,25 +71,6 @@ impl<'a> Scheduler<'a> {
     /// What the store already has of the job.
     pub fn recall(&self, job: &'a Job) -> Result<JobProgress<'a>> {
         JobProgress::recall(job, self.store, self.fresh)
-    }
-
-    /// Says which limits cannot be enforced, or refuses if the run is strict.
-    pub fn admit(&self, tools: &[&Tool]) -> Result<()> {
-        for tool in tools {
-            let gaps = tool.gaps();
-            if gaps.is_empty() {
-                continue;
-            }
-            let why = if tool.is_server() {
-                "is a server that you started, so it is not pinned and not confined"
-            } else {
-                "cannot be wholly confined here (see `leakmeter doctor`)"
-            };
-            let fault = format!("{} {why}. Not enforced: {}", tool.name, wording::list(gaps));
-            ensure!(!tool.strict, "--strict refuses to run: {fault}");
-            self.events.warn(fault);
-        }
-        Ok(())
     }
 
     fn complete(&self, progress: JobProgress, pool: &ResourcePool) -> Result<Outcome> {
@@ -141,6 +123,27 @@ impl<'a> Scheduler<'a> {
         outcome.explanation = explanation(job, &outcome, &complaints);
         Ok(outcome)
     }
+}
+
+/// Says which limits cannot be enforced, or refuses if the run is strict.
+pub fn admit(tools: &[&Tool], events: &Events) -> Result<()> {
+    for tool in tools {
+        let gaps = tool.gaps();
+        if gaps.is_empty() {
+            continue;
+        }
+        let why = if tool.is_server() {
+            "is a server that you started, so it is not pinned and not confined"
+        } else if tool.is_a_function() {
+            "is a function in your own process, so it is not pinned and not confined"
+        } else {
+            "cannot be wholly confined here (see `leakmeter doctor`)"
+        };
+        let fault = format!("{} {why}. Not enforced: {}", tool.name, wording::list(gaps));
+        ensure!(!tool.strict, "--strict refuses to run: {fault}");
+        events.warn(fault);
+    }
+    Ok(())
 }
 
 /// The place of the job whose answers serve the one at this place. A combination runs no tool twice.

@@ -38,6 +38,9 @@ pub struct Service {
     pub max_characters: Option<usize>,
     pub max_bytes: Option<usize>,
     pub price: Option<Price>,
+    /// Set by the Python module, for a function that it serves from the user's own process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub function: bool,
 }
 
 impl Service {
@@ -52,6 +55,10 @@ impl Service {
     /// All of it that can change an answer. A key enters only where it is set, so that stored
     /// fingerprints stay.
     pub fn identity(&self) -> String {
+        // Its address is new each time.
+        if self.function {
+            return "function".into();
+        }
         let is_plain = self.headers.is_empty() && self.max_characters.or(self.max_bytes).is_none();
         let rest = (!is_plain).then(|| files::digest(&(&self.headers, self.size_limit())));
         Vec::from_iter([self.url.clone()].into_iter().chain(self.version.clone()).chain(rest)).join(" ")

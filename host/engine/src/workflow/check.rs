@@ -266,7 +266,7 @@ pub fn check(plan: &Plan) -> Result<Option<Checked>> {
 fn check_tool(plan: &Plan, InstalledEntry { entry, tool }: InstalledEntry) -> Result<Checked> {
     let store = Store::open(&plan.home)?;
     let scheduler = plan.scheduler(&store, &leakmeter_runs::new_id(), &[])?;
-    scheduler.admit(&[&tool])?;
+    crate::schedule::admit(&[&tool], scheduler.events)?;
     let log = scheduler.log(&tool);
     let claimed = entry.manifest.claimed_languages().into_iter().find(|lang| lang != "*");
     let claimed_language = claimed.filter(|_| !tool.hint.is_empty()).unwrap_or(tool.hint.clone());

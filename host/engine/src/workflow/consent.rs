@@ -37,6 +37,8 @@ pub enum Passes {
     /// So many times for each of those that `recommend` tries.
     EachContender(usize),
     Many(usize),
+    /// The texts are not known beforehand.
+    Endless,
 }
 
 impl Plan {
@@ -89,7 +91,7 @@ impl Plan {
             Passes::Drawn if entry.manifest.random && experiment.rules().has_draws => {
                 experiment.draws as usize
             }
-            Passes::Drawn => 1,
+            Passes::Drawn | Passes::Endless => 1,
             Passes::EachCandidate => configurations(tracks::candidates(&entry.manifest.grid)),
             Passes::EachContender(times) => times * configurations(self.settings_to_search(entry)),
             Passes::Many(passes) => passes,
@@ -98,6 +100,9 @@ impl Plan {
 
     /// What the entry's service may cost. Stored answers can only make it less than the estimate.
     pub(super) fn budget_of(&self, entry: &Entry, datasets: &[Dataset], passes: Passes) -> Option<Budget> {
+        if matches!(passes, Passes::Endless) {
+            return self.study.local.max_dollars.map(Budget::Agreed);
+        }
         let service = entry.manifest.service.as_ref().filter(|_| !datasets.is_empty())?;
         let experiment = self.experiment();
         let is_repaired = entry.manifest.repairs && !experiment.judge.is_empty();
@@ -131,6 +136,11 @@ impl Plan {
     }
 
     fn load_of(&self, entry: &Entry, service: &Service, datasets: &[Dataset], passes: Passes) -> String {
+        if matches!(passes, Passes::Endless) {
+            let is_uncapped = service.price.is_some() && self.study.local.max_dollars.is_none();
+            let money = if is_uncapped { ", at a cost that only --max-dollars would cap" } else { "" };
+            return format!("every text to {}{money}", service.url);
+        }
         if datasets.is_empty() {
             return format!("leakmeter's own test sentences to {}", service.url);
         }

@@ -161,7 +161,7 @@ impl Plan {
     }
 
     fn ensure_switches(&self, entry: &Entry) -> Result<()> {
-        let (name, needed, experiment) = (entry.name(), entry.manifest.switches, self.experiment());
+        let (name, needed, experiment) = (entry.name(), &entry.manifest.switches, self.experiment());
         let lacking = [
             needed
                 .language

@@ -73,9 +73,26 @@ impl Plan {
     ) -> InstalledEntries<'_> {
         let has_long_documents = datasets.iter().any(|dataset| dataset.facts.long);
         let time_limit = if has_long_documents { LONG_TIME_LIMIT_SECONDS } else { TIME_LIMIT_SECONDS };
-        let is_hinted = self.experiment().hints_language(self.experiment().task);
-        let documents = datasets.iter().flat_map(|dataset| &dataset.documents).filter(|_| is_hinted);
-        let languages = BTreeSet::from_iter(documents.map(|document| document.lang.as_str()));
+        let documents = datasets.iter().flat_map(|dataset| &dataset.documents);
+        self.install_for(
+            documents.map(|own| own.lang.as_str()).collect(),
+            time_limit,
+            datasets,
+            passes,
+            readiness,
+        )
+    }
+
+    /// With the models of these languages. `datasets` give what a service is expected to cost.
+    pub(super) fn install_for(
+        &self,
+        mut languages: BTreeSet<&str>,
+        time_limit: f64,
+        datasets: &[Dataset],
+        passes: Passes,
+        readiness: Readiness,
+    ) -> InstalledEntries<'_> {
+        languages.retain(|_| self.experiment().hints_language(self.experiment().task));
         let mut all = InstalledEntries { entries: Vec::new(), not_run: BTreeMap::new() };
         let mut names_by_cause = BTreeMap::<String, Vec<&str>>::new();
         for entry in &self.entries {

@@ -73,7 +73,13 @@ impl Looks {
                 changed: false,
                 reason: reason.clone(),
             };
-            if past.as_ref().is_some_and(|past| past.has_followed_opening(&look.fingerprint)) {
+            let has_a_manifest =
+                plan.combinations.iter().any(|own| own.name == entry && own.reference.is_some());
+            let is_own = has_a_manifest && plan.confirmation.is_none();
+            if is_own && past.as_ref().is_some_and(|past| past.is_new_since_opening(&look.fingerprint)) {
+                ledger.note_choice_after_opening(&look.fingerprint, &texts)?;
+                after_opening.push(look.fingerprint.clone());
+            } else if past.as_ref().is_some_and(|past| past.has_followed_opening(&look.fingerprint)) {
                 after_opening.push(look.fingerprint.clone());
             }
             // A choice needs no reason. Its sentence says how many there have been.
@@ -139,13 +145,12 @@ impl Looks {
 
 /// Notes that the user is shown what was missed in this run. Returns whether it has any test document with gold.
 pub fn note_opened_misses(home: &Home, account: &Account, contents: &RunContents) -> Result<bool> {
-    let is_for_test = |name: &str| account.has_gold_spans(name) && account.datasets[name].part != Part::Dev;
     let mut has_any = false;
-    for stored in contents.datasets.iter().filter(|stored| is_for_test(&stored.dataset)) {
+    for stored in contents.datasets.iter().filter(|stored| account.has_gold_spans(&stored.dataset)) {
         let (ledger, texts) = (Ledger::open(home)?, hashes(&stored.documents));
         ledger.link_to_dataset(&stored.dataset, &texts)?;
         ledger.note_opening(&texts)?;
-        has_any = true;
+        has_any |= account.datasets[&stored.dataset].part != Part::Dev;
     }
     Ok(has_any)
 }

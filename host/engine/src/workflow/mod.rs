@@ -18,6 +18,7 @@ pub mod label_by_model;
 pub mod looks;
 pub mod plan;
 pub mod recommend;
+pub mod redactor;
 mod repair;
 pub mod rewrites;
 pub mod score;

@@ -40,6 +40,8 @@ pub struct Plan {
     pub(super) default_entries: bool,
     /// It named no data either.
     pub demonstration: bool,
+    /// What no tool may read, beside the study's own files.
+    pub(super) hidden: Vec<PathBuf>,
     /// Its one job is to confirm a choice.
     pub(super) confirmation: Option<Confirmation>,
 }
@@ -85,6 +87,7 @@ impl Plan {
             only_members: BTreeSet::new(),
             default_entries,
             demonstration,
+            hidden: Vec::new(),
             confirmation: None,
         };
         plan.find_data(&mut mistakes);
@@ -146,7 +149,7 @@ impl Plan {
                 paths.extend(manifest.files.iter().map(|file| folder.join(&file.path)));
             }
         }
-        paths.extend(self.file.clone());
+        paths.extend(self.file.iter().chain(&self.hidden).cloned());
         paths.extend(self.study.local.out.clone());
         paths.extend([self.frozen_file(), self.home.root().into(), self.home.state().into()]);
         paths

@@ -80,7 +80,7 @@ pub fn measure(plan: &Plan) -> Result<Timed> {
         }
     }
     let tools: Vec<&Tool> = jobs.iter().map(|job| &job.tool).collect();
-    scheduler.admit(&tools)?;
+    crate::schedule::admit(&tools, scheduler.events)?;
     let demands: Vec<Demand> = tools.iter().map(|tool| tool.demand()).collect();
     let pool = ResourcePool::new(scheduler.cpus, &demands, 1)?;
     let background = time_rounds(plan, &scheduler, &pool, &mut subjects)?;

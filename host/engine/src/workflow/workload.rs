@@ -25,6 +25,10 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(experiment: &Experiment, datasets: &[Dataset]) -> Self {
+        Self::of(experiment, datasets.iter().map(|dataset| &dataset.documents[..]))
+    }
+
+    pub fn of<'a>(experiment: &Experiment, datasets: impl IntoIterator<Item = &'a [Document]>) -> Self {
         let rules = experiment.rules();
         let is_hinted = experiment.hints_language(experiment.task);
         let is_chunked = experiment.long_documents == LongDocuments::Chunked && rules.may_chunk;
@@ -40,7 +44,7 @@ impl Workload {
             windows.into_iter().map(|(start, _)| start).collect()
         };
         let windows =
-            datasets.iter().map(|dataset| dataset.documents.iter().map(&mut add_asks).collect()).collect();
+            datasets.into_iter().map(|documents| documents.iter().map(&mut add_asks).collect()).collect();
         Self { asks, windows }
     }
 
@@ -84,14 +88,16 @@ impl Workload {
 
     /// By dataset, one answer for each document, from one draw's answer to each ask.
     pub fn gather(&self, answers: &[Answer], entry: &EntryFacts) -> Result<Vec<Vec<Answer>>> {
-        let aligner = Aligner::of(entry)?;
+        // Making one takes longer than a quick tool takes for a text.
+        let has_windows = self.windows.iter().flatten().any(|starts| starts.len() > 1);
+        let aligner = has_windows.then(|| Aligner::of(entry)).transpose()?;
         let mut first = 0;
         let mut of_document = |starts: &Vec<u32>| {
             let own = first..first + starts.len();
             first = own.end;
-            match &answers[own.clone()] {
-                [only] => only.clone(),
-                several => join_windows(starts, &self.asks[own], several, &aligner),
+            match aligner.as_ref().filter(|_| starts.len() > 1) {
+                Some(aligner) => join_windows(starts, &self.asks[own.clone()], &answers[own], aligner),
+                None => answers[own.start].clone(),
             }
         };
         Ok(self.windows.iter().map(|documents| documents.iter().map(&mut of_document).collect()).collect())

@@ -56,7 +56,7 @@ pub fn blocks(Recommendation { choice, search }: &Recommendation, judged: &Judge
             own,
             GROUPS_NAMED,
         ));
-        blocks.push(Block::Note(why::KEY.into()));
+        blocks.extend((!own.groups.is_empty()).then(|| Block::Note(why::KEY.into())));
     }
     blocks
 }
@@ -119,9 +119,9 @@ fn decision(choice: &Confirmed, judged: &Judged) -> String {
     let (demands, wear) = (requirements::demands(judged), requirements::wear(judged));
     let how = match (choice.meets, choice.dev.meets_on_dev) {
         (Meets::Yes, _) => return format!("Deploy {what}. On test, it meets {demands}. {wear}"),
-        (Meets::Undecided, true) => "It met it on dev, and the test part cannot tell.",
-        (Meets::No, true) => "It met it on dev, but misses it on test.",
-        (Meets::Undecided, false) => "It fell short on dev, and the test part cannot tell.",
+        (Meets::Undecided, true) => "It broke no limit on dev, and is undecided on test.",
+        (Meets::No, true) => "It broke no limit on dev, but misses a requirement on test.",
+        (Meets::Undecided, false) => "It fell short on dev, and is undecided on test.",
         (Meets::No, false) => "It falls short on dev and on test.",
     };
     format!("No choice is shown to meet {demands}. The nearest is {what}. {how} {wear}")

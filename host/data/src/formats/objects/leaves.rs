@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use leakmeter_protocol::text::hash64;
 use serde_json::Value;
 
-use crate::formats::names::is_identifier;
+use crate::formats::names::{is_identifier, is_plain_key};
 use crate::formats::paths::{EACH, is_payload, is_structure, lies_within};
 use crate::formats::record::Object;
 use crate::formats::scalars::unpacked;
@@ -117,8 +117,7 @@ impl Leaves {
         if key != EACH && (!is_name || self.all.len() >= MOST_PATHS) {
             return self.child(parent, EACH);
         }
-        let is_plain = is_identifier(key) && (key.contains('_') || !key.starts_with(char::is_uppercase));
-        let is_shown = is_plain || (parent == 0 && self.names.contains(key));
+        let is_shown = is_plain_key(key) || (parent == 0 && self.names.contains(key));
         let below = |above: &str, key: &str| match key {
             _ if above.is_empty() || key == EACH => format!("{above}{key}"),
             _ => format!("{above}.{key}"),

@@ -65,6 +65,18 @@ impl Batch {
     }
 }
 
+/// A tool that stays started from one feeding to the next, with the size of batch that has suited it.
+pub struct Warm<R> {
+    pub running: Option<R>,
+    pub batch_size: usize,
+}
+
+impl<R> Default for Warm<R> {
+    fn default() -> Self {
+        Self { running: None, batch_size: 1 }
+    }
+}
+
 pub struct Feeder<'a> {
     tool: &'a Tool,
     asks: &'a [Ask],
@@ -121,22 +133,31 @@ impl<'a> Feeder<'a> {
 
     /// Starts the tool at least once, and again whenever it stops with documents left.
     /// An error is the host's own, such as a full disk.
-    pub fn run<R: Running>(
+    pub fn run<R: Running>(self, start: impl FnMut() -> Result<R, Stop>, keep: &mut Keep) -> Result<Ending> {
+        self.resume(&mut Warm::default(), start, keep)
+    }
+
+    /// The same with a tool that may be running already. It is left running, unless it has stopped.
+    pub fn resume<R: Running>(
         mut self,
+        warm: &mut Warm<R>,
         mut start: impl FnMut() -> Result<R, Stop>,
         keep: &mut Keep,
     ) -> Result<Ending> {
         let mut failed_starts = 0;
+        self.batch_size = warm.batch_size;
         loop {
-            match start() {
+            match warm.running.take().map_or_else(&mut start, Ok) {
                 Ok(mut running) => {
                     failed_starts = 0;
-                    if let Ending::Stopped(stop) = self.drain(&mut running, keep)? {
-                        if stop.recourse == Recourse::Postpone {
+                    match self.drain(&mut running, keep)? {
+                        Ending::Finished => warm.running = Some(running),
+                        Ending::Stopped(stop) if stop.recourse == Recourse::Postpone => {
                             return Ok(Ending::Stopped(stop));
                         }
-                        running.note(&format!("restarting, because {}", stop.cause));
+                        Ending::Stopped(stop) => running.note(&format!("restarting, because {}", stop.cause)),
                     }
+                    warm.batch_size = self.batch_size;
                     if self.fresh.is_empty() && self.suspects.is_empty() {
                         return Ok(Ending::Finished);
                     }

@@ -38,6 +38,10 @@ impl Past {
         self.first(FOLLOWED_OPENING, fingerprint).is_some()
     }
 
+    pub fn is_new_since_opening(&self, fingerprint: &str) -> bool {
+        self.0.iter().any(|row| row.who == OPENED) && self.0.iter().all(|row| row.fingerprint != fingerprint)
+    }
+
     /// Whether a new choice may owe anything to opened misses: it replaces one that came before them, or it has a
     /// member of the user's own making that did not. `own_members` are the fingerprints of those.
     pub fn may_have_shaped(&self, choice: &Look, own_members: &[String]) -> bool {

@@ -43,6 +43,8 @@ pub struct Recommended {
     pub on_test: Comparison,
     /// The folder of the run on dev.
     pub on_dev: PathBuf,
+    /// The folder of its entry.
+    pub written: Option<PathBuf>,
 }
 
 /// `None` if no entry could run on dev, or the choice could not on test.
@@ -60,8 +62,9 @@ pub fn recommend(
     let searching = plan.events.progress("searching", 1);
     let Some(picked) = contenders.search(&plan, wishes.pace, learns_patterns)? else { return Ok(None) };
     let chosen = contenders.tried(&picked.chosen);
+    let out = out.filter(|_| written::can_outlive_its_caller(&plan, &chosen.members));
     let recipe = contenders.recipe(&plan, &picked.chosen);
-    let manifest = ChoiceManifest::of(&plan, &recipe)?;
+    let manifest = ChoiceManifest::of(&plan, &recipe, &test)?;
     let mut search = searched(&contenders, &picked, left_out);
 
     let (all_could_run, own_members) = (contenders.all_could_run, contenders.own_members(&plan, &recipe));
@@ -101,6 +104,7 @@ pub fn recommend(
         recommendation: Recommendation { choice, search },
         on_test,
         on_dev: on_dev.folder,
+        written: out.map(Into::into),
     }))
 }
 

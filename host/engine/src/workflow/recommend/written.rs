@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::entry::members::{MemberPlace, Switches};
 use anyhow::{Context, Result, bail, ensure};
+use leakmeter_data::Dataset;
 use leakmeter_files::{self as files, Tree};
 use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::finish::Finish;
@@ -35,8 +36,7 @@ pub struct ChoiceManifest {
     members: BTreeMap<String, MemberPlace>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     map: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    switches: Option<Switches>,
+    switches: Switches,
     #[serde(skip_serializing_if = "Finish::is_empty")]
     finish: Finish,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -48,6 +48,18 @@ struct Members {
     combine: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     types: BTreeMap<String, String>,
+}
+
+/// One that was assumed comes first, since texts that name none will be like those. Then the commonest.
+fn languages(datasets: &[Dataset]) -> Vec<String> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for document in datasets.iter().flat_map(|dataset| &dataset.documents) {
+        *counts.entry(&document.lang).or_default() += 1;
+    }
+    let is_assumed = |lang: &str| datasets.iter().any(|own| own.facts.assumed_lang.as_deref() == Some(lang));
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(lang, count)| std::cmp::Reverse((is_assumed(lang), count)));
+    counts.into_iter().map(|(lang, _)| lang.into()).collect()
 }
 
 fn sealed(text: &str) -> String {
@@ -84,9 +96,22 @@ pub fn ensure_place(plan: &Plan, folder: &Path) -> Result<()> {
     ensure_free(folder)
 }
 
+/// Warns if it cannot.
+pub fn can_outlive_its_caller(plan: &Plan, members: &[String]) -> bool {
+    let mut tools = members.iter().flat_map(|member| plan.tools_of(member));
+    let function = tools.find(|tool| tool.manifest.service.as_ref().is_some_and(|own| own.function));
+    function.inspect(|own| {
+        plan.events.warn(format_args!(
+            "the choice is not written, since its member {} is a function in your own process. Make that an entry with \
+             `leakmeter adapter new`",
+            own.name()
+        ))
+    }).is_none()
+}
+
 impl ChoiceManifest {
     /// With all that the study says of its members, and all that the search chose.
-    pub fn of(plan: &Plan, recipe: &Recipe) -> Result<Self> {
+    pub fn of(plan: &Plan, recipe: &Recipe, measured_on: &[Dataset]) -> Result<Self> {
         let mut combine = Vec::new();
         let mut types = BTreeMap::new();
         let mut set = BTreeMap::new();
@@ -128,10 +153,10 @@ impl ChoiceManifest {
         }
         let usual = Experiment::default();
         let switches = Switches {
+            lang: languages(measured_on),
             language: Some(experiment.language).filter(|&own| own != usual.language),
             long_documents: Some(experiment.long_documents).filter(|&own| own != usual.long_documents),
         };
-        let switches = Some(switches).filter(|&own| own != Switches::default());
         Ok(Self {
             name: CHOICE.into(),
             run: Members { combine, types },
