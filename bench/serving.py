@@ -1,7 +1,7 @@
 """What `serve` adds to a tool's own time, for one client that sends one text after another.
 
 The peer is the same tool, called in its own process. Both sides get each text in turn, and the
-row has the 95th percentile of the differences, which also hold the noise of the tool's own time.
+row has the difference between their 95th percentiles.
 """
 
 import json
@@ -20,7 +20,7 @@ WARM_UP = 20
 
 
 def added(lab: Lab, tool: str, peer: list[Word], texts: list[str]) -> list[float]:
-    """Milliseconds for each text."""
+    """Milliseconds at every fifth percentile."""
     environment = os.environ | {"LEAKMETER_HOME": str(lab.home), "OMP_NUM_THREADS": "1"}
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
     serve = [lab.binary, "serve", "--entry", tool]
@@ -33,7 +33,7 @@ def added(lab: Lab, tool: str, peer: list[Word], texts: list[str]) -> list[float
         try:
             assert server.stdout and own.stdin and own.stdout
             client = HTTPConnection(server.stdout.readline().strip().removeprefix("http://"))
-            differences = []
+            times = []
             for text in texts:
                 body = json.dumps({"text": text, "language": "en"})
                 print(body, file=own.stdin, flush=True)
@@ -42,9 +42,10 @@ def added(lab: Lab, tool: str, peer: list[Word], texts: list[str]) -> list[float
                 client.request("POST", "/analyze", body.encode())
                 reply = client.getresponse()
                 reply.read()
-                differences.append(1000 * (time.perf_counter() - started - alone))
+                times.append((time.perf_counter() - started, alone))
                 require(reply.status == 200, f"serve answered {reply.status}")
-            return differences[WARM_UP:]
+            served, plain = (quantiles(own, n=20) for own in zip(*times[WARM_UP:], strict=True))
+            return [1000 * (ours - theirs) for ours, theirs in zip(served, plain, strict=True)]
         finally:
             server.terminate()
 
@@ -62,7 +63,7 @@ def prepare(lab: Lab) -> Measurement:
             tool,
         ]
         rounds = [added(lab, tool, [*peer, *models], texts) for _ in lab.rounds(5)]
-        highs = [quantiles(own, n=20)[-1] for own in rounds]
+        highs = [own[-1] for own in rounds]
         work = f"What `serve` adds to {tool} at the 95th percentile, {count} requests"
         usual = f"at the median: {spread([median(own) for own in rounds], 2)} ms"
         return table.Row(work, f"{spread(highs, 2)} ms", usual, "", "under 2 ms", median(highs) < 2)

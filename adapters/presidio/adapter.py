@@ -1,6 +1,6 @@
 """Presidio's analyzer, and for the rewrite task its anonymizer on the analyzer's findings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,11 @@ DEFAULTS = Path(presidio_analyzer.__file__).parent / "conf"
 LANGUAGE = "en"
 # spaCy refuses a million characters, and asks for about 1 GB of memory per 100,000.
 PIECE = 100_000
+# In characters. Larger batches take more memory, and are no quicker.
+BATCH = 8_000
 OPTIONAL = {"organizations", "countries"}
+
+Answer = list[Span] | str
 
 engine: Any = None
 
@@ -63,25 +67,51 @@ def pieces(text: str) -> Iterator[tuple[int, str]]:
     yield start, text[start:]
 
 
-def load(config: dict[str, Any]) -> Callable[[str, str | None], list[Span] | str]:
+def batches(texts: list[str]) -> Iterator[list[tuple[int, int, str]]]:
+    """Each piece after the number of its text and its offset."""
+    batch: list[tuple[int, int, str]] = []
+    size = 0
+    for number, text in enumerate(texts):
+        for offset, piece in pieces(text):
+            if batch and size + len(piece) > BATCH:
+                yield batch
+                batch, size = [], 0
+            batch.append((number, offset, piece))
+            size += len(piece)
+    yield batch
+
+
+def load(config: dict[str, Any]) -> Callable[[list[str], list[str | None]], Sequence[Answer]]:
     global engine
     engine = build(config.get("optional", []))
-    threshold = config.get("threshold")
+    options = {"language": LANGUAGE, "score_threshold": config.get("threshold")}
 
-    def analyze(text: str) -> list[Any]:
-        return [
-            RecognizerResult(hit.entity_type, offset + hit.start, offset + hit.end, hit.score)
-            for offset, piece in pieces(text)
-            for hit in engine.analyze(text=piece, language=LANGUAGE, score_threshold=threshold)
-        ]
+    def analyze(texts: list[str]) -> list[list[Any]]:
+        """As BatchAnalyzerEngine does: spaCy reads many texts at once, and the rest each alone."""
+        found: list[list[Any]] = [[] for _ in texts]
+        for batch in batches(texts):
+            own = [piece for _, _, piece in batch]
+            read = engine.nlp_engine.process_batch(own, LANGUAGE, batch_size=len(own))
+            for (number, offset, piece), (_, artifacts) in zip(batch, read, strict=True):
+                found[number] += [
+                    RecognizerResult(
+                        hit.entity_type, offset + hit.start, offset + hit.end, hit.score
+                    )
+                    for hit in engine.analyze(text=piece, nlp_artifacts=artifacts, **options)
+                ]
+        return found
 
     if settings().task == "rewrite":
         from presidio_anonymizer import AnonymizerEngine
 
         anonymizer = AnonymizerEngine()
-        return lambda text, lang: anonymizer.anonymize(text, analyze(text)).text
-    return lambda text, lang: [
-        Span(hit.start, hit.end, hit.entity_type, hit.score) for hit in analyze(text)
+        return lambda texts, _langs: [
+            anonymizer.anonymize(text, hits).text
+            for text, hits in zip(texts, analyze(texts), strict=True)
+        ]
+    return lambda texts, _langs: [
+        [Span(hit.start, hit.end, hit.entity_type, hit.score) for hit in hits]
+        for hits in analyze(texts)
     ]
 
 
@@ -92,6 +122,7 @@ def model_version() -> str:
 
 serve(
     load,
+    batched=True,
     version=version("presidio-analyzer"),
     model_version=model_version,
     labels=lambda: engine.get_supported_entities(LANGUAGE),

@@ -76,7 +76,7 @@ class Result(list[Row]):
         super().__init__(row for row in self.scores if row["type"] == row["language"] == "all")
         for row in self:
             facts = summary.get("account", {}).get("entries", {}).get(row["entry"], {})
-            if enforced := (facts.get("startup") or {}).get("enforced"):
+            if enforced := (facts.get("conduct") or {}).get("enforced"):
                 row["confined"] = not enforced.get("not_enforced")
 
     @cached_property

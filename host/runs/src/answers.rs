@@ -176,6 +176,9 @@ fn supported_types(entry: &EntryFacts, facts: &DatasetFacts, answers: &[Answer])
 /// Under raw labels a tool's label counts where gold has the same one. Otherwise a type that the
 /// dataset and the entry spell in different cases is still one type.
 fn label_map(entry: &EntryFacts, facts: &DatasetFacts) -> LabelMap {
+    if facts.annotated.is_empty() {
+        return entry.labels.clone();
+    }
     let annotated = LabelMap::identity(facts.annotated.iter().map(String::as_str));
     let respelt: LabelMap =
         entry.labels.iter().map(|(label, target)| (label, annotated.get(target).unwrap_or(target))).collect();

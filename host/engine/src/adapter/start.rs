@@ -22,6 +22,8 @@ pub struct Starter<'a> {
     /// Its errors on documents, over all its starts.
     pub complaints: Complaints,
     pub bill: Bill,
+    /// Reading what each batch took delays its answers a little.
+    pub is_billed: bool,
 }
 
 impl<'a> Starter<'a> {
@@ -33,6 +35,7 @@ impl<'a> Starter<'a> {
             startup: None,
             complaints: Complaints::default(),
             bill: Bill::default(),
+            is_billed: true,
         }
     }
 
@@ -67,7 +70,9 @@ impl<'a> Starter<'a> {
         }
         session.time_limit = self.tool.time_limit;
         session.complaints = self.complaints.clone();
-        session.bill_to(&self.bill);
+        if self.is_billed {
+            session.bill_to(&self.bill);
+        }
         Ok(session)
     }
 

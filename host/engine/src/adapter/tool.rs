@@ -87,7 +87,9 @@ impl Tool {
             self.cuda,
             &self.version,
         ));
-        match outside {
+        // What a function calls may have changed since a run was interrupted. Its address is new for each run.
+        let address = self.service.as_ref().filter(|service| service.function).map(|service| &service.url);
+        match address.or(outside.as_ref()) {
             Some(outside) => files::digest(&(key, outside)),
             None => key,
         }

@@ -178,6 +178,7 @@ impl Shared {
             return;
         }
         let mut starter = Starter::new(&self.tool, allocation, Path::new(NO_LOG));
+        starter.is_billed = false;
         let mut warm = Warm::default();
         while !self.state().is_closed {
             let stop = self.feed(&mut starter, &mut warm, &[]).or_else(|| {

@@ -55,7 +55,7 @@ impl Service {
     /// All of it that can change an answer. A key enters only where it is set, so that stored
     /// fingerprints stay.
     pub fn identity(&self) -> String {
-        // Its address is new each time.
+        // Its address is new each time, which the ledger must not take for a change.
         if self.function {
             return "function".into();
         }
