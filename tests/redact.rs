@@ -119,6 +119,12 @@ fn keep_and_text_field_narrow_what_is_read_and_the_rest_is_named() {
         redacted(&lab, "a.csv", rows, "--text-field text"),
         "id,text,owner\n1,<PERSON>,Ove\n2,Hi, <PERSON>,<PERSON>\n"
     );
+    let rows = "id,text\n1,Ove\nIda wrote\n";
+    assert_eq!(redacted(&lab, "a.csv", rows, "--keep id"), "id,text\n1,<PERSON>\n<PERSON> wrote\n");
+    lab.records("b.jsonl", ["Ida", "Ove"].map(|name| json!({"Ticket owner": "x", "text": "a", name: 1})));
+    lab.run(&format!("{REDACT} b.jsonl --text-field text --out b.out"))
+        .says("(other fields) (2) and Ticket owner (2)")
+        .never_says("Ida");
     let wrapped = r#"{"by":"Ove","issues":[{"id":12345,"body":"Ida"},{"body":"Ove"}],"n":2}"#;
     assert_eq!(
         redacted(&lab, "a.json", wrapped, "--records issues --keep id --replace numbered"),
@@ -223,6 +229,9 @@ fn a_pipe_answers_each_line_before_the_next_is_sent() {
         drop(input);
         assert!(child.wait().unwrap().success() && output.bytes().count() == 0);
     }
+    let rows = "nr,said\n12345,\"Ida\nSand\"\n";
+    assert_eq!(piped(&lab, rows, "--keep nr").exits(0).out, "nr,said\n12345,\"<PERSON>\"\n");
+    piped(&lab, r#"{"args":"[\"a\\nb\"]"}"#, "").exits(0).says("JSON with escapes was read as it is written");
     assert_eq!(piped(&lab, "{\n  \"n\": 12345\n}\n", "").exits(0).out, "{\n  \"n\": \"<NUMBER>\"\n}\n");
 }
 

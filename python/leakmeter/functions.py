@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,6 +56,8 @@ def _span(find: Any) -> Any:
     """spaCy's spans count tokens in `start`, and a match has no label but its group's name."""
     if hasattr(find, "start_char"):
         return [find.start_char, find.end_char, find.label_]
+    if isinstance(find, str):
+        raise TypeError("a find has no offsets")
     if isinstance(find, re.Match):
         return [*find.span(), find.lastgroup or "OTHER"]
     return find
@@ -62,18 +65,25 @@ def _span(find: Any) -> Any:
 
 def _reply(function: Function, text: str) -> str:
     found: Any = function(text)
-    if found is None:
-        raise TypeError("it returned None. Return a list of spans, or the redacted text")
     if not isinstance(found, str | dict):
         found = list(map(_span, found.ents if hasattr(found, "ents") else found))
     return json.dumps(found, default=plain)
+
+
+def _described(error: Exception) -> str:
+    """Without its message, which may quote the text, and which a notebook would keep."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename != __file__]
+    if not own:
+        return "an answer that is neither a list of spans nor a text"
+    return f"{type(error).__name__} in {own[0].name}, line {own[0].lineno}"
 
 
 @contextmanager
 def served(name: str, function: Function, folder: Path) -> Iterator[Path]:
     """Gives the folder of its entry. The function is never called from two threads at once."""
     secret, lock = secrets.token_hex(8), threading.Lock()
-    errors: list[Exception] = []
+    errors: list[str] = []
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -87,7 +97,7 @@ def served(name: str, function: Function, folder: Path) -> Iterator[Path]:
                 with lock:
                     body = _reply(function, text)
             except Exception as error:
-                errors.append(error)
+                errors.append(_described(error))
                 body = json.dumps({"error": type(error).__name__})
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
@@ -107,6 +117,4 @@ def served(name: str, function: Function, folder: Path) -> Iterator[Path]:
         finally:
             server.shutdown()
             if errors:
-                warnings.warn(
-                    f"{name} failed on some texts, first with {errors[0]!r}", stacklevel=2
-                )
+                warnings.warn(f"{name} failed on some texts, first with {errors[0]}", stacklevel=2)

@@ -39,8 +39,11 @@ def in_golds_order(gold: Any, found: Any) -> Any:
     is_a_permutation = found.index.name is None and set(labels) == set(range(len(labels)))
     if own is None and is_a_permutation:
         return found.sort_index()
-    if own is not None and set(own) == set(labels) and not _names_a_column(found, gold):
-        if len(set(own)) < len(own):
+    if own is not None and set(labels) < set(own) and not _names_a_column(found, gold):
+        lacking = len(set(own) - set(labels))
+        raise LeakmeterError(f"the predictions lack {lacking} of gold's index. Give each row one")
+    if own is not None and set(own) <= set(labels) and not _names_a_column(found, gold):
+        if len(set(own)) < len(own) or len(set(labels)) < len(labels):
             raise LeakmeterError(
                 "an index repeats, and the two are in different orders. Reset both"
             )

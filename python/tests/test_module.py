@@ -106,6 +106,9 @@ def test_a_series_is_matched_by_its_index():
         (gold.set_axis(range(100, 130)), found.sort_index()),
     ]
     assert [leakmeter.score(*case, resamples=0)[0]["missed"] for case in cases] == [10] * len(cases)
+    assert leakmeter.score(gold[:25], found, resamples=0)[0]["missed"] == 5
+    with pytest.raises(leakmeter.LeakmeterError, match="lack 1 of gold's index"):
+        leakmeter.score(gold.assign(id=range(1, 31)), gold["spans"][1:])
 
 
 def test_lists_of_tags_are_gold():
@@ -139,7 +142,7 @@ def test_a_function_is_asked_afresh_and_its_error_fails_only_that_text():
     word = "Ida is"
     assert leakmeter.run(notes(20), {"own": mine}, part="dev")[0]["miss_rate"] == 0.5
     word = "Ove is"
-    with pytest.warns(UserWarning, match="ZeroDivisionError"):
+    with pytest.warns(UserWarning, match=r"ZeroDivisionError in mine, line \d+$"):
         (row,) = leakmeter.run(notes(20), {"own": mine}, part="all")
     assert (row["miss_rate"], row["completion_rate"]) == (1, 0.95)
 

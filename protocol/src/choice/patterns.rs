@@ -55,6 +55,9 @@ impl Support {
     }
 }
 
+/// How many values of a shape have each list of lengths.
+type Lengths = BTreeMap<Vec<u32>, usize>;
+
 /// The patterns of one shape or one cue, from the widest to the narrowest.
 struct Proposal {
     missed: usize,
@@ -65,7 +68,7 @@ struct Proposal {
 /// `is_missed` says of a document and a value whether a choice misses it. Such values are served first.
 /// Shapes come before cues, since they hold no word of the text.
 pub(super) fn allowed(dev: &Dev, is_missed: impl Fn(usize, usize) -> bool) -> Vec<Pattern> {
-    let mut shapes: BTreeMap<Vec<Glyph>, (Support, BTreeMap<Vec<u32>, usize>)> = BTreeMap::new();
+    let mut shapes: BTreeMap<Vec<Glyph>, (Support, Lengths)> = BTreeMap::new();
     let mut cues: BTreeMap<Cue, Support> = BTreeMap::new();
     let mut doubtful = BTreeSet::new();
     for (at, document) in dev.documents.iter().enumerate() {

@@ -333,7 +333,6 @@ fn with_the_whole_search_meets_is_wrongly_claimed_in_at_most_5_per_cent_of_studi
     let studies: Vec<[bool; 4]> = (0..STUDIES).into_par_iter().map(study).collect();
     let [fitted, flattered, wrongly, rightly] =
         [0, 1, 2, 3].map(|at| studies.iter().filter(|study| study[at]).count() as f64 / STUDIES as f64);
-    println!("wrongly claimed in {wrongly}, and by dev alone in {flattered}");
     assert!(
         fitted > 0.9 && flattered > 0.3,
         "{fitted} have patterns, and dev alone would claim it in {flattered}"

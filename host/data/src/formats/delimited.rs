@@ -12,7 +12,7 @@ use super::stream::Stream;
 use super::table::{FIRST_ROWS, Header, RowReader, known_header};
 use super::visit::Each;
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub const DELIMITERS: [u8; 4] = *b",;\t|";
 
 fn parser(delimiter: u8) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();

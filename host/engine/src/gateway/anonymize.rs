@@ -55,7 +55,7 @@ impl Operator {
     fn of(given: Value) -> Result<Self, Refusal> {
         let is_short = |own: &Self| !matches!(own, Self::Replace { new_value: Some(new) } if new.len() > LONGEST_REPLACEMENT);
         serde_json::from_value(given).ok().filter(is_short).ok_or_else(|| {
-            Refusal::invalid("an anonymizer's type must be replace, redact, mask, hash or keep, with Presidio's parameters")
+            Refusal::invalid("an anonymizer's type must be replace, redact, hash, keep, or mask with masking_char, chars_to_mask and from_end")
         })
     }
 

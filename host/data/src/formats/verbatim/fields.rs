@@ -5,20 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use leakmeter_messages::wording;
 use leakmeter_protocol::document::Name;
-use leakmeter_protocol::redaction::json::{Token, TokenKind};
+use leakmeter_protocol::redaction::json::{Token, TokenKind, leaves};
 
 use super::Scope;
 use super::record::{Field, Record, Role, Written, counts};
 use crate::formats::limits;
 use crate::formats::names::is_plain_key;
 use crate::formats::paths::{EACH, cuts};
-use crate::formats::roles::{FieldRole, folded, has_role, role_of};
+use crate::formats::roles::{FieldRole, folded, has_role};
 use crate::language;
 
 /// Of the fields that are left alone. Any more are probably ids.
 const MOST_NAMED: usize = 100;
+const LONGEST_NAME: usize = 48;
 /// A field that lies deeper goes by the path of so many steps.
 const MOST_STEPS: usize = 32;
+
+const KEYS: &str = "(keys)";
+const OTHERS: &str = "(other fields)";
 
 /// One step of the way from a record to a value.
 pub enum Step {
@@ -39,6 +43,12 @@ pub struct Survey {
     pub read_whole: u64,
     /// Those of `--keep` that no record has.
     pub never_kept: Vec<String>,
+    /// Texts that are JSON with an escape in it, which tools are given as it is written.
+    pub with_escapes: u64,
+    /// How many records have each of the first few keys or columns. A header counts as one.
+    first_steps: BTreeMap<Name, u64>,
+    /// The paths of `--keep`, which are the user's own words.
+    kept: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,27 +90,45 @@ pub fn is_alike(one: &str, other: &str) -> bool {
     folded(one) == folded(other)
 }
 
-/// The path, without any key that may be somebody's text.
+/// The path, without any inner key that may be somebody's text. [`Survey::printable`] judges the first.
 fn shown(steps: &[Step]) -> Name {
     let mut path = Name::default();
     for (at, step) in steps.iter().take(MOST_STEPS).enumerate() {
         match step {
             Step::Column(name) => path.push_str(name),
-            Step::Key(key) if is_plain_key(key) || (at == 0 && role_of(key).is_some()) => {
-                path.extend([if at == 0 { "" } else { "." }, key])
-            }
-            Step::Key(_) if at == 0 => path.push_str("(another name)"),
+            Step::Key(key) if at == 0 => path.push_str(key),
+            Step::Key(key) if is_plain_key(key) => path.extend([".", key]),
             Step::Key(_) | Step::Item => path.push_str(EACH),
         }
     }
     path
 }
 
+impl Survey {
+    /// Counts by the names of fields. A name that only one record has, and that no program would give, is left out.
+    pub fn printable(&self, counts: &BTreeMap<Name, u64>) -> BTreeMap<Name, u64> {
+        let mut printable = BTreeMap::new();
+        for (name, count) in counts {
+            let first = name.split(['.', '[']).next().unwrap_or_default();
+            let is_known = [KEYS, OTHERS, ""].contains(&first)
+                || self.kept.iter().any(|own| own == name)
+                || self
+                    .first_steps
+                    .get(name)
+                    .or(self.first_steps.get(first))
+                    .is_some_and(|&records| records > 1)
+                || (is_plain_key(first) && !name.contains(['@', ' ']));
+            *printable.entry(if is_known { name.clone() } else { OTHERS.into() }).or_default() += count;
+        }
+        printable
+    }
+}
+
 impl<'a> Fields<'a> {
     pub fn new(scope: &'a Scope) -> Self {
         Self {
             scope,
-            survey: Survey::default(),
+            survey: Survey { kept: scope.keep.clone(), ..Survey::default() },
             found: BTreeSet::new(),
             open: Vec::new(),
             lang: None,
@@ -128,6 +156,7 @@ impl<'a> Fields<'a> {
             Some(_) if is_within_text() => Use::KeyWithinText,
             _ => Use::Unnamed,
         };
+        let named_by_user = kept.first().filter(|_| !is_key).map(|&path| Name::from(path));
         self.has_text |= !as_text.is_empty();
         self.found.extend(kept.into_iter().chain(as_text.into_iter().map(|at| text[at].as_str())));
 
@@ -140,7 +169,18 @@ impl<'a> Fields<'a> {
             self.found.extend(lang_field.as_deref());
             self.lang = self.lang.take().or_else(|| language::normalise(&written.text(raw)));
         }
-        let name = if is_key { "(keys)".into() } else { shown(steps) };
+        if let [Step::Key(key) | Step::Column(key)] = steps {
+            let is_new_here = is_key || matches!(steps, [Step::Column(_)]);
+            let may_be_a_name = !key.contains('@') && key.len() <= LONGEST_NAME;
+            let first_steps = &mut self.survey.first_steps;
+            if is_new_here
+                && may_be_a_name
+                && (first_steps.len() < MOST_NAMED || first_steps.contains_key(key))
+            {
+                *first_steps.entry(key.clone()).or_default() += 1;
+            }
+        }
+        let name = named_by_user.unwrap_or_else(|| if is_key { KEYS.into() } else { shown(steps) });
         self.open.push((Field { written, name, read_in: None }, used));
         Ok(())
     }
@@ -173,11 +213,13 @@ impl<'a> Fields<'a> {
             let text = field.written.text(&raw);
             match *used {
                 _ if text.trim().is_empty() => {}
+                // A kept key is the user's own word, or lies within a field that is named.
+                Use::Kept if fits && field.name == KEYS => {}
                 Use::Text(place) if fits => joined.push((place, at, text)),
                 Use::Kept | Use::Unnamed if fits && (*used == Use::Kept || !reads_unnamed) => {
                     let left_alone = &mut self.survey.left_alone;
                     let has_room = left_alone.len() < MOST_NAMED || left_alone.contains_key(&field.name);
-                    let name = if has_room { field.name.clone() } else { "(others)".into() };
+                    let name = if has_room { field.name.clone() } else { OTHERS.into() };
                     *left_alone.entry(name).or_default() += 1;
                 }
                 _ => {
@@ -196,6 +238,9 @@ impl<'a> Fields<'a> {
         }
         texts.extend(Some(whole).filter(|whole| !whole.is_empty()));
         texts.iter().try_for_each(|text| limits::check_text(text.len()))?;
+
+        let has_escapes = |text: &&String| text.contains('\\') && leaves(text).is_some();
+        self.survey.with_escapes += texts.iter().filter(has_escapes).count() as u64;
 
         let lang = self.lang.take();
         self.survey.languages.extend(lang.clone().filter(|_| self.survey.languages.len() < MOST_NAMED));
@@ -223,6 +268,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn finish(mut self, name: &str) -> Result<Survey> {
+        self.survey.left_alone = self.survey.printable(&self.survey.left_alone);
         if self.survey.records > 0 {
             self.ensure_found(name)?;
             let absent = self.scope.keep.iter().filter(|path| !self.found.contains(path.as_str()));

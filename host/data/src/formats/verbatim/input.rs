@@ -87,7 +87,7 @@ impl<'a> Input<'a> {
             };
             self.bytes.consume(read);
             // Tools would find nothing in UTF-16 that is taken for UTF-8.
-            ensure!(self.lines > 0 || !self.ahead.chars().take(8).any(|c| c == '\0'), self.malformed());
+            ensure!(self.lines > 0 || !self.ahead.chars().take(2).any(|c| c == '\0'), self.malformed());
         }
         Ok(true)
     }

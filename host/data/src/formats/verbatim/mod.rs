@@ -156,7 +156,7 @@ impl Source {
         match self.layout {
             Layout::Json => json::read(&mut input, String::new(), true, &mut fields, each)?,
             Layout::JsonLines => json::read(&mut input, String::new(), false, &mut fields, each)?,
-            Layout::Table => table::read(&mut input, self.stream()?, &mut fields, each)?,
+            Layout::Table => table::read(&mut input, String::new(), self.stream()?, &mut fields, each)?,
             Layout::Lines | Layout::JsonOrTextLines => self.read_lines(&mut input, &mut fields, each)?,
             Layout::Whole => {
                 let mut text = String::new();
@@ -176,6 +176,9 @@ impl Source {
                 return json::read(input, line, true, fields, each);
             }
             let is_json = may_be_json && line.trim_start().starts_with(['{', '[']) && leaves(&line).is_some();
+            if may_be_json && number == 1 && !is_json && table::is_header(&line, &self.scope) {
+                return table::read(input, line, None, fields, each);
+            }
             let record = if is_json {
                 json::line(line, number, fields)
             } else {

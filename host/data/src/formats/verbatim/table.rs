@@ -1,26 +1,43 @@
 //! CSV and TSV, row by row, with the place of each cell.
 
 use anyhow::{Context, Result, bail, ensure};
+use leakmeter_protocol::document::Name;
 
-use super::Each;
-use super::fields::{Fields, Step};
+use super::fields::{Fields, Step, is_alike};
 use super::input::Input;
 use super::record::{Role, Written};
-use crate::formats::delimited::{layout, stray_quote};
+use super::{Each, Scope};
+use crate::formats::delimited::{DELIMITERS, has_header, layout, stray_quote};
 use crate::formats::limits::MOST_COLUMNS;
 use crate::formats::stream::Stream;
 
-/// A file has a `stream`, and is laid out as when it was scored. A pipe shows only its first line.
-pub fn read(input: &mut Input, stream: Option<Stream>, fields: &mut Fields, each: &mut Each) -> Result<()> {
-    let mut raw = String::new();
-    input.line(&mut raw)?;
+/// Whether a first line shows that a table follows, whose quotes and cells no mask may take.
+pub fn is_header(line: &str, scope: &Scope) -> bool {
+    let cells =
+        Vec::from_iter(line.split(DELIMITERS.map(char::from)).map(|cell| cell.trim().trim_matches('"')));
+    has_header(line)
+        || scope.text.iter().chain(&scope.keep).any(|name| cells.iter().any(|cell| is_alike(cell, name)))
+}
+
+/// `raw` has been read already. A file has a `stream`, and is laid out as when it was scored. A pipe shows only its
+/// first line.
+pub fn read(
+    input: &mut Input,
+    mut raw: String,
+    stream: Option<Stream>,
+    fields: &mut Fields,
+    each: &mut Each,
+) -> Result<()> {
+    if raw.is_empty() {
+        input.line(&mut raw)?;
+    }
     let wanted = Vec::from_iter(fields.scope.text.iter().chain(&fields.scope.keep).map(String::as_str));
     let (delimiter, header) = layout(&stream.as_ref().map_or(Ok(raw.clone()), Stream::head)?, &wanted);
     // Tab-separated files often do no quoting at all.
     let has_stray_quote = stream.filter(|_| delimiter == b'\t').map(|own| stray_quote(&own, delimiter));
     let has_quoting = has_stray_quote.transpose()?.flatten().is_none();
 
-    let mut names = Vec::new();
+    let mut names: Vec<Name> = Vec::new();
     let mut rows = 0;
     while !raw.is_empty() || input.line(&mut raw)? {
         let line = input.lines;
@@ -32,9 +49,10 @@ pub fn read(input: &mut Input, stream: Option<Stream>, fields: &mut Fields, each
         if is_header {
             names = cells.iter().map(|cell| cell.text(&raw).trim().trim_matches('"').into()).collect();
         }
-        // With a cell too many, any column's text may stand in another.
-        let fits =
-            !header.has_names || cells.iter().skip(names.len()).all(|cell| cell.text(&raw).trim().is_empty());
+        // With a cell too many or too few, any column's text may stand in another.
+        let is_spare = |cell: &Written| cell.text(&raw).trim().is_empty();
+        let lacks_a_cell = !is_blank && names.iter().skip(cells.len()).any(|name| !name.is_empty());
+        let fits = !header.has_names || (cells.iter().skip(names.len()).all(is_spare) && !lacks_a_cell);
         for (at, cell) in cells.into_iter().enumerate() {
             let name = names.get(at).cloned().unwrap_or_else(|| format!("column {}", at + 1).into());
             fields.add(&raw, cell, &[Step::Column(name)], is_header)?;

@@ -112,6 +112,7 @@ pub fn redact(
         written
     })?;
     writer.so_far.survey = reading.join().map_err(|_| anyhow!("the reader panicked"))??;
+    writer.so_far.fields = writer.so_far.survey.printable(&writer.so_far.fields);
     writer.output.finish()?;
     Ok(writer.so_far)
 }

@@ -15,7 +15,7 @@ use leakmeter_files::{outputs, written};
 enum Writer<'a> {
     Piped(&'a mut dyn Write),
     Plain(BufWriter<File>),
-    Gzipped(GzEncoder<BufWriter<File>>),
+    Gzipped(Box<GzEncoder<BufWriter<File>>>),
 }
 
 pub struct Output<'a> {
@@ -47,7 +47,7 @@ impl<'a> Output<'a> {
         let made = std::fs::create_dir_all(folder).and_then(|()| Scratch::file(folder, mode));
         let (draft, file) = made.with_context(|| format!("cannot write {}", path.display()))?;
         let writer = match path.extension().is_some_and(|ending| ending == "gz") {
-            true => Writer::Gzipped(GzEncoder::new(BufWriter::new(file), Compression::default())),
+            true => Writer::Gzipped(Box::new(GzEncoder::new(BufWriter::new(file), Compression::default()))),
             false => Writer::Plain(BufWriter::new(file)),
         };
         Ok(Self { writer, draft: Some((draft, path.into())) })
