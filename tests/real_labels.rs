@@ -139,7 +139,9 @@ fn the_walk_goes_from_a_spreadsheet_without_labels_to_a_recommendation() {
     page.finish();
     run_script(&lab, &blocks[stand_in..].concat())
         .says("would still hold a value")
-        .says("which flatters them");
+        .says("which flatters them")
+        .says("Redacted 200 records");
+    assert!(lab.read("tickets-redacted.csv").contains("<PERSON>"));
 }
 
 #[test]

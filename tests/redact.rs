@@ -231,8 +231,18 @@ fn a_pipe_answers_each_line_before_the_next_is_sent() {
     }
     let rows = "nr,said\n12345,\"Ida\nSand\"\n";
     assert_eq!(piped(&lab, rows, "--keep nr").exits(0).out, "nr,said\n12345,\"<PERSON>\"\n");
-    piped(&lab, r#"{"args":"[\"a\\nb\"]"}"#, "").exits(0).says("JSON with escapes was read as it is written");
     assert_eq!(piped(&lab, "{\n  \"n\": 12345\n}\n", "").exits(0).out, "{\n  \"n\": \"<NUMBER>\"\n}\n");
+}
+
+#[test]
+fn a_value_after_an_escape_is_found_in_json_within_a_string_or_on_a_line_of_a_log() {
+    let lab = lab();
+    lab.patterns("digits", r"NUMBER = '\b\d{4,}', PERSON = 'Åse'", "");
+    let packed = |json: &str| json!({"args": json}).to_string();
+    let [line, wanted] = [r#"{"a":"é\n4111 \u00c5se","b":"\t"}"#, r#"{"a":"é\n<NUMBER> <PERSON>","b":"\t"}"#];
+    assert_eq!(redacted(&lab, "a.log", line, ""), wanted);
+    assert_eq!(redacted(&lab, "a.jsonl", &packed(&packed(line)), ""), packed(&packed(wanted)));
+    assert_eq!(piped(&lab, &packed(r#"["\u0052AISE"]"#), "").exits(1).out, "\n");
 }
 
 #[test]

@@ -156,6 +156,17 @@ fn a_choice_with_a_union_routing_patterns_a_language_and_windows_is_deployed_as_
 }
 
 #[test]
+fn a_choice_that_was_measured_on_json_with_escapes_reads_that_as_it_was_scored() {
+    let lab = Lab::new();
+    let spans = json!([{"start": 2, "end": 5, "label": "PERSON"}]);
+    let record =
+        |at: usize| json!({"id": format!("d{at}"), "text": format!(r#"["Ida {at}\nIda"]"#), "spans": spans});
+    lab.records("notes.jsonl", (0..40).map(record)).patterns("names", r"PERSON = '\bIda'", "");
+    let found = lab.json("recommend --data notes.jsonl --entry ./names --resamples 200 --out choice");
+    assert_deployed_as_scored(&lab, &found);
+}
+
+#[test]
 fn tools_get_the_language_that_was_measured_unless_a_record_names_its_own() {
     let lab = Lab::new();
     let service = crate::server::Server::start(|asked| {

@@ -102,13 +102,6 @@ fn summarise(Redacted { survey, types, fields, withheld, .. }: &Redacted) {
             "Every field was read of {records} without the text's field, or with too many or too few cells."
         ));
     }
-    if survey.with_escapes > 0 {
-        console::warn(format_args!(
-            "JSON with escapes was read as it is written, in {}. Tools often miss a value that has or follows an escape, \
-             such as \\n. Give such JSON as records of its own, as with --format json",
-            number_of(survey.with_escapes, "text")
-        ));
-    }
     for path in &survey.never_kept {
         console::warn(format_args!(
             "no record has the field `{path}`, so --keep kept nothing there. Write its whole path in its own case, or name the --format"

@@ -176,6 +176,13 @@ pub fn leaves(text: &str) -> Option<Vec<Token>> {
     (at > 0).then_some(leaves)
 }
 
+/// The keys and strings that have an escape, if the text is JSON.
+pub fn escaped_strings(text: &str) -> Vec<Token> {
+    let mut strings = text.contains('\\').then(|| leaves(text)).flatten().unwrap_or_default();
+    strings.retain(|own| text[own.range.clone()].contains('\\'));
+    strings
+}
+
 /// What a string says, and where each of its characters is written.
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,

@@ -13,7 +13,7 @@ use crate::labels::OTHER;
 use crate::text::Text;
 
 /// JSON within a string within JSON, and so on. Any deeper, and it is taken for plain text.
-const MOST_DEPTH: usize = 16;
+pub const MOST_DEPTH: usize = 16;
 
 /// A text's masks are in order, and do not overlap.
 #[derive(Clone, Debug, PartialEq)]

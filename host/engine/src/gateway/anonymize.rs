@@ -16,6 +16,8 @@ use crate::workflow::redactor::Redactor;
 
 const EXAMPLE: &str =
     r#"{"text": "Call Ida.", "analyzer_results": [{"entity_type": "PERSON", "start": 5, "end": 8}]}"#;
+const OPERATORS: &str = "an anonymizer's type must be replace, redact, hash, keep, or mask with masking_char, \
+                         chars_to_mask and from_end";
 const LONGEST_REPLACEMENT: usize = 256;
 
 #[derive(Deserialize)]
@@ -54,9 +56,7 @@ enum HashType {
 impl Operator {
     fn of(given: Value) -> Result<Self, Refusal> {
         let is_short = |own: &Self| !matches!(own, Self::Replace { new_value: Some(new) } if new.len() > LONGEST_REPLACEMENT);
-        serde_json::from_value(given).ok().filter(is_short).ok_or_else(|| {
-            Refusal::invalid("an anonymizer's type must be replace, redact, hash, keep, or mask with masking_char, chars_to_mask and from_end")
-        })
+        serde_json::from_value(given).ok().filter(is_short).ok_or_else(|| Refusal::invalid(OPERATORS))
     }
 
     /// A short value can be guessed from a plain hash, so one without a salt takes `secret`.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use leakmeter_messages::wording;
 use leakmeter_protocol::document::Name;
-use leakmeter_protocol::redaction::json::{Token, TokenKind, leaves};
+use leakmeter_protocol::redaction::json::{Token, TokenKind};
 
 use super::Scope;
 use super::record::{Field, Record, Role, Written, counts};
@@ -43,8 +43,6 @@ pub struct Survey {
     pub read_whole: u64,
     /// Those of `--keep` that no record has.
     pub never_kept: Vec<String>,
-    /// Texts that are JSON with an escape in it, which tools are given as it is written.
-    pub with_escapes: u64,
     /// How many records have each of the first few keys or columns. A header counts as one.
     first_steps: BTreeMap<Name, u64>,
     /// The paths of `--keep`, which are the user's own words.
@@ -238,9 +236,6 @@ impl<'a> Fields<'a> {
         }
         texts.extend(Some(whole).filter(|whole| !whole.is_empty()));
         texts.iter().try_for_each(|text| limits::check_text(text.len()))?;
-
-        let has_escapes = |text: &&String| text.contains('\\') && leaves(text).is_some();
-        self.survey.with_escapes += texts.iter().filter(has_escapes).count() as u64;
 
         let lang = self.lang.take();
         self.survey.languages.extend(lang.clone().filter(|_| self.survey.languages.len() < MOST_NAMED));

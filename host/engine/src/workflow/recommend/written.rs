@@ -9,6 +9,7 @@ use leakmeter_data::Dataset;
 use leakmeter_files::{self as files, Tree};
 use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::finish::Finish;
+use leakmeter_protocol::redaction::json::escaped_strings;
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::Config;
 use leakmeter_runs::requirements::CHOICE;
@@ -152,8 +153,10 @@ impl ChoiceManifest {
             }
         }
         let usual = Experiment::default();
+        let mut documents = measured_on.iter().flat_map(|dataset| &dataset.documents);
         let switches = Switches {
             lang: languages(measured_on),
+            escapes_as_written: documents.any(|own| !escaped_strings(&own.text).is_empty()),
             language: Some(experiment.language).filter(|&own| own != usual.language),
             long_documents: Some(experiment.long_documents).filter(|&own| own != usual.long_documents),
         };

@@ -1,7 +1,9 @@
 //! One entry at work on text that nobody scores. It is installed, confined, fed and combined as in a run, so its masks
-//! are those that were scored. Nothing of the text is stored.
+//! are those that were scored, and any that `escaped` adds. Nothing of the text is stored.
 
+mod escaped;
 mod file;
+mod masked;
 mod output;
 mod starting;
 mod tray;
@@ -19,35 +21,11 @@ use leakmeter_runs::account::EntryFacts;
 use leakmeter_runs::{Combiner, StoredAnswers};
 
 pub use self::file::{Redacted, Request, redact};
+pub use self::masked::{Masked, Unmasked};
 pub use self::starting::Deployment;
 use super::plan::Plan;
 use super::workload::Workload;
 use crate::schedule::crew::{Crew, Promised};
-
-/// Why a text has no masks. It holds nothing of the text.
-#[derive(Clone, Debug)]
-pub enum Unmasked {
-    /// The fault lies with this text.
-    Failed(String),
-    /// A tool does not run, so other texts would fail too.
-    Down(String),
-}
-
-impl std::fmt::Display for Unmasked {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (Self::Failed(why) | Self::Down(why)) = self;
-        out.write_str(why)
-    }
-}
-
-impl std::error::Error for Unmasked {}
-
-#[derive(Clone, Default)]
-pub struct Masked {
-    pub masks: Vec<Mask>,
-    /// What the tools themselves gave, under those of their labels that they declare.
-    pub finds: Vec<Span>,
-}
 
 struct Member {
     name: String,
@@ -72,11 +50,14 @@ pub struct Redactor {
     /// Each comes after those that are its members. The last gives the masks.
     combiners: Vec<(String, Combiner)>,
     facts: DatasetFacts,
+    decodes_escapes: bool,
 }
 
 /// Texts that the tools are working on.
 pub struct Asked {
     documents: Vec<Document>,
+    /// Of the last of those, which are strings within the others.
+    origins: Vec<escaped::Origin>,
     workload: Workload,
     promised: Vec<Promised>,
 }
@@ -118,23 +99,29 @@ impl Redactor {
             lang: lang.unwrap_or(usual).into(),
             ..Document::default()
         };
-        let documents = Vec::from_iter(texts.into_iter().map(document));
+        let mut documents = Vec::from_iter(texts.into_iter().map(document));
+        let origins = if self.decodes_escapes { escaped::add_decoded(&mut documents) } else { Vec::new() };
         let workload = Workload::of(experiment, [&documents[..]]);
         let promised = self.members.iter().map(|member| member.crew.ask(&workload.asks)).collect();
-        Asked { documents, workload, promised }
+        Asked { documents, origins, workload, promised }
     }
 
     /// Waits for the tools. There is a result for each text.
     pub fn masks(
         &self,
-        Asked { documents, workload, promised }: Asked,
+        Asked { documents, origins, workload, promised }: Asked,
     ) -> Result<Vec<Result<Masked, Unmasked>>> {
         let mut stored = StoredAnswers { documents, ..StoredAnswers::default() };
         for (member, promised) in self.members.iter().zip(promised) {
             let replies = promised.wait().into_iter().collect::<Result<Vec<Answer>, _>>();
             let answers = match replies {
                 Ok(answers) => workload.gather(&answers, &member.facts)?.remove(0),
-                Err(stop) => return Ok(vec![Err(member.stopped(&stop.cause)); stored.documents.len()]),
+                Err(stop) => {
+                    return Ok(vec![
+                        Err(member.stopped(&stop.cause));
+                        stored.documents.len() - origins.len()
+                    ]);
+                }
             };
             stored.answers.insert(member.name.clone(), answers);
         }
@@ -155,7 +142,9 @@ impl Redactor {
                 .map_or(Ok(()), |why| Err(Unmasked::Failed(why)))?;
             Ok(Masked { masks: masks_of(&document.text, answer), finds: self.finds(&stored, at) })
         };
-        Ok(stored.documents.iter().zip(whole).enumerate().map(masked).collect())
+        let mut results = stored.documents.iter().zip(whole).enumerate().map(masked).collect();
+        escaped::fold_decoded(&stored.documents, &origins, &mut results);
+        Ok(results)
     }
 
     /// Without its model for a language, a tool would quietly take another.

@@ -30,6 +30,7 @@ const MOST_COPIES: usize = 16;
 pub struct Deployment {
     plan: Plan,
     languages: Vec<String>,
+    decodes_escapes: bool,
 }
 
 impl Deployment {
@@ -48,6 +49,7 @@ impl Deployment {
         let languages = if asked.lang.is_empty() { recorded.lang } else { asked.lang };
         Ok(Self {
             languages: languages.iter().map(normalised).collect::<Result<_>>()?,
+            decodes_escapes: !recorded.escapes_as_written,
             plan: Plan::new(study, TomlFile::none(), None, events)?,
         })
     }
@@ -63,7 +65,7 @@ impl Deployment {
 
     /// It does not wait for the tools to load. `named` are the languages that the texts are known to name.
     pub fn start(self, named: &BTreeSet<String>) -> Result<Redactor> {
-        let Self { plan, languages } = self;
+        let Self { plan, languages, decodes_escapes } = self;
         plan.ensure_gpu()?;
         plan.ensure_consent(&[], Passes::Endless, Readiness::Runnable)?;
         let usual = languages.first().unwrap_or(&plan.experiment().lang);
@@ -96,7 +98,7 @@ impl Deployment {
                 crew: Crew::start(tool, allocations, memory_share),
             });
         }
-        Ok(Redactor { plan, languages, members, combiners, facts: DatasetFacts::default() })
+        Ok(Redactor { plan, languages, members, combiners, facts: DatasetFacts::default(), decodes_escapes })
     }
 }
 
