@@ -19,6 +19,7 @@ import around_the_model
 import attacking
 import onnx_runner
 import overhead
+import probing
 import redacting
 import resampling
 import rescoring
@@ -39,6 +40,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Measurement]] = {
     "resampling": resampling.prepare,
     "presidio": overhead.prepare_presidio,
     "datafog": overhead.prepare_datafog,
+    "probing": probing.prepare,
     "redacting": redacting.prepare,
     "serving": serving.prepare,
     "onnx": onnx_runner.prepare,

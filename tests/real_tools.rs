@@ -254,7 +254,7 @@ fn the_commands_of_each_walk_run() {
 fn every_shipped_entry_that_runs_here_runs_confined_as_an_ordinary_user() {
     let lab = Lab::equipped();
     let others = [
-        ("detect", &["arcjet-rampart"][..]),
+        ("detect", &["arcjet-rampart", "credsweeper", "detect-secrets"][..]),
         ("rewrite", &["presidio-anonymizer", "cmp --set cmp.epsilon=100"]),
         ("language", &["lingua"]),
         ("clean", &["clean-text"]),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::failures::Failure;
+use crate::probe::Planting;
 
 /// An id, a language, a group or a label. There are millions, and most are short enough to need no
 /// allocation.
@@ -45,6 +46,14 @@ pub struct Document {
     pub spans: Vec<Span>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<Mention>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planted: Vec<Planting>,
+}
+
+impl Document {
+    pub fn is_planted(&self) -> bool {
+        !self.planted.is_empty()
+    }
 }
 
 /// Each annotator's spans, by the document's id and then by the annotator's name. It has only the

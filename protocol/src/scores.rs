@@ -13,6 +13,7 @@ use crate::failures::{FLAGGED_BELOW, Failure};
 use crate::measures::{MeasureId, Sheet};
 use crate::missed::Missed;
 use crate::policy::{LabelMisses, Policy, ValueClass};
+use crate::probe::Probe;
 use crate::tally::{Coverage, Kind, Notes, Standing, family};
 use crate::tasks::Task;
 use crate::tasks::detect::agreement::Findings;
@@ -99,6 +100,11 @@ pub struct GoldClass {
 }
 
 impl DatasetScores {
+    /// Planted values can show that an entry misses a limit, but not that it meets one.
+    pub fn is_planted(&self) -> bool {
+        self.entries.values().any(|row| row.probe.is_some())
+    }
+
     pub fn classes(&self) -> Vec<ValueClass> {
         self.gold.iter().map(|own| own.class.clone()).collect()
     }
@@ -194,6 +200,9 @@ pub struct RowScores {
     pub own_output: Option<OwnOutput>,
     #[serde(flatten)]
     pub notes: Notes,
+    /// Where values are planted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
     /// For each measure that is a mean of values from 0 to 1, the documents in each tenth.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub distributions: BTreeMap<String, [u64; 10]>,

@@ -202,6 +202,7 @@ fn row_scores<'a>(pooled: &Scope<'a>, name: &'a str, row: &Row) -> RowScores {
         masking: masking_recalls(data.scoring().annotators, details),
         own_output: details.own_output.map(own_output),
         notes: details.notes.clone(),
+        probe: details.probe.clone().map(Into::into),
         distributions: distributions(data, row),
         records_behind: BTreeMap::new(),
     }

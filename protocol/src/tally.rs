@@ -12,6 +12,7 @@ use crate::document::{Answer, Document, Name, is_default};
 use crate::failures::Failure;
 use crate::gold_values::{GoldValues, Outcome};
 use crate::measures::{FIXED_POINT, MeasureId, MeasureKey};
+use crate::probe::ProbeCounts;
 use crate::sums::{add, distinct};
 use crate::tasks::detect::Control;
 use crate::tasks::detect::counts::{Count, NAMES};
@@ -151,6 +152,9 @@ pub struct Details {
     /// `[gold, leaked_full, leaked_partial]` with the tool's own output as the visible text.
     pub own_output: Option<[u64; 3]>,
     pub notes: Notes,
+    /// Where values are planted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<ProbeCounts>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -57,6 +57,7 @@ pub fn tally_of_totals(name: &str, scores: &DatasetScores) -> Option<Tally> {
                 .collect(),
             own_output: row.own_output.as_ref().map(|own| [own.gold, own.leaked_full, own.leaked_partial]),
             notes: row.notes.clone(),
+            probe: row.probe.as_ref().map(|own| own.counts.clone()),
         };
         Some((
             name.clone(),

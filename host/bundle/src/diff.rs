@@ -163,6 +163,11 @@ fn ensure_scored_alike(a: &Account, b: &Account, events: &Events) -> Result<()> 
                  other's, so a difference would not be the tools'. Run its study again: stored answers are reused"
             );
         }
+        if after.planted {
+            events.note(format_args!(
+                "{name}: Its gold is planted. It tests the tools, and does not estimate real misses."
+            ));
+        }
         if !after.labelling.is_empty() {
             events.note(format_args!("{name}: {}", after.labelling.caveat()));
         }

@@ -8,8 +8,8 @@ use leakmeter_engine::entry::EntryManifest;
 use crate::status::Status;
 use crate::{
     adapter, attack, cache, console, data, deploying, diff, doctor, errors, export, help, hidden, init,
-    judge, label, ledger, masks, merge, progress, publish, rank, recommend, redact, report, run, score,
-    serve, similarity, speed, tune, verify,
+    judge, label, ledger, masks, merge, probe, progress, publish, rank, recommend, redact, report, run,
+    score, serve, similarity, speed, tune, verify,
 };
 
 /// Compares tools that find or rewrite personal data in text. Try `leakmeter run`, with no arguments.
@@ -33,6 +33,8 @@ pub struct Cli {
 enum Command {
     /// Compare tools, on your data or on generated text
     Run(run::Args),
+    /// Find a tool's blind spots in your own text, with no labels
+    Probe(probe::Args),
     /// Choose what to deploy, and say what it still misses and costs
     Recommend(recommend::Args),
     /// Write a file or a pipe again, with an entry's masks replaced
@@ -50,7 +52,7 @@ enum Command {
     /// Scaffold, check, register, list and install entries
     #[command(subcommand)]
     Adapter(adapter::Command),
-    /// List, inspect, convert and generate datasets
+    /// List, inspect, convert, generate and plant datasets
     #[command(subcommand)]
     Data(data::Command),
     /// Try each entry's grid on the dev part, and freeze the best
@@ -120,6 +122,7 @@ impl Cli {
         let events = &progress::events();
         match self.command {
             Command::Run(args) => run::run(args, json, events),
+            Command::Probe(args) => probe::run(args, json, events),
             Command::Recommend(args) => recommend::run(args, json, events),
             Command::Redact(args) => deploying::status_of(redact::run(args, json, events)),
             Command::Serve(args) => deploying::status_of(serve::run(args, events)),

@@ -5,7 +5,7 @@ use clap::{Arg, ArgAction, Command};
 
 /// Every command, once.
 const JOBS: [(&str, &[&str]); 7] = [
-    ("Start here", &["run", "report", "errors", "label", "recommend"]),
+    ("Start here", &["probe", "run", "report", "errors", "label", "recommend"]),
     ("Deploy", &["redact", "serve"]),
     ("Bring your own tool or data", &["adapter", "data", "score", "init"]),
     ("Measure further", &["tune", "speed", "export", "merge"]),
@@ -16,12 +16,14 @@ const JOBS: [(&str, &[&str]); 7] = [
 
 /// Commands share their flags with `run`. These have no effect on a command, so its help leaves them out.
 /// A word with a capital is a heading, and stands for all the flags under it.
-const UNUSED: [(&[&str], &[&str]); 9] = [
+const UNUSED: [(&[&str], &[&str]); 11] = [
     (&["tune"], &["task", "track", "part", "n", "baseline", "reason", "resamples", "Rewrites"]),
     (&["speed"], &["baseline", "reason", "fresh", "resamples", "Rewrites"]),
     (&["recommend"], &["task", "track", "part", "objective", "baseline", "frozen", "Rewrites"]),
     (&["data", "inspect"], &["types", "resamples"]),
     (&["data", "convert"], &["map", "types", "labels", "resamples", JSON]),
+    (&["probe"], &["task", "part", "n", "dev_n", "objective", "baseline", "reason", "labels", "Rewrites"]),
+    (&["data", "plant"], &["map", "labels", "max_miss", "max_overmask", "resamples", JSON]),
     (&["data", "generate"], &[JSON]),
     (&["serve"], &[JSON]),
     (&["schema"], &[JSON]),

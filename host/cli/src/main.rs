@@ -27,6 +27,7 @@ mod label;
 mod ledger;
 mod masks;
 mod merge;
+mod probe;
 mod progress;
 mod publish;
 mod rank;

@@ -86,11 +86,11 @@ pub fn show_shard(WrittenShard { path, complete }: WrittenShard, json: bool) -> 
 pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
     let account = &run.account;
     let folder = quoted(run.folder.display());
-    let mut ending = format!(
-        "\n{}\nResults: {}\nNext: leakmeter report {folder}",
-        terminal::usage(account),
-        run.folder.display()
-    );
+    let mut ending = format!("\n{}\nResults: {}\nNext:", terminal::usage(account), run.folder.display());
+    if !scores.unlabelled.is_empty() {
+        ending += " leakmeter probe, with the same flags  (each tool's blind spots, with no labels)\n     ";
+    }
+    ending += &format!(" leakmeter report {folder}");
     if errors::shows(account.settings.task) {
         ending += &format!("\n      leakmeter errors {folder}");
     }
@@ -106,19 +106,21 @@ pub fn show(run: &Run, scores: &Scores, json: bool) -> Result<()> {
         console::print_blocks(terminal::summary(Results::of_run(scores, account)))?;
         return console::print(ending);
     }
-    #[derive(serde::Serialize)]
-    struct Summary<'a> {
-        #[serde(flatten)]
-        scores: &'a Scores,
-        run: &'a std::path::Path,
-        exploratory: bool,
-        account: &'a leakmeter_runs::account::Account,
-    }
     console::note(ending);
-    console::print_json(&Summary {
-        scores,
-        run: &run.folder,
-        exploratory: !account.exploratory.is_empty(),
-        account,
-    })
+    console::print_json(&Summary::of(run, scores))
+}
+
+#[derive(serde::Serialize)]
+pub struct Summary<'a> {
+    #[serde(flatten)]
+    scores: &'a Scores,
+    run: &'a std::path::Path,
+    exploratory: bool,
+    account: &'a leakmeter_runs::account::Account,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(Run { folder, account, .. }: &'a Run, scores: &'a Scores) -> Self {
+        Self { scores, run: folder, exploratory: !account.exploratory.is_empty(), account }
+    }
 }

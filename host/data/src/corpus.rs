@@ -55,6 +55,7 @@ pub struct Survey {
     pub labels: BTreeMap<String, u64>,
     pub languages: BTreeMap<String, u64>,
     pub assumed_lang: usize,
+    pub planted: usize,
 }
 
 /// What one pass over a dataset shows.
@@ -79,6 +80,7 @@ impl FirstPass<'_> {
         }
         let survey = &mut self.survey;
         survey.documents += 1;
+        survey.planted += usize::from(!record.planted.is_empty());
         survey.labelled += usize::from(record.spans.is_some());
         count_one(&mut survey.languages, lang);
         ensure!(
@@ -270,5 +272,5 @@ fn document(record: RawRecord, gold: Gold, annotations: &mut Annotations) -> Doc
     if !by_annotator.is_empty() {
         annotations.insert(id.clone(), by_annotator);
     }
-    Document { id, lang, group: Name::default(), text, spans, mentions }
+    Document { id, lang, group: Name::default(), text, spans, mentions, planted: record.planted }
 }

@@ -5,6 +5,7 @@ use leakmeter_messages::Events;
 use leakmeter_protocol::document::{Annotations, Document, Span};
 use leakmeter_protocol::labels::without_subtype;
 use leakmeter_protocol::splits::Part;
+use leakmeter_protocol::sums::distinct;
 use leakmeter_protocol::tally::Kind;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFacts;
 use leakmeter_protocol::text::sha256_hex;
@@ -14,8 +15,10 @@ use super::catalogue::Publish;
 use super::corpus::Selection;
 use super::generate;
 use super::known_facts::{FactsFile, FactsSummary};
+use super::plant::{MOST_HOSTS, Sowing};
 use super::source::{DatasetSource, Origin};
 use super::typing::{Mapping, Typing};
+use crate::Spec;
 use crate::facts::DatasetFacts;
 
 pub struct Dataset {
@@ -33,8 +36,8 @@ impl DatasetSource {
 
     /// Whether the user chose what its gold marks.
     pub fn is_own(&self) -> bool {
-        self.origin == Origin::Own
-            || self.spec.generate.as_ref().is_some_and(|recipe| recipe.templates.is_some())
+        let has_own_templates = self.spec.generate.as_ref().is_some_and(|recipe| recipe.templates.is_some());
+        (self.origin == Origin::Own || has_own_templates) && self.spec.plant.is_none()
     }
 
     /// Generated text is known by its ids, also once it has been saved to a file.
@@ -45,6 +48,9 @@ impl DatasetSource {
     }
 
     pub fn kind(&self, documents: &[Document]) -> Kind {
+        if documents.iter().any(Document::is_planted) {
+            return Kind::Synthetic;
+        }
         let declared = self.manifest.as_ref().map(|manifest| manifest.kind).unwrap_or_default();
         let found = if self.is_generated(documents) { Kind::Synthetic } else { declared };
         self.spec.kind.filter(|_| !self.is_public()).unwrap_or(found)
@@ -55,6 +61,9 @@ impl DatasetSource {
         let sized = |&(part, asked): &(Part, Option<usize>)| (part, self.spec.sample_size(asked));
         let parts: Vec<_> = selection.parts.iter().map(sized).collect();
         let selection = &Selection { parts: &parts, ..*selection };
+        if let Some(sowing) = &self.spec.plant {
+            return self.load_planted(sowing, selection, mapping, events);
+        }
         let mut corpus = self.read(selection, events)?;
         let Typing { gold_map, annotated, view } = self.typing(&corpus, mapping);
         let manifest = self.manifest.clone().unwrap_or_default();
@@ -79,7 +88,10 @@ impl DatasetSource {
                 public: public.then(|| manifest.name.clone()),
                 family: manifest.family.clone(),
                 kind: self.kind(&documents),
-                description: self.spec.description.clone().or(manifest.kind_of_text.clone()),
+                description: self.spec.description.clone().or(manifest.kind_of_text.clone()).or_else(|| {
+                    let is_machine_text = self.spec.generate.as_ref().is_some_and(|recipe| recipe.machine);
+                    is_machine_text.then(|| "made-up logs, JSON, configuration and code".into())
+                }),
                 publish: self
                     .spec
                     .publish
@@ -92,6 +104,7 @@ impl DatasetSource {
                 revision: manifest.source.revision.clone().filter(|_| self.origin == Origin::Catalogue),
                 long: manifest.long || self.spec.generate.as_ref().is_some_and(|recipe| recipe.long),
                 labelled: corpus.survey.labelled > 0,
+                planted: corpus.survey.planted > 0,
                 documents: corpus.survey.documents,
                 in_part: corpus.split.documents(part),
                 used: documents.len(),
@@ -111,12 +124,56 @@ impl DatasetSource {
         };
         std::mem::take(&mut corpus.samples).into_iter().zip(selection.parts).map(dataset).collect()
     }
+
+    /// Its texts are drawn from all parts, since their gold is not used. No part is sampled: a cell needs all its values.
+    fn load_planted(
+        &self,
+        sowing: &Sowing,
+        selection: &Selection,
+        mapping: &Mapping,
+        events: &Events,
+    ) -> Result<Vec<Dataset>> {
+        let unplanted = Self { spec: Spec { plant: None, n: None, ..self.spec.clone() }, ..self.clone() };
+        let of_hosts = Selection { parts: &[(Part::All, Some(MOST_HOSTS))], ..*selection };
+        let hosts = unplanted.load(&of_hosts, mapping, events)?.remove(0);
+        let dataset = |&(part, _): &(Part, _)| {
+            let documents =
+                sowing.plant(&hosts.documents, &mapping.policy, (selection.seed, part), events)?;
+            let labels = documents.iter().flat_map(|own| &own.spans).map(|span| span.label.as_str());
+            let Typing { gold_map, annotated, view } = Typing::of_planted(distinct(labels), mapping);
+            let facts = DatasetFacts {
+                kind: Kind::Synthetic,
+                description: self.spec.description.clone(),
+                caveat: None,
+                labelled: true,
+                planted: true,
+                documents: documents.len(),
+                in_part: documents.len(),
+                used: documents.len(),
+                part,
+                sample_hash: sample_hash(&documents, &Annotations::new()),
+                gold_map,
+                annotated,
+                view,
+                labelling: Default::default(),
+                known_facts: None,
+                repairs: Default::default(),
+                ..hosts.facts.clone()
+            };
+            let (annotations, known_facts) = Default::default();
+            Ok(Dataset { name: self.name.clone(), facts, documents, annotations, known_facts })
+        };
+        selection.parts.iter().map(dataset).collect()
+    }
 }
 
 /// Of the texts, their languages and all their gold, in no order.
 pub fn sample_hash(documents: &[Document], annotations: &Annotations) -> String {
     let of_document = |document: &Document| {
         let first = leakmeter_files::hash_of(&(&document.text, &document.lang, in_order(&document.spans)));
+        if document.is_planted() {
+            return leakmeter_files::hash_of(&(first, &document.planted));
+        }
         let by_annotator = annotations.get(&document.id);
         if by_annotator.is_none() && document.mentions.is_empty() {
             return first;

@@ -35,6 +35,9 @@ pub struct DatasetFacts {
     pub revision: Option<String>,
     pub long: bool,
     pub labelled: bool,
+    /// Its gold is invented values, in text that nobody has labelled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub planted: bool,
     pub documents: usize,
     pub in_part: usize,
     pub used: usize,
@@ -67,7 +70,8 @@ impl DatasetFacts {
             crate::catalogue::shipped().ok()?.into_iter().find(|own| own.name == *public)?.kind_of_text
         };
         let generated = || (self.origin == Origin::Generated).then(|| "made-up text from templates".into());
-        self.description.clone().or_else(generated).or_else(of_catalogue)
+        let planted = || self.planted.then(|| "planted values".into());
+        self.description.clone().or_else(planted).or_else(generated).or_else(of_catalogue)
     }
 
     pub fn rules(&self) -> GoldRules<'_> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use leakmeter_protocol::document::{Mention, Span};
 use leakmeter_protocol::labels::NO_MASK;
 use leakmeter_protocol::text::Text;
@@ -43,6 +43,10 @@ pub fn gold(
 ) -> Result<Gold> {
     let place = &record.place;
     let stored = record.spans.as_deref().unwrap_or_default();
+    ensure!(
+        record.planted.iter().all(|own| own.start <= own.end && own.end <= indexed.len()),
+        "{place}: the text is shorter than when its values were planted. Plant them again"
+    );
     let mut spans = Vec::with_capacity(stored.len());
     let mut mentions = Vec::new();
     let annotators = || stored.iter().filter_map(|span| Some(&span.mention.as_ref()?.annotator));

@@ -120,7 +120,7 @@ fn same_value(stored: &str, found: &str) -> bool {
     stored == found || plain(stored) == plain(found) || is_same_for_a_tokenizer()
 }
 
-/// Whether it cuts a word, or has white space at an end.
+/// Whether it cuts a word, or has white space at an end. The `n` of JSON's `\n` is no part of a word.
 pub fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
     let opening = text.around(start);
     let closing = text.around(end);
@@ -130,7 +130,8 @@ pub fn is_ragged(text: &Text, (start, end): (u32, u32)) -> bool {
         sides.iter().all(|side| side.is_some_and(|c| is_word_char(c) && !is_unspaced(c) && !is_joined(c)))
     };
     start == end
-        || cuts_a_word(opening)
+        || (cuts_a_word(opening)
+            && !["\\n", "\\r", "\\t"].contains(&text.slice(start.saturating_sub(2), start)))
         || cuts_a_word(closing)
         || [opening[1], closing[0]].iter().flatten().any(|c| c.is_whitespace())
 }

@@ -15,7 +15,7 @@ use super::catalogue::{
 use super::corpus::{self, Corpus, Selection};
 use super::formats::{RawRecord, RawSpan};
 use super::input::{Input, InputFile};
-use super::spec::{GENERATED, Spec};
+use super::spec::{GENERATED, GENERATED_MACHINE, Spec};
 use super::{download, generate};
 
 /// These tell the name of a file that is gone from a dataset's name with a dot in it.
@@ -37,6 +37,7 @@ pub enum Origin {
 }
 
 /// A dataset that has been found, but not yet read.
+#[derive(Clone)]
 pub struct DatasetSource {
     pub name: String,
     pub origin: Origin,
@@ -119,6 +120,11 @@ impl DatasetSource {
                 }
             }
             (None, Some(_)) => (Origin::Catalogue, named),
+            (None, None) if own.name == GENERATED_MACHINE => {
+                let recipe = generate::Recipe { machine: true, ..spec.generate.clone().unwrap_or_default() };
+                let spec = Spec { generate: Some(recipe), ..own.spec };
+                return Ok(Self { origin: Origin::Generated, spec, ..own });
+            }
             (None, None) if spec.generate.is_some() || own.name == GENERATED => {
                 return Ok(Self {
                     name: spec.name.clone().unwrap_or(GENERATED.into()),
@@ -132,7 +138,10 @@ impl DatasetSource {
             (None, None) => {
                 let suggestion = wording::suggestion(
                     &own.name,
-                    shipped.iter().map(|manifest| manifest.name.as_str()).chain([GENERATED]),
+                    shipped
+                        .iter()
+                        .map(|manifest| manifest.name.as_str())
+                        .chain([GENERATED, GENERATED_MACHINE]),
                 );
                 bail!(
                     "there is no dataset or file `{}`.{suggestion} `leakmeter data list` shows the catalogue",

@@ -12,14 +12,16 @@ use serde::{Deserialize, Serialize};
 use super::catalogue::{self, DatasetManifest, Publish};
 use super::formats::Reading;
 use super::generate::Recipe;
+use super::plant::Sowing;
 
 pub const GENERATED: &str = "generated";
+pub const GENERATED_MACHINE: &str = "generated-machine";
 
 /// One `[[data]]` table of a study, or one `--data`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
-    /// A catalogue name, `generated`, or the name to give the file at `path`.
+    /// A catalogue name, `generated`, `generated-machine`, or the name to give the file at `path`.
     pub name: Option<String>,
     /// A data file or folder, or a dataset's manifest (`.toml`).
     pub path: Option<PathBuf>,
@@ -40,6 +42,9 @@ pub struct Spec {
     pub read: Reading,
     /// Makes fresh text.
     pub generate: Option<Recipe>,
+    /// Scores invented values that are planted in its text, and sets any gold aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plant: Option<Sowing>,
     /// A file of what is known about each record's people, which rewrites must not give away.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<PathBuf>,
@@ -69,7 +74,8 @@ impl std::str::FromStr for Spec {
         // The user's own file keeps its meaning when a dataset of its name joins the catalogue.
         let is_own = JOINED_LATER.contains(&word) && Path::new(word).exists();
         let is_meant = |manifest: &DatasetManifest| manifest.name == word && !is_own;
-        let known = word == GENERATED || catalogue::shipped().unwrap_or_default().iter().any(is_meant);
+        let is_generated = word == GENERATED || (word == GENERATED_MACHINE && !Path::new(word).exists());
+        let known = is_generated || catalogue::shipped().unwrap_or_default().iter().any(is_meant);
         let (name, path) = match word.split_once('=') {
             _ if known => (Some(word), None),
             _ if Path::new(word).exists() => (None, Some(word)),

@@ -57,6 +57,11 @@ impl Typing {
         Ok(Self::of(labels, &manifest, &spec.cloned().unwrap_or_default(), mapping, facts.public.is_none()))
     }
 
+    /// A dataset's own map is for the gold that was set aside.
+    pub(crate) fn of_planted<'a>(labels: impl IntoIterator<Item = &'a str>, mapping: &Mapping) -> Self {
+        Self::of(labels.into_iter(), &DatasetManifest::default(), &Spec::default(), mapping, false)
+    }
+
     pub fn rules<'a>(&'a self, policy: &'a Policy, is_own: bool) -> GoldRules<'a> {
         GoldRules { map: &self.gold_map, annotated: &self.annotated, policy, is_own }
     }

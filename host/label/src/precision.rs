@@ -60,7 +60,7 @@ fn tally(detections: &[Detection], labelled: &[(usize, usize, &Record)]) -> Tall
             group: record.group.as_str().into(),
             text: record.text.clone(),
             spans: marks.map(|mark| Span::new(mark.start, mark.end, mark.label)).collect(),
-            mentions: Vec::new(),
+            ..Document::default()
         }
     };
     let documents: Vec<Document> = labelled.iter().map(document).collect();

@@ -21,6 +21,7 @@ mod notes;
 mod pairs;
 mod per_document;
 pub mod policy;
+mod probe;
 mod provenance;
 pub mod recommendation;
 pub mod record;
@@ -96,6 +97,7 @@ pub fn leaderboard(run: &ScoredRun, publishers: &Publishers, sources: Vec<Block>
         section.blocks.insert(1, Block::Note(SELF_REPORTED.into()));
     }
     sections.push(standings::section(results).at(Tier::Next));
+    sections.push(probe::section(results).at(Tier::Next));
     sections.push(Section::new("Who published each row", sources).at(Tier::Next));
     let TaskSections { leading, details } = detectors::sections(run, None);
     sections.push(verdict::section(results));
@@ -130,6 +132,14 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
             (section.title, section.place) = ("Against the policy alone".into(), Tier::Next);
         }
         sections.insert(0, evidence);
+    }
+    if run.account.recommendation.is_none() && results.is_all_planted() {
+        for section in sections.iter_mut().filter(|section| section.place == Tier::FirstScreen) {
+            (section.title, section.place) = ("Against the policy's limits".into(), Tier::BehindContents);
+        }
+        sections.insert(0, probe::section(results).at(Tier::FirstScreen));
+    } else {
+        sections.push(probe::section(results).at(Tier::Next));
     }
     for (name, findings) in &run.scores.unlabelled {
         sections.push(

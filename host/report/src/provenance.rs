@@ -22,6 +22,9 @@ pub fn origin(facts: &DatasetFacts) -> String {
     if let Some(lang) = &facts.assumed_lang {
         sentences += &format!(" Documents that name no language were assumed to be in `{lang}`.");
     }
+    if facts.planted {
+        sentences += " Its gold is planted, and the text around that is neither gold nor over-masking.";
+    }
     if !facts.labelling.is_empty() {
         sentences += &format!(" {}", facts.labelling.caveat());
     }

@@ -51,6 +51,10 @@ impl<'a> Results<'a> {
             .map_or(dataset.into(), |words| format!("{words} ({dataset})"))
     }
 
+    pub(crate) fn is_all_planted(self) -> bool {
+        !self.scores.datasets.is_empty() && self.scores.datasets.values().all(DatasetScores::is_planted)
+    }
+
     /// Whether its headline is what can be read anywhere, and not what is left in its place.
     pub(crate) fn ranks_by_leaks(self) -> bool {
         self.scores.scoring().ranking.is_some_and(|ranking| ranking.headline == MeasureId::LeakRate)

@@ -1,9 +1,12 @@
 //! Blocks as plain text, and the summary that ends a run.
 
+use std::collections::BTreeMap;
+
 use comfy_table::{CellAlignment, presets};
 use leakmeter_messages::wording::{joined, number_of};
 use leakmeter_protocol::scores::{DatasetScores, Tables};
 use leakmeter_protocol::tasks::Task;
+use leakmeter_protocol::tasks::detect::Examples;
 use leakmeter_protocol::views::View;
 use leakmeter_runs::account::Account;
 
@@ -14,7 +17,7 @@ use crate::{
     Publishers, Results, SELF_REPORTED, cautions, costs, identifiers, judges, notes, pairs, provenance,
     tables, verdict,
 };
-use crate::{by_type, policy};
+use crate::{by_type, policy, probe};
 
 pub use crate::standings::newcomers;
 
@@ -123,6 +126,21 @@ pub fn summary(results: Results) -> Vec<Block> {
     blocks
 }
 
+/// What a probe ends with. `examples` are by entry.
+pub fn probe(results: Results, examples: &BTreeMap<String, Examples>) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for (name, data) in &results.scores.datasets {
+        let (values, documents) =
+            (number_of(data.coverage.scored, "invented value"), number_of(data.documents, "document"));
+        blocks.push(Block::Heading(format!(
+            "{values} were planted in {documents}, made from excerpts of {name}."
+        )));
+        blocks.extend(probe::blocks(data, examples));
+    }
+    blocks.push(Block::List(results.account.map_or(Vec::new(), cautions::cautions)));
+    blocks
+}
+
 /// What meets the study's policy, for detectors.
 fn answer(results: Results, publishers: Option<&Publishers>, with_table: bool) -> Vec<Block> {
     let Some(answer) = Answer::all(results).next() else { return Vec::new() };
@@ -172,6 +190,7 @@ fn dataset(results: Results, name: &str, data: &DatasetScores) -> Vec<Block> {
         Block::List(verdict::of_dataset(results, name, data)),
     ];
     match results.task() {
+        Task::Detect if data.is_planted() => blocks.extend(probe::in_brief(data)),
         Task::Detect => blocks.extend(detection_details(results, name, data)),
         Task::Language => blocks.extend(identifiers::scripts_and_confusions(name, data)),
         Task::Rewrite | Task::Clean | Task::Embed => {}

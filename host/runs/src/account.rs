@@ -207,12 +207,15 @@ impl EntryFacts {
         let mut families = catalogue::families()?;
         families.extend(dataset.public.clone().zip(dataset.family.clone()));
         let combined = self.combined.as_ref();
-        let (contamination, contamination_reason) = match combined
-            .and_then(|own| own.excluded_on.get(&dataset.sample_hash))
-        {
-            Some(why) => (Contamination::Excluded, Some(why.clone())),
-            None => contamination::assess(self.training_data.as_ref(), dataset.public.as_deref(), &families),
-        };
+        let (contamination, contamination_reason) =
+            match combined.and_then(|own| own.excluded_on.get(&dataset.sample_hash)) {
+                Some(why) => (Contamination::Excluded, Some(why.clone())),
+                None => {
+                    // No tool can have seen a planted value, whatever text it stands in.
+                    let public = dataset.public.as_deref().filter(|_| !dataset.planted);
+                    contamination::assess(self.training_data.as_ref(), public, &families)
+                }
+            };
         let languages = distinct(documents.iter().map(|document| document.lang.as_str()));
         let unclaimed = languages.into_iter().filter(|lang| !contamination::claims(&self.languages, lang));
         Ok(Standing {

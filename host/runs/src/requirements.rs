@@ -95,9 +95,17 @@ impl<'a> Judged<'a> {
 
     /// All requirements, on all datasets together.
     pub fn meets(&self) -> Meets {
-        let is_assessed = self.rows().any(|(name, _)| self.assessed(name).is_some());
+        let is_assessed =
+            self.rows().any(|(name, _)| self.assessed(name).is_some() && !self.is_planted(name));
         let at_best = if is_assessed { Meets::Yes } else { Meets::Undecided };
-        self.checks().iter().map(|check| check.meets).fold(at_best, Meets::min)
+        let checks =
+            self.checks().into_iter().filter(|own| own.meets == Meets::No || !self.is_planted(&own.dataset));
+        checks.map(|check| check.meets).fold(at_best, Meets::min)
+    }
+
+    /// Such a dataset can only speak against the choice.
+    pub fn is_planted(&self, dataset: &str) -> bool {
+        self.account.datasets.get(dataset).is_some_and(|facts| facts.planted)
     }
 
     pub fn checks(&self) -> Vec<Check> {

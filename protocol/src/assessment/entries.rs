@@ -82,7 +82,13 @@ impl<'a> Assessor<'a> {
             self.guard_by_names(&mut entries);
         }
         let values = entries.values().map(|own| own.counts.values).max().unwrap_or(0);
-        let mut assessed = AssessedData { values, entries, controls, ..AssessedData::default() };
+        let mut assessed = AssessedData {
+            values,
+            entries,
+            controls,
+            is_planted: self.data.is_planted(),
+            ..AssessedData::default()
+        };
         advice::advise(&mut assessed, self.data);
 
         let Sorting { classes, sizes, .. } =
@@ -152,7 +158,7 @@ impl<'a> Assessor<'a> {
         };
         own.unranked = self.obstacle(row, &own);
         own.meets = meets(&own);
-        if row.standing.follows_opened_misses {
+        if row.standing.follows_opened_misses || self.data.is_planted() {
             own.meets = own.meets.min(Meets::Undecided);
         } else {
             own.more_documents = self.more_documents(&own);

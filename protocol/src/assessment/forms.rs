@@ -53,6 +53,9 @@ pub struct AssessedData {
     /// Those that need no skill.
     pub controls: BTreeMap<String, Assessed>,
     pub verdict: Advice,
+    /// Its values are planted, so an entry is at best undecided on it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_planted: bool,
 }
 
 impl AssessedData {

@@ -18,12 +18,16 @@ pub(super) fn advise(datasets: &BTreeMap<String, AssessedData>) -> OverallAdvice
         return OverallAdvice { advised, nearest, not_tested, order };
     }
 
-    let meets_on_each =
-        |entry: &&String| scored.iter().all(|(_, data)| data.entries[*entry].meets == Meets::Yes);
+    // Planted values can only speak against an entry.
+    let meets_on_each = |entry: &&String| {
+        let least = |data: &AssessedData| if data.is_planted { Meets::Undecided } else { Meets::Yes };
+        scored.iter().all(|(_, data)| data.entries[*entry].meets >= least(data))
+            && scored.iter().any(|(_, data)| !data.is_planted)
+    };
     let meeting = Vec::from_iter(order.iter().map(|own| &own.entry).filter(meets_on_each));
     // A rival that meets the policy on only some of the datasets is no choice for all of them.
     let gives_way = |entry: &&String| {
-        scored.iter().any(|(_, data)| {
+        scored.iter().filter(|(_, data)| !data.is_planted).any(|(_, data)| {
             let rivals = data.entries.iter().filter(|(name, own)| {
                 own.place.is_some() && (own.meets != Meets::Yes || meeting.contains(name))
             });

@@ -17,6 +17,13 @@ pub(super) struct DevDocument<'a> {
     pub gold: Targets<'a>,
 }
 
+impl DevDocument<'_> {
+    /// A pattern would learn the generator, so such a document neither proposes one nor speaks for one.
+    pub fn is_planted(&self) -> bool {
+        self.gold.document.is_planted()
+    }
+}
+
 /// The sizes of one dataset.
 #[derive(Clone, Default)]
 pub(super) struct Wholes {

@@ -71,7 +71,7 @@ pub(super) fn allowed(dev: &Dev, is_missed: impl Fn(usize, usize) -> bool) -> Ve
     let mut shapes: BTreeMap<Vec<Glyph>, (Support, Lengths)> = BTreeMap::new();
     let mut cues: BTreeMap<Cue, Support> = BTreeMap::new();
     let mut doubtful = BTreeSet::new();
-    for (at, document) in dev.documents.iter().enumerate() {
+    for (at, document) in dev.documents.iter().enumerate().filter(|(_, own)| !own.is_planted()) {
         let Targets { text, values, .. } = &document.gold;
         for (place, value) in values.iter().enumerate() {
             let is_missed = is_missed(at, place);
@@ -144,7 +144,7 @@ fn tried(dev: &Dev, source: String, least_groups: usize) -> Option<Pattern> {
     let mut pattern =
         Pattern { source, kind: String::new(), matches: BTreeMap::new(), hits: 0, touched: Vec::new() };
     let mut all = 0;
-    for (at, document) in dev.documents.iter().enumerate() {
+    for (at, document) in dev.documents.iter().enumerate().filter(|(_, own)| !own.is_planted()) {
         let Targets { text, values: own, to_hide, .. } = &document.gold;
         let found = Vec::from_iter(matches(&regex, text));
         if found.is_empty() {

@@ -176,13 +176,6 @@ pub fn leaves(text: &str) -> Option<Vec<Token>> {
     (at > 0).then_some(leaves)
 }
 
-/// The keys and strings that have an escape, if the text is JSON.
-pub fn escaped_strings(text: &str) -> Vec<Token> {
-    let mut strings = text.contains('\\').then(|| leaves(text)).flatten().unwrap_or_default();
-    strings.retain(|own| text[own.range.clone()].contains('\\'));
-    strings
-}
-
 /// What a string says, and where each of its characters is written.
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
@@ -201,6 +194,18 @@ impl<'a> Decoded<'a> {
             text.push(character);
         }
         Self { text: if done == 0 { written.into() } else { (text + &written[done..]).into() }, escapes }
+    }
+
+    /// Each escape, and each stretch between them: its bytes as it is written, and in the text.
+    pub(crate) fn runs(&self) -> Vec<[Range<usize>; 2]> {
+        let (mut runs, mut done) = (Vec::new(), [0, 0]);
+        for [written, meant] in self.escapes.iter().cloned() {
+            runs.push([done[0]..written.start, done[1]..meant.start]);
+            done = [written.end, meant.end];
+            runs.push([written, meant]);
+        }
+        runs.push([done[0]..done[0] + self.text.len() - done[1], done[1]..self.text.len()]);
+        runs
     }
 
     /// Where these bytes of the text are written.

@@ -1,8 +1,9 @@
-//! Holm's correction, McNemar's exact test, and how much more data an undecided pair needs.
+//! Holm's correction, McNemar's and Fisher's exact tests, and how much more data an undecided pair needs.
 
-use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Hypergeometric, Normal};
 
 use super::ALPHA;
+use crate::missed::Missed;
 
 /// Adjusted p-values, in the order given.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
@@ -20,6 +21,17 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
 /// Two-sided, from the documents that only one or only the other entry exposes.
 pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     Binomial::new(0.5, only_a + only_b).map_or(1.0, |chance| (2.0 * chance.cdf(only_a.min(only_b))).min(1.0))
+}
+
+/// One-sided: the chance that `own` misses at least so many, were both missed at one rate.
+pub fn fisher(own: Missed, usual: Missed) -> f64 {
+    /// No dataset has more, and a forged count must not take for ever.
+    const MOST_VALUES: u64 = 10_000_000;
+    let all = own.plus(usual);
+    let chance = Hypergeometric::new(all.values, all.missed, own.values).ok();
+    chance
+        .filter(|_| own.rate() > usual.rate() && all.values <= MOST_VALUES)
+        .map_or(1.0, |chance| chance.sf(own.missed - 1))
 }
 
 /// The further groups with which a difference of the size seen would just win among `pairs` pairs.

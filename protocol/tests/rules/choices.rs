@@ -92,7 +92,7 @@ pub fn document(at: usize, text: &str, spans: Vec<Span>) -> Document {
         group: id.into(),
         text: text.into(),
         spans,
-        mentions: Vec::new(),
+        ..Document::default()
     }
 }
 

@@ -7,6 +7,7 @@ mod declarations;
 mod linking;
 mod misses;
 mod policies;
+mod probes;
 mod questions;
 mod recorded;
 mod redaction;

@@ -3,8 +3,11 @@
 use anyhow::Result;
 use leakmeter_data::corpus::{Corpus, Selection};
 use leakmeter_data::formats::Reading;
+use leakmeter_data::plant::Sowing;
 use leakmeter_data::{DatasetSource, Spec};
 use leakmeter_messages::Events;
+use leakmeter_protocol::document::Document;
+use leakmeter_protocol::policy::Policy;
 use leakmeter_protocol::splits::Part;
 use leakmeter_study::Experiment;
 
@@ -21,6 +24,19 @@ pub struct DataArgs {
 }
 
 impl DataArgs {
+    /// The documents that `probe` makes from the same flags.
+    pub(super) fn planted(&self, sowing: Sowing, events: &Events) -> Result<Vec<Document>> {
+        let mut experiment = self.scoring.experiment()?;
+        experiment.policy.get_or_insert(Policy::identifiers().into());
+        let source = DatasetSource::find(&Spec {
+            read: self.reading.clone(),
+            plant: Some(sowing),
+            ..self.data.clone()
+        })?;
+        let selection = experiment.selection(&source.name, &[(Part::Test, None)]);
+        Ok(source.load(&selection, &experiment.mapping(), events)?.remove(0).documents)
+    }
+
     pub(super) fn read(
         &self,
         how: fn(&DatasetSource, &Selection, &Events) -> Result<Corpus>,

@@ -3,13 +3,15 @@ mod inspect;
 mod list;
 
 use anyhow::Result;
-use leakmeter_data::Labelling;
 use leakmeter_data::generate::{
     Recipe, {self},
 };
+use leakmeter_data::plant::Sowing;
+use leakmeter_data::{GENERATED, Labelling};
 use leakmeter_files::toml_file;
 use leakmeter_messages::Events;
 use leakmeter_protocol::document::{Document, Span};
+use leakmeter_protocol::probe::Planting;
 use leakmeter_protocol::splits::{Part, SEED};
 use serde::Serialize;
 
@@ -42,6 +44,17 @@ pub enum Command {
         #[arg(long, default_value_t = SEED)]
         seed: u64,
     },
+    /// Print excerpts of a text with invented values planted in them, as gold
+    #[command(
+        mut_arg("data", |data| data.required(false).default_value(GENERATED)),
+        mut_arg("policy", |policy| policy.help("What to plant: identifiers, clinical, all, or a policy's file [default: identifiers]"))
+    )]
+    Plant {
+        #[command(flatten)]
+        sowing: Sowing,
+        #[command(flatten)]
+        chosen: DataArgs,
+    },
 }
 
 pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {
@@ -50,6 +63,9 @@ pub fn run(command: Command, json: bool, events: &Events) -> Result<Status> {
         Command::Inspect(chosen) => inspect::run(&chosen, json, events)?,
         Command::Generate { recipe, seed } => {
             print_native(&generate::generate(&recipe, seed)?, true, &Labelling::default())?
+        }
+        Command::Plant { sowing, chosen } => {
+            print_native(&chosen.planted(sowing, events)?, true, &Labelling::default())?
         }
         Command::Convert { chosen, part, n } => {
             let (_, _, corpus) = chosen.read(leakmeter_data::DatasetSource::read, &[(part, n)], events)?;
@@ -74,15 +90,25 @@ fn print_native(documents: &[Document], labelled: bool, labelling: &Labelling) -
         text: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
         spans: Option<&'a [Span]>,
-        #[serde(skip_serializing_if = "Labelling::is_empty")]
-        leakmeter: &'a Labelling,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        leakmeter: Option<Making<'a>>,
+    }
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Making<'a> {
+        Planted { planted: &'a [Planting] },
+        Labelled(&'a Labelling),
     }
     for documents in documents.chunks(1000) {
         let mut lines = Vec::new();
-        for Document { id, lang, group, text, spans, .. } in documents {
+        for Document { id, lang, group, text, spans, planted, .. } in documents {
+            let leakmeter = match planted.is_empty() {
+                true => (!labelling.is_empty()).then_some(Making::Labelled(labelling)),
+                false => Some(Making::Planted { planted }),
+            };
             serde_json::to_writer(
                 &mut lines,
-                &Native { leakmeter: labelling, id, lang, group, text, spans: labelled.then_some(spans) },
+                &Native { leakmeter, id, lang, group, text, spans: labelled.then_some(spans) },
             )?;
             lines.push(b'\n');
         }

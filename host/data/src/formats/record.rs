@@ -5,6 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use leakmeter_protocol::document::Name;
+use leakmeter_protocol::probe::Planting;
 use leakmeter_protocol::splits::GivenPart;
 use leakmeter_protocol::tasks::rewrite::facts::KnownFact;
 use serde::Serialize;
@@ -106,6 +107,8 @@ pub type RecordKey = (Name, Name);
 pub const FILE_KEY: &str = "(file)";
 pub const LINE_KEY: &str = "(line)";
 pub const INDEX_KEY: &str = "(index)";
+/// What `data plant` said of a record, out of the way of all that looks for its spans.
+pub const PLANTED_KEY: &str = "(planted)";
 
 #[derive(Clone, Debug, Default)]
 pub struct RawRecord {
@@ -126,6 +129,7 @@ pub struct RawRecord {
     pub person: Option<Name>,
     /// `None` for a record that has no field for them.
     pub known_facts: Option<Vec<KnownFact>>,
+    pub planted: Vec<Planting>,
 }
 
 /// What a prediction says besides its spans, or in their place.

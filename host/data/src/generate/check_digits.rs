@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+const BASE_62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckDigit {
@@ -17,6 +19,8 @@ pub enum CheckDigit {
     MyNumber,
     Nhs,
     Aba,
+    /// The CRC-32 of what follows the prefix, as six digits of base 62.
+    Github,
 }
 
 impl CheckDigit {
@@ -61,6 +65,14 @@ impl CheckDigit {
                 .filter(|&rest| rest > 1)
                 .map_or(0, |rest| 11 - rest),
             Self::Nhs => (11 - weighted(&|place| place + 2) % 11) % 11,
+            Self::Github => {
+                let mut crc = flate2::Crc::new();
+                crc.update(number.split_once('_')?.1.trim_end_matches('?').as_bytes());
+                return (0..6)
+                    .rev()
+                    .map(|place| letter(BASE_62, crc.sum() / 62u32.pow(place) % 62))
+                    .collect();
+            }
             Self::Aba => (10 - weighted(&|place| [7, 3, 1][place as usize % 3]) % 10) % 10,
         };
         (digit < 10).then(|| digit.to_string())
@@ -100,6 +112,8 @@ mod tests {
             (MyNumber, "12345678901?", "8"),
             (Nhs, "943 476 591?", "9"),
             (Aba, "11100002?", "5"),
+            // CRC-32's own example gives 0xCBF43926.
+            (Github, "x_123456789??????", "3jZRME"),
         ];
         for (check, number, wanted) in examples {
             assert_eq!(check.characters(number).as_deref(), Some(wanted), "{check:?}");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leakmeter_files as files;
+use leakmeter_protocol::json_reading::JsonReading;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::Config;
 use leakmeter_runs::ToolKind;
@@ -29,6 +30,7 @@ pub struct Tool {
     #[serde(rename = "substance")]
     pub code_fingerprint: String,
     pub config: Config,
+    pub reading: JsonReading,
     pub task: Task,
     pub version: Option<String>,
     pub batch: usize,

@@ -4,6 +4,7 @@ use leakmeter_data as data;
 use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::wording;
 use leakmeter_nocode_runner::{Layout, TEXT_SLOT};
+use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks;
 
@@ -167,6 +168,12 @@ impl EntryManifest {
         }
         if self.config.get(tracks::THRESHOLD).is_some_and(|threshold| !threshold.is_number()) {
             toml_file.mistake(&["config", "threshold"], "the threshold must be a number");
+        }
+        if self.grid.contains_key(READ_JSON) {
+            toml_file.mistake(
+                &["grid", READ_JSON],
+                "this has no grid, since `recommend` tries it unasked. Set it in [config]",
+            );
         }
         for (key, fault) in tracks::grid_faults(&self.grid) {
             toml_file.mistake(&["grid", key.unwrap_or("")], fault);

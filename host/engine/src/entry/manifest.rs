@@ -11,6 +11,7 @@ use leakmeter_nocode_runner::{Layout, OffsetUnit};
 use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::contamination::TrainingData;
 use leakmeter_protocol::finish::Finish;
+use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{Config, Grid, THRESHOLD};
 use leakmeter_runs::account::Model;
@@ -208,7 +209,7 @@ impl EntryManifest {
         let own = self.config.keys().chain(self.grid.keys()).chain(&self.settings);
         let own = own.chain(self.sweep.as_ref().map(|sweep| &sweep.key)).map(String::as_str);
         let gives_spans = self.tasks().iter().any(|task| task.gives_spans());
-        let of_the_host = [THRESHOLD, IGNORE_LABELS].into_iter().filter(|_| gives_spans);
+        let of_the_host = [THRESHOLD, IGNORE_LABELS, READ_JSON].into_iter().filter(|_| gives_spans);
         own.chain(self.run.kind().settings().iter().copied()).chain(of_the_host).collect()
     }
 

@@ -25,7 +25,4 @@ pub struct Switches {
     pub lang: Vec<String>,
     pub language: Option<LanguageHint>,
     pub long_documents: Option<LongDocuments>,
-    /// It was measured on JSON with escapes, which its tools read as it is written. So that is not also read decoded.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub escapes_as_written: bool,
 }

@@ -16,17 +16,24 @@ pub mod scaffold;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 pub use finding::registered;
 pub use kinds::EntryKind;
 use leakmeter_files::{Tree, embedded};
 use leakmeter_protocol::contamination::TrainingData;
+use leakmeter_protocol::json_reading::{JsonReading, READ_JSON};
 use leakmeter_protocol::tally::{SweepPoint, family};
 use leakmeter_protocol::tasks::Task;
 use leakmeter_protocol::tracks::{self, Config, THRESHOLD};
 pub use manifest::{EntryManifest, is_path};
 
 pub const MANIFEST: &str = "entry.toml";
+
+/// How a tool with these settings is given JSON.
+pub fn json_reading(config: &Config) -> Result<JsonReading> {
+    let reading = config.get(READ_JSON).map_or(Ok(JsonReading::default()), serde::Deserialize::deserialize);
+    reading.ok().with_context(|| format!("`{READ_JSON}` must be as_written, decoded or both"))
+}
 
 #[derive(Clone)]
 pub struct Entry {
@@ -133,6 +140,7 @@ impl Entry {
     /// the lowest, so that one pass serves every candidate, both tracks and the curve.
     pub fn tool_config(&self, config: &Config, task: Task) -> Config {
         let mut given = config.clone();
+        given.remove(READ_JSON);
         if self.manifest.run.threshold_filters && task.gives_spans() {
             let tried = self
                 .manifest

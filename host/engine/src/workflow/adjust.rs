@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use leakmeter_files as files;
 use leakmeter_messages::wording;
+use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::tracks::{Config, THRESHOLD};
 use leakmeter_study::Study;
 use serde_json::Value;
@@ -13,7 +14,7 @@ use super::plan::Plan;
 use crate::entry::label_table::IGNORE_LABELS;
 use crate::entry::lock_file::Lock;
 use crate::entry::members::MemberPlace;
-use crate::entry::{Entry, EntryKind, EntryManifest};
+use crate::entry::{Entry, EntryKind, EntryManifest, json_reading};
 use crate::services::address;
 
 /// What a combination sets for one of its members.
@@ -47,6 +48,7 @@ impl Plan {
         }
         manifest.config.values_mut().for_each(spell_out_date);
         manifest.ensure_ignored_labels_exist()?;
+        json_reading(&manifest.config).with_context(|| name.clone())?;
         if let Some(url) = address {
             let declared =
                 manifest.service.as_mut().map(|service| &mut service.url).or(manifest.run.server.as_mut());
@@ -76,7 +78,8 @@ impl Plan {
         // These are given no settings, whatever their manifests declare.
         if matches!(manifest.run.kind(), EntryKind::Patterns | EntryKind::Filter) {
             let may_score = manifest.run.patterns.is_none() || manifest.grid.contains_key(THRESHOLD);
-            declared.retain(|&key| key == IGNORE_LABELS || (key == THRESHOLD && may_score));
+            declared
+                .retain(|&key| [IGNORE_LABELS, READ_JSON].contains(&key) || (key == THRESHOLD && may_score));
         }
         let is_a_slot = manifest
             .run

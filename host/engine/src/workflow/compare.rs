@@ -21,7 +21,7 @@ use super::plan::Plan;
 use super::rewrites::{self, FurtherDraws};
 use super::setup::Setup;
 use super::shards::Purpose;
-use super::workload::Workload;
+use super::workload::{Workload, Workloads};
 use crate::schedule::{Job, Outcome};
 use crate::store::Store;
 
@@ -45,15 +45,17 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
     let Setup { datasets, entries, mut run } =
         Setup::new(plan, &store, TEST_SAMPLE, readiness, Passes::Drawn)?;
 
-    let workload = Workload::new(plan.experiment(), &datasets);
+    let workloads = Workloads::new(plan.experiment(), &datasets, entries.iter().map(|own| own.tool.reading));
     let most_draws = entries.iter().map(|entry| draws(plan, entry)).max().unwrap_or(1);
     let (looks, linked) = rayon::join(
         || if executor.is_shard() { Ok(None) } else { Looks::admit(plan, &datasets, &entries, &run) },
-        || workload.link_to_datasets(&store, &datasets, most_draws),
+        || workloads.link_to_datasets(&store, &datasets, most_draws),
     );
     let looks = linked.and(looks)?;
 
-    let job = |entry: &InstalledEntry| Job::new(entry.tool.clone(), workload.drawn(draws(plan, entry)));
+    let job = |entry: &InstalledEntry| {
+        Job::new(entry.tool.clone(), workloads[entry.tool.reading].drawn(draws(plan, entry)))
+    };
     let jobs: Vec<Job> = entries.iter().map(job).collect();
     let scheduler = plan.scheduler(&store, &run.id, &datasets)?;
     let to_save = if executor.is_shard() { &[][..] } else { &datasets };
@@ -63,9 +65,9 @@ pub fn compare(plan: &Plan, executor: &Executor) -> Result<Reached<Comparison>> 
         Reached::Shard(written) => return Ok(Reached::Shard(written)),
     };
 
-    let mut answers = Answers::new(datasets, &workload);
+    let mut answers = Answers::new(datasets);
     for (job, outcome) in jobs.iter().zip(outcomes) {
-        answers.add(&job.tool.name, outcome, &mut run.account, &plan.events)?;
+        answers.add(&job.tool.name, &workloads[job.tool.reading], outcome, &mut run.account, &plan.events)?;
     }
     let of_members = answers.combine(plan, &mut run)?;
     let Answers { mut contents, further_draws, all_could_run, costs, .. } = answers;
@@ -122,8 +124,7 @@ fn while_saving_documents<T>(
 
 /// Every scored entry's answer to every document, under the entry's name. The later stages need
 /// nothing else of an entry, so they do not care whether a tool gave these answers.
-struct Answers<'a> {
-    workload: &'a Workload,
+struct Answers {
     contents: RunContents,
     /// One for each dataset.
     further_draws: Vec<FurtherDraws>,
@@ -131,20 +132,21 @@ struct Answers<'a> {
     all_could_run: bool,
 }
 
-impl<'a> Answers<'a> {
-    fn new(datasets: Vec<Dataset>, workload: &'a Workload) -> Self {
+impl Answers {
+    fn new(datasets: Vec<Dataset>) -> Self {
         let further_draws = vec![FurtherDraws::new(); datasets.len()];
         let contents = RunContents {
             datasets: datasets.into_iter().map(Into::into).collect(),
             ..RunContents::default()
         };
-        Self { workload, contents, further_draws, costs: Costs::new(), all_could_run: true }
+        Self { contents, further_draws, costs: Costs::new(), all_could_run: true }
     }
 
     /// Takes a tool's answers, or says in the account why it is not scored.
     fn add(
         &mut self,
         name: &str,
+        workload: &Workload,
         outcome: Option<Outcome>,
         account: &mut Account,
         events: &Events,
@@ -164,12 +166,11 @@ impl<'a> Answers<'a> {
             facts.reused = outcome.reuse;
             facts.traffic = outcome.traffic;
         });
-        for (stored, cost) in self.contents.datasets.iter().zip(self.workload.costs(&outcome.spent)) {
+        for (stored, cost) in self.contents.datasets.iter().zip(workload.costs(&outcome.spent)) {
             note_cost(&mut self.costs, &stored.dataset, name, cost);
         }
-        for (draw, answers) in outcome.answers.chunks(self.workload.asks.len()).enumerate() {
-            for (dataset, answers) in
-                self.workload.gather(answers, account.entry(name)?)?.into_iter().enumerate()
+        for (draw, answers) in outcome.answers.chunks(workload.asks.len()).enumerate() {
+            for (dataset, answers) in workload.gather(answers, account.entry(name)?)?.into_iter().enumerate()
             {
                 if draw == 0 {
                     self.contents.datasets[dataset].answers.insert(name.into(), answers);

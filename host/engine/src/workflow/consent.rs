@@ -9,9 +9,9 @@ use leakmeter_messages::wording::{self, count};
 use leakmeter_protocol::{offset_check, tracks};
 
 use super::plan::Plan;
-use super::workload::Workload;
+use super::workload::Workloads;
 use crate::adapter::Ask;
-use crate::entry::Entry;
+use crate::entry::{Entry, json_reading};
 use crate::services::{Budget, Credentials, Service, TextSize};
 
 /// For the price of a chat model: a rough size of a token, of a prompt, and of an answer beside its text.
@@ -35,7 +35,10 @@ pub enum Passes {
     Drawn,
     EachCandidate,
     /// So many times for each of those that `recommend` tries.
-    EachContender(usize),
+    EachContender {
+        times: usize,
+        tries_decoding: bool,
+    },
     Many(usize),
     /// The texts are not known beforehand.
     Endless,
@@ -93,7 +96,10 @@ impl Plan {
             }
             Passes::Drawn | Passes::Endless => 1,
             Passes::EachCandidate => configurations(tracks::candidates(&entry.manifest.grid)),
-            Passes::EachContender(times) => times * configurations(self.settings_to_search(entry)),
+            Passes::EachContender { times, tries_decoding } => {
+                let readings = 1 + usize::from(tries_decoding && self.may_try_decoding(entry));
+                times * readings * configurations(self.settings_to_search(entry))
+            }
             Passes::Many(passes) => passes,
         }
     }
@@ -107,12 +113,17 @@ impl Plan {
         let experiment = self.experiment();
         let is_repaired = entry.manifest.repairs && !experiment.judge.is_empty();
         let rounds = 1 + if is_repaired { experiment.max_repair_iterations } else { 0 };
-        let estimate = || self.estimate(entry, service, &Workload::new(experiment, datasets).asks, passes);
+        let estimate = || self.estimate(entry, service, &self.asks_of(entry, datasets), passes);
         let estimated = service
             .price
             .and_then(|_| estimate())
             .map(|dollars| Budget::Estimated(dollars * f64::from(rounds)));
         self.study.local.max_dollars.map(Budget::Agreed).or(estimated)
+    }
+
+    fn asks_of(&self, entry: &Entry, datasets: &[Dataset]) -> Vec<Ask> {
+        let reading = json_reading(&entry.manifest.config).unwrap_or_default();
+        Workloads::new(self.experiment(), datasets, [reading])[reading].asks.clone()
     }
 
     /// In dollars, if the service declares a price.
@@ -144,7 +155,7 @@ impl Plan {
         if datasets.is_empty() {
             return format!("leakmeter's own test sentences to {}", service.url);
         }
-        let asks = Workload::new(self.experiment(), datasets).asks;
+        let asks = self.asks_of(entry, datasets);
         let money = match self.estimate(entry, service, &asks, passes) {
             Some(dollars) => format!("for {}", wording::price(dollars)),
             None => "at a price that it does not declare".into(),

@@ -155,6 +155,7 @@ impl Plan {
             installation,
             code_fingerprint: entry.code_fingerprint()?,
             config: entry.tool_config(&manifest.config, task),
+            reading: entry::json_reading(&manifest.config)?,
             task,
             version: manifest.version.clone(),
             batch: manifest.run.batch.unwrap_or(if is_classifier { CLASSIFIER_BATCH } else { DEFAULT_BATCH }),
@@ -231,7 +232,11 @@ impl InstalledEntry<'_> {
         let entry = self.entry;
         let manifest = &entry.manifest;
         let config = self.config_with(settings);
-        let tool = Tool { config: entry.tool_config(&config, self.tool.task), ..self.tool.clone() };
+        let tool = Tool {
+            config: entry.tool_config(&config, self.tool.task),
+            reading: entry::json_reading(&config)?,
+            ..self.tool.clone()
+        };
         let mut model = manifest.model.clone();
         model.name = manifest.model_name().filter(|name| !entry::is_path(name)).map(Into::into);
         let facts = EntryFacts {

@@ -45,7 +45,8 @@ impl Looks {
         let experiment = plan.experiment();
         let reason = &plan.study.local.reason;
         let needs_gold = experiment.rules().counted == Counted::Spans;
-        let scored = datasets.iter().filter(|dataset| dataset.facts.labelled || !needs_gold);
+        // Nothing is advised on planted values, and a probe is there to try changes out.
+        let scored = datasets.iter().filter(|own| (own.facts.labelled || !needs_gold) && !own.facts.planted);
         let sources: BTreeMap<_, Vec<TextHash>> =
             scored.map(|dataset| (dataset.name.clone(), hashes(&dataset.documents))).collect();
         let mut texts: Vec<TextHash> = sources.values().flatten().copied().collect();
@@ -146,7 +147,11 @@ impl Looks {
 /// Notes that the user is shown what was missed in this run. Returns whether it has any test document with gold.
 pub fn note_opened_misses(home: &Home, account: &Account, contents: &RunContents) -> Result<bool> {
     let mut has_any = false;
-    for stored in contents.datasets.iter().filter(|stored| account.has_gold_spans(&stored.dataset)) {
+    for stored in contents
+        .datasets
+        .iter()
+        .filter(|own| account.has_gold_spans(&own.dataset) && !account.datasets[&own.dataset].planted)
+    {
         let (ledger, texts) = (Ledger::open(home)?, hashes(&stored.documents));
         ledger.link_to_dataset(&stored.dataset, &texts)?;
         ledger.note_opening(&texts)?;

@@ -17,6 +17,7 @@ pub mod label;
 pub mod label_by_model;
 pub mod looks;
 pub mod plan;
+pub mod probe;
 pub mod recommend;
 pub mod redactor;
 mod repair;

@@ -181,7 +181,12 @@ impl Plan {
         }
         let labelled = samples.iter().flatten().filter(|dataset| dataset.facts.labelled);
         if labelled.clone().next().is_some() {
-            experiment.mapping().ensure_known_types(labelled.map(|own| own.facts.rules()))?;
+            // A policy may name the user's own labels, of which no values can be invented.
+            let is_planted = labelled.clone().all(|own| own.facts.planted);
+            match experiment.mapping().ensure_known_types(labelled.map(|own| own.facts.rules())) {
+                Err(fault) if is_planted => self.events.warn(fault),
+                checked => checked?,
+            }
         }
         for sample in &mut samples {
             sample.sort_by(|a, b| a.name.cmp(&b.name));

@@ -16,7 +16,7 @@ use super::installed::Readiness;
 use super::plan::Plan;
 use super::setup::Setup;
 use super::timing::{self, Round};
-use super::workload::Workload;
+use super::workload::Workloads;
 use crate::adapter::Tool;
 use crate::machine::{self, Demand, ResourcePool};
 use crate::sandbox::usage;
@@ -60,10 +60,13 @@ pub fn measure(plan: &Plan) -> Result<Timed> {
         Readiness::Runnable,
         Passes::Many(1 + ROUNDS * timing::MOST_PASSES),
     )?;
-    let workload = Workload::new(plan.experiment(), &datasets);
-    workload.link_to_datasets(&store, &datasets, 1)?;
-    let mut jobs: Vec<Job> =
-        entries.into_iter().map(|entry| Job::new(entry.tool, workload.asks.clone())).collect();
+    let readings = entries.iter().map(|own| own.tool.reading).chain([Default::default()]);
+    let workloads = Workloads::new(plan.experiment(), &datasets, readings);
+    workloads.link_to_datasets(&store, &datasets, 1)?;
+    let mut jobs: Vec<Job> = entries
+        .iter()
+        .map(|own| Job::new(own.tool.clone(), workloads[own.tool.reading].asks.clone()))
+        .collect();
     let scheduler = plan.scheduler(&store, &run.id, &datasets)?;
     let outcomes = scheduler.run(&jobs)?;
     store.drop_temporary()?;
@@ -119,8 +122,13 @@ pub fn measure(plan: &Plan) -> Result<Timed> {
     entries.retain(|name, _| !plan.only_members.contains(name));
 
     let busy = background.cpu_seconds > BUSY_CORES * background.seconds;
-    let speed =
-        Speed { format: Speed::FORMAT, documents: workload.asks.len(), rounds: ROUNDS, busy, entries };
+    let speed = Speed {
+        format: Speed::FORMAT,
+        documents: workloads[Default::default()].asks.len(),
+        rounds: ROUNDS,
+        busy,
+        entries,
+    };
     run.save_speed(&plan.home, &speed)?;
     Ok(Timed { run, speed, complete })
 }

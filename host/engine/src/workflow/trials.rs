@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use leakmeter_data::{Dataset, DatasetFacts};
 use leakmeter_messages::Events;
+use leakmeter_protocol::json_reading::JsonReading;
 use leakmeter_protocol::policy::Role;
 use leakmeter_protocol::tally::Kind;
 use leakmeter_protocol::tasks::detect::Detection;
@@ -11,13 +12,14 @@ use leakmeter_runs::account::EntryFacts;
 
 use super::installed::InstalledEntry;
 use super::plan::Plan;
-use super::workload::Workload;
+use super::workload::Workloads;
 use crate::schedule::{Job, Outcome};
 
 /// One candidate of an entry's grid.
 pub struct Trial {
     pub settings: Config,
     pub facts: EntryFacts,
+    pub reading: JsonReading,
     /// The place of the job that answers for it.
     pub job: usize,
 }
@@ -27,16 +29,19 @@ pub fn add_trials(
     plan: &Plan,
     installed: &InstalledEntry,
     candidates: Vec<Config>,
-    workload: &Workload,
+    workloads: &Workloads,
     jobs: &mut Vec<Job>,
 ) -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for settings in candidates {
         let (tool, facts) = installed.configured(plan, &settings)?;
-        let shared = jobs.iter().position(|job| job.tool.name == tool.name && job.tool.config == tool.config);
-        trials.push(Trial { settings, facts, job: shared.unwrap_or(jobs.len()) });
+        let shared = jobs.iter().position(|job| {
+            (&job.tool.name, &job.tool.config, job.tool.reading) == (&tool.name, &tool.config, tool.reading)
+        });
+        trials.push(Trial { settings, facts, reading: tool.reading, job: shared.unwrap_or(jobs.len()) });
         if shared.is_none() {
-            jobs.push(Job::new(tool, workload.asks.clone()));
+            let asks = workloads[tool.reading].asks.clone();
+            jobs.push(Job::new(tool, asks));
         }
     }
     Ok(trials)

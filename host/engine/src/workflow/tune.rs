@@ -22,7 +22,7 @@ use super::installed::InstalledEntry;
 use super::plan::Plan;
 use super::shards::Purpose;
 use super::trials::{Trial, add_trials, can_be_chosen_among, worth_tuning_on};
-use super::workload::Workload;
+use super::workload::Workloads;
 use crate::schedule::Outcome;
 
 pub struct Tuned {
@@ -52,13 +52,13 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
 
     plan.ensure_consent(&dev, Passes::EachCandidate, executor.readiness())?;
     let installed = plan.install(&dev, Passes::EachCandidate, executor.readiness());
-    let workload = Workload::new(experiment, &dev);
-    workload.link_to_datasets(&store, &dev, 1)?;
+    let workloads = Workloads::new(experiment, &dev, installed.entries.iter().map(|own| own.tool.reading));
+    workloads.link_to_datasets(&store, &dev, 1)?;
     let mut jobs = Vec::new();
     let mut grids = Vec::new();
     for entry in &installed.entries {
         let candidates = tracks::candidates(&entry.entry.manifest.grid);
-        grids.push((entry, add_trials(plan, entry, candidates, &workload, &mut jobs)?));
+        grids.push((entry, add_trials(plan, entry, candidates, &workloads, &mut jobs)?));
     }
     let scheduler = plan.scheduler(&store, &leakmeter_runs::new_id(), &dev)?;
     let outcomes = match executor.execute(plan, Purpose::Tune, &scheduler, &jobs)? {
@@ -74,7 +74,7 @@ pub fn tune(plan: &Plan, executor: &Executor) -> Result<Reached<Tuned>> {
         let outcomes =
             trials.iter().map(|trial| outcomes[trial.job].as_ref()).collect::<Option<Vec<&Outcome>>>();
         if let Some(outcomes) = outcomes.filter(|outcomes| can_be_chosen_among(outcomes)) {
-            let tallies = count(&dev, &workload, &trials, &outcomes)?;
+            let tallies = count(&dev, &workloads, &trials, &outcomes)?;
             let tuning = DevScores::new(experiment, entry, tallies).tuning(trials)?;
             warn_of_budget(experiment, &entry.tool.name, &tuning, &plan.events);
             entries.insert(entry.tool.name.clone(), tuning);
@@ -112,7 +112,7 @@ fn row_name(candidate: usize) -> String {
 /// One tally for each dataset.
 fn count(
     dev: &[Dataset],
-    workload: &Workload,
+    workloads: &Workloads,
     trials: &[Trial],
     outcomes: &[&Outcome],
 ) -> Result<Vec<Tally>> {
@@ -120,7 +120,9 @@ fn count(
     let mut by_dataset = vec![BTreeMap::new(); dev.len()];
     for (at, (trial, outcome)) in trials.iter().zip(outcomes).enumerate() {
         candidates.insert(row_name(at), trial.facts.clone());
-        for (all, answers) in by_dataset.iter_mut().zip(workload.gather(&outcome.answers, &trial.facts)?) {
+        for (all, answers) in
+            by_dataset.iter_mut().zip(workloads[trial.reading].gather(&outcome.answers, &trial.facts)?)
+        {
             all.insert(row_name(at), answers);
         }
     }

@@ -44,7 +44,8 @@ pub(crate) fn sections(run: &ScoredRun, publishers: Option<&Publishers>) -> Vec<
 }
 
 const NO_GOLD: &str = "No tool can be chosen yet: this text has no labels, so nothing says which finds are right. \
-                       `leakmeter label` gets an answer from a few questions.";
+                       `leakmeter probe` shows each tool's blind spots without any, and `leakmeter label` gets an answer from a \
+                       few questions.";
 
 /// Each dataset's verdict and first table, where there is no other answer.
 fn plain_blocks(results: Results) -> Vec<Block> {

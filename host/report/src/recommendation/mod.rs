@@ -19,6 +19,7 @@ use leakmeter_runs::requirements::Judged;
 use self::requirements::rate;
 use crate::costs::rough;
 use crate::model::{Block, Cell, percent, table};
+use crate::probe::CAVEAT;
 use crate::verdict::on_data;
 use crate::{cautions, costs, policy, provenance, record, why};
 
@@ -30,7 +31,7 @@ pub fn blocks(Recommendation { choice, search }: &Recommendation, judged: &Judge
     let account = judged.account;
     let mut blocks = vec![Block::Heading(decision(choice, judged))];
     for (name, on_test) in &choice.datasets {
-        let mut sentences = vec![leaks(name, on_test), types(on_test)];
+        let mut sentences = vec![leaks(name, on_test, judged.is_planted(name)), types(on_test)];
         sentences.extend(requirements::without_patterns(judged, name));
         sentences.extend(judged.assessed(name).map(|own| blind_spots(own, account.policy())));
         sentences.extend(requirements::to_decide(judged, name));
@@ -127,7 +128,7 @@ fn decision(choice: &Confirmed, judged: &Judged) -> String {
     format!("No choice is shown to meet {demands}. The nearest is {what}. {how} {wear}")
 }
 
-fn leaks(dataset: &str, on_test: &OnTest) -> String {
+fn leaks(dataset: &str, on_test: &OnTest, is_planted: bool) -> String {
     let scores = &on_test.scores.full;
     let Estimate { value, low, high, .. } = on_test.leaking_records;
     // Bounds are rounded outwards, and a value that is not 0 is never shown as 0.
@@ -154,6 +155,11 @@ fn leaks(dataset: &str, on_test: &OnTest) -> String {
     let identifiers = identifiers.map_or(String::new(), |own| format!(" and {own} of identifiers"));
     let masked = shown(MeasureId::OvermaskRate)
         .map_or(String::new(), |masked| format!(", and masks {masked} of ordinary text"));
+    if is_planted {
+        return format!(
+            "On {documents} test documents of {dataset} it misses {missed} of the planted values{masked}. {CAVEAT}"
+        );
+    }
     format!(
         "Of 1,000 records like those of {dataset}, {records} would still hold a value{interval}.\
          {of_those_with_values} On {documents} test documents it misses {missed} of values{identifiers}{masked}."

@@ -60,6 +60,7 @@ pub fn results(judged: &Judged) -> Block {
             (_, None) => Cell::default(),
         };
         let verdict = match meets {
+            Meets::Yes if judged.is_planted(&dataset) => "not broken",
             Meets::Yes => "met",
             Meets::No => "MISSED",
             Meets::Undecided => "undecided",
@@ -83,6 +84,10 @@ pub fn key(judged: &Judged) -> Block {
 
 /// How far the test documents have been used up.
 pub fn wear(judged: &Judged) -> String {
+    if judged.rows().all(|(name, _)| judged.is_planted(name)) {
+        return "All its gold is planted, so this is no advice. For that, label some of your own text."
+            .into();
+    }
     let choices = match judged.grounds.choices_judged {
         0 | 1 => "These test documents have judged 1 choice, this one.".into(),
         several => format!(

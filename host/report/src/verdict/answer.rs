@@ -78,6 +78,12 @@ impl<'a> Answer<'a> {
         let is_met = |own: &&OnData| own.assessed.entries.values().any(|entry| entry.meets == Meets::Yes);
         let met = Vec::from_iter(scored.iter().filter(is_met).map(OnData::kind_of_text));
         match (&self.assessment.verdict.advised, met.len()) {
+            (Some(entry), _) if scored.iter().any(|own| own.assessed.is_planted) => {
+                format!(
+                    "{entry} meets {policy} on {}, breaks no limit on the planted values, and is advised.",
+                    and(met)
+                )
+            }
             (Some(entry), _) => format!("{entry} meets {policy} on {each} of text, and is advised."),
             (None, 0) => format!("No entry is shown to meet {policy} on {any} of text."),
             (None, _) => {
@@ -97,6 +103,9 @@ impl<'a> Answer<'a> {
         let step = match (self.results.account, advised) {
             _ if scored.is_empty() => {
                 "choose a policy that hides what this gold marks, as with --policy all."
+            }
+            _ if scored.iter().all(|own| own.assessed.is_planted) => {
+                "for advice, give your own text to leakmeter run, and label some of it with leakmeter label"
             }
             _ if named().any(|own| own.lacks_labels) => {
                 "run the study again. Rows from before there were policies lack the counts by label on which advice \

@@ -94,6 +94,9 @@ impl<'a> OnData<'a> {
                 format!("There is no score on {text}: its gold marks no value that {policy} hides.")
             }
             Some(entry) => format!("{entry} meets {policy} on {text}, and is advised."),
+            None if self.assessed.is_planted => {
+                format!("No entry is shown to meet {policy} on {text}. {}", crate::probe::CAVEAT)
+            }
             None => format!("No entry is shown to meet {policy} on {text}."),
         }
     }
@@ -136,7 +139,8 @@ impl<'a> OnData<'a> {
             .filter_map(|check| of_limit(own, check));
         let rest = broken.chain(undecided(own)).chain(self.best_declared());
         let control = (!self.assessed.verdict.unbeaten_controls.is_empty()).then(|| self.control()).flatten();
-        let rest = self.cost(name, "it").into_iter().chain(rest).chain(control);
+        let caveat = self.assessed.is_planted.then(|| crate::probe::CAVEAT.into());
+        let rest = self.cost(name, "it").into_iter().chain(rest).chain(control).chain(caveat);
         joined(
             [format!("On {text}, {subject} {}.", self.figures(name, own, false))].into_iter().chain(rest),
             " ",
@@ -232,7 +236,7 @@ impl<'a> OnData<'a> {
             (Meets::Yes, also, _) if !also.is_empty() => {
                 Some(format!("The policy is also met by {}.", few(also)))
             }
-            (Meets::No, _, open) if !open.is_empty() => {
+            (Meets::No, _, open) if !open.is_empty() && !self.assessed.is_planted => {
                 Some(format!("More documents could still show that {} meets the policy.", or(open)))
             }
             _ => None,
@@ -279,7 +283,7 @@ impl<'a> OnData<'a> {
     }
 
     fn cost(&self, entry: &str, called: &str) -> Option<String> {
-        let cost = costs::of_a_million(self.cost_of(entry)?)?;
+        let cost = costs::of_a_million(self.cost_of(entry).filter(|_| !self.assessed.is_planted)?)?;
         Some(format!("A million such documents cost {called} about {cost}."))
     }
 

@@ -81,7 +81,7 @@ impl<'a> Annotated<'a> {
         let direct = mentions.iter().filter(|mention| mention.direct);
         let direct = Ranges::covering(direct.map(|mention| (mention.start, mention.end)));
         let (markings, pieces) = classer.mark(&text, &document.lang, stored, &spans, &direct);
-        let gold = PreparedGold::new(text, spans, markings);
+        let gold = PreparedGold::new(text, spans, markings, &document.planted);
         let is_name =
             gold.spans.iter().map(|span| span.kind == person || direct.touches(span.start, span.end));
         let marked: u32 = gold.any.iter().map(|(start, end)| word_chars(gold.text.slice(start, end))).sum();

@@ -76,6 +76,9 @@ impl Detection<'_> {
                 }
             }
         }
+        for (row, (counts, _examples)) in tally.entries.values_mut().zip(self.probe()) {
+            row.details.probe = Some(counts);
+        }
         (tally, unmapped)
     }
 

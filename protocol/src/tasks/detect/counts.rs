@@ -9,6 +9,7 @@ use super::ranges::{Ranges, overlaps};
 use crate::failures::Failure;
 use crate::labels::TypeId;
 use crate::policy::Role;
+use crate::probe::Planting;
 use crate::text::{Text, word_chars};
 
 /// A count, as an index into [`Counts`]. `docs/measures.md` says what each one counts.
@@ -78,19 +79,33 @@ pub struct PreparedGold<'a> {
     pub markings: Vec<Marking>,
     values: OnceCell<Values<'a>>,
     sightings: Option<Sightings>,
-    /// All that any gold span covers, apart from those that the policy keeps.
+    /// All that is free to mask: the unlabelled text, and gold that the policy does not keep.
     pub(super) any: Ranges,
+    /// The text around planted values. What a tool finds there is neither right nor wrong.
+    pub(super) unlabelled: Ranges,
     word_chars: Vec<u32>,
 }
 
 impl<'a> PreparedGold<'a> {
-    pub(super) fn new(text: Text<'a>, spans: Vec<Typed>, markings: Vec<Marking>) -> Self {
+    pub(super) fn new(
+        text: Text<'a>,
+        spans: Vec<Typed>,
+        markings: Vec<Marking>,
+        planted: &[Planting],
+    ) -> Self {
         let values = || spans.iter().map(|span| text.slice(span.start, span.end));
         let word_chars = values().map(word_chars).collect();
         let sightings = Sightings::of(&text, values());
         let free_to_mask = spans.iter().zip(&markings).filter(|(_, marking)| marking.role != Role::Keep);
-        let any = Ranges::of(free_to_mask.map(|(span, _)| span));
-        Self { any, text, spans, markings, values: OnceCell::new(), sightings, word_chars }
+        let mut any = Ranges::of(free_to_mask.map(|(span, _)| span));
+        let mut unlabelled = Ranges::default();
+        if !planted.is_empty() {
+            let judged = planted.iter().filter(|own| !own.may_be_masked).map(|own| (own.start, own.end));
+            unlabelled =
+                Ranges::covering(judged.chain(spans.iter().map(|own| (own.start, own.end)))).gaps(text.len());
+            any = Ranges::covering(any.iter().chain(unlabelled.iter()));
+        }
+        Self { any, unlabelled, text, spans, markings, values: OnceCell::new(), sightings, word_chars }
     }
 
     /// Whether the policy hides the span at this place.
@@ -182,6 +197,7 @@ impl Matching {
 
     pub fn set(&mut self, gold: &PreparedGold, predictions: Vec<Typed>, failed: bool) {
         self.predictions = predictions;
+        self.predictions.retain(|span| !gold.unlabelled.covers(span.start, span.end));
         self.mask.refill(&self.predictions);
         self.find_what_is_masked(gold);
         self.find_leaks(gold);

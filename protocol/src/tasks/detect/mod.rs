@@ -17,6 +17,7 @@ pub(crate) mod fillers;
 pub mod leaks;
 pub mod masking;
 mod misses;
+mod probing;
 pub mod ranges;
 mod row_totals;
 mod scorer;
@@ -34,6 +35,7 @@ pub use classing::Marking;
 pub use controls::Control;
 
 pub use detection::{Detection, Entrant, GoldRules, UnmappedLabels};
+pub use probing::Examples;
 pub use scorer::Scorer;
 
 pub(super) const RULES: Rules = Rules {

@@ -59,6 +59,13 @@ impl Ranges {
             .map(move |r| (r.0.max(start), r.1.min(end)))
     }
 
+    /// All else of a text of this length.
+    pub fn gaps(&self, length: u32) -> Self {
+        let starts = [0].into_iter().chain(self.iter().map(|(_, end)| end));
+        let ends = self.iter().map(|(start, _)| start).chain([length]);
+        Self(starts.zip(ends).filter(|(start, end)| start < end).collect())
+    }
+
     /// The size of the intersection.
     pub fn shared(&self, other: &Self) -> u32 {
         let mut left = &self.0[..];

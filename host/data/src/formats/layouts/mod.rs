@@ -21,6 +21,8 @@ use super::paths::take_items;
 use super::record::{Object, Place, ReadingNotes, SpanBasis};
 use super::sink::Options;
 use crate::Labelling;
+use crate::formats::record::PLANTED_KEY;
+use crate::formats::scalars::unpacked;
 
 pub use wrappers::{has_marks, opens_with_a_list_of_spans};
 
@@ -122,6 +124,12 @@ impl<'a> Lifter<'a> {
                     "{place}: the field `leakmeter` is not as `leakmeter label` wrote it. Mend or remove it"
                 )
             })?);
+        }
+        if let Some(planted) =
+            record.get(Labelling::FIELD).and_then(|own| unpacked(own).get("planted").cloned())
+        {
+            record.remove(Labelling::FIELD);
+            record.insert(PLANTED_KEY.into(), planted);
         }
         if label_studio::is_task(&record) {
             let plain =

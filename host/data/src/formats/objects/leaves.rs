@@ -81,6 +81,10 @@ impl Leaves {
         if is_in_text && !is_structure(key, value) && (value.is_string() || is_payload(key, value)) {
             return;
         }
+        // JSON within a string may be the text itself.
+        if value.as_str() == Some(text) && !text.is_empty() {
+            return;
+        }
         let at = self.child(parent, key);
         let is_own_path = |used| self.all[at].used == used && !is_in_text;
         let packed = (is_own_path(Use::Above) || is_own_path(Use::Text)).then(|| unpacked(value));

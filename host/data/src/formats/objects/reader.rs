@@ -13,7 +13,9 @@ use super::{cells, inline, masks, span_rows, token_rows};
 use crate::formats::files::DataFile;
 use crate::formats::limits::MOST_SURVEYED;
 use crate::formats::paths::field;
-use crate::formats::record::{FILE_KEY, Object, Place, RawRecord, ReadingNotes, Said, SpanBasis};
+use crate::formats::record::{
+    FILE_KEY, Object, PLANTED_KEY, Place, RawRecord, ReadingNotes, Said, SpanBasis,
+};
 use crate::formats::roles::{FieldRole, ROLES, folded, role_of};
 use crate::formats::scalars::{is_blank, scalar, unpacked};
 use crate::formats::sink::{Options, Side, Sink};
@@ -147,6 +149,13 @@ impl<'a> RecordReader<'a> {
                 "person",
             )?,
             known_facts: if self.options.side.is_gold() { facts::of_record(object)? } else { None },
+            planted: object
+                .get(PLANTED_KEY)
+                .map_or(Ok(Vec::new()), serde::Deserialize::deserialize)
+                .ok()
+                .context(
+                    "the field `leakmeter` is not as `leakmeter data plant` wrote it. Plant the values again",
+                )?,
             ..RawRecord::default()
         })
     }

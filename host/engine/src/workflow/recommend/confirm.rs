@@ -23,24 +23,27 @@ use super::latency;
 use crate::store::Store;
 use crate::workflow::compare::Comparison;
 use crate::workflow::consent::{Passes, Readiness};
+use crate::workflow::installed::InstalledEntry;
 use crate::workflow::plan::Plan;
-use crate::workflow::workload::Workload;
+use crate::workflow::workload::Workloads;
 
 /// Gives the run the choice's latency on each dataset, with its tools one after the other.
 pub fn time(plan: &Plan, test: &[Dataset], Comparison { run, contents, .. }: &mut Comparison) -> Result<()> {
     plan.ensure_consent(test, Passes::Many(1), Readiness::Runnable)?;
     let store = Store::open(&plan.home)?;
     let scheduler = plan.scheduler(&store, &run.id, test)?;
-    let workload = Workload::new(plan.experiment(), test);
-    let answers = contents.datasets.iter().flat_map(|stored| &stored.answers[CHOICE]);
-    let by_ask = workload.by_document().into_iter().flatten().zip(answers);
-    let has_failed =
-        Vec::from_iter(by_ask.flat_map(|(asks, answer)| vec![answer.failure.is_some(); asks.len()]));
-    let sample = latency::sample(&workload, |ask| has_failed[ask]);
+    let installed = plan.install(test, Passes::Many(1), Readiness::Runnable).entries;
+    let workloads = Workloads::new(plan.experiment(), test, installed.iter().map(|own| own.tool.reading));
 
-    let mut of_tools = Vec::new();
-    for installed in plan.install(test, Passes::Many(1), Readiness::Runnable).entries {
-        let Some(own) = latency::of(&scheduler, &installed.tool, &sample.concat())? else { return Ok(()) };
+    let (mut of_tools, mut sample) = (Vec::new(), Vec::new());
+    for InstalledEntry { tool, .. } in &installed {
+        let workload = &workloads[tool.reading];
+        let answers = contents.datasets.iter().flat_map(|stored| &stored.answers[CHOICE]);
+        let by_ask = workload.by_document().into_iter().flatten().zip(answers);
+        let has_failed =
+            Vec::from_iter(by_ask.flat_map(|(asks, answer)| vec![answer.failure.is_some(); asks.len()]));
+        sample = latency::sample(workload, |ask| has_failed[ask]);
+        let Some(own) = latency::of(&scheduler, tool, &sample.concat())? else { return Ok(()) };
         of_tools.push(own);
     }
     let mut latencies = added_latencies(&of_tools).into_iter();

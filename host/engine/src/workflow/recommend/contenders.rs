@@ -7,6 +7,7 @@ use leakmeter_data::{Dataset, DatasetFacts};
 use leakmeter_messages::wording;
 use leakmeter_protocol::choice::{Contender, Pace, added_latencies};
 use leakmeter_protocol::contamination::Contamination;
+use leakmeter_protocol::json_reading::{JsonReading, READ_JSON, is_worth_decoding};
 use leakmeter_protocol::labels::LabelMap;
 use leakmeter_protocol::tracks::Config;
 use leakmeter_protocol::verdict;
@@ -24,7 +25,7 @@ use crate::workflow::consent::Passes;
 use crate::workflow::installed::Readiness;
 use crate::workflow::plan::Plan;
 use crate::workflow::trials::{Trial, add_trials, can_be_chosen_among};
-use crate::workflow::workload::Workload;
+use crate::workflow::workload::Workloads;
 
 /// One entry at one setting.
 pub struct Candidate {
@@ -65,13 +66,20 @@ impl Contenders {
     /// Puts the dev documents, and no others, to every entry.
     pub fn ask(plan: &Plan, dev: Vec<Dataset>, pace: Pace, left_out: &mut LeftOut) -> Result<Self> {
         let store = Store::open(&plan.home)?;
-        let passes = Passes::EachContender(1 + usize::from(pace.max_latency.is_some()));
+        let tries_decoding = dev.iter().any(|dataset| is_worth_decoding(&dataset.documents));
+        let passes =
+            Passes::EachContender { times: 1 + usize::from(pace.max_latency.is_some()), tries_decoding };
         plan.ensure_consent(&dev, passes, Readiness::Runnable)?;
         let installed = plan.install(&dev, passes, Readiness::Runnable);
         let mut all_could_run = plan.tolerates_left_out(installed.not_run.len());
         left_out.extend(installed.not_run);
-        let workload = Workload::new(plan.experiment(), &dev);
-        workload.link_to_datasets(&store, &dev, 1)?;
+        let readings = installed.entries.iter().map(|own| own.tool.reading);
+        let workloads = Workloads::new(
+            plan.experiment(),
+            &dev,
+            readings.chain(tries_decoding.then_some(JsonReading::Decoded)),
+        );
+        workloads.link_to_datasets(&store, &dev, 1)?;
 
         let mut jobs = Vec::new();
         let mut grids = Vec::new();
@@ -82,7 +90,17 @@ impl Contenders {
                 continue;
             }
             let settings = plan.settings_to_search(installed.entry);
-            grids.push((name, add_trials(plan, installed, settings, &workload, &mut jobs)?));
+            grids.push((installed, add_trials(plan, installed, settings, &workloads, &mut jobs)?));
+        }
+        let first_jobs = jobs.len();
+        for (installed, trials) in
+            grids.iter_mut().filter(|(own, _)| tries_decoding && plan.may_try_decoding(own.entry))
+        {
+            let mut settings = plan.settings_to_search(installed.entry);
+            settings
+                .iter_mut()
+                .for_each(|own| drop(own.insert(READ_JSON.into(), JsonReading::Decoded.name().into())));
+            trials.extend(add_trials(plan, installed, settings, &workloads, &mut jobs)?);
         }
         let reasons = left_out.iter().map(|(name, why)| format!("{name} {why}"));
         ensure!(
@@ -91,7 +109,11 @@ impl Contenders {
             wording::joined(reasons, "; ")
         );
         let scheduler = plan.scheduler(&store, &leakmeter_runs::new_id(), &dev)?;
-        let outcomes = scheduler.run(&jobs)?;
+        // One after the other, so that the store answers the second for every document without JSON.
+        let mut outcomes = scheduler.run(&jobs[..first_jobs])?;
+        if jobs.len() > first_jobs {
+            outcomes.extend(scheduler.run(&jobs[first_jobs..])?);
+        }
         store.drop_temporary()?;
         for (job, outcome) in jobs.iter().zip(&outcomes) {
             outcome.report(&job.tool.name, &plan.events);
@@ -102,7 +124,9 @@ impl Contenders {
         for (job, outcome) in jobs.iter().zip(&outcomes) {
             let mut timed = Some(Vec::new());
             if pace.max_latency.is_some() && outcome.could_run() {
-                let documents = latency::sample(&workload, |ask| outcome.answers[ask].failure.is_some());
+                let documents = latency::sample(&workloads[job.tool.reading], |ask| {
+                    outcome.answers[ask].failure.is_some()
+                });
                 timed = latency::of(&scheduler, &job.tool, &documents.concat())?;
             }
             all_could_run &= timed.is_some();
@@ -117,13 +141,14 @@ impl Contenders {
             candidates: Vec::new(),
             all_could_run,
         };
-        for (name, trials) in grids {
+        for (installed, trials) in grids {
+            let name = installed.entry.name();
             if !can_be_chosen_among(&Vec::from_iter(trials.iter().map(|trial| &outcomes[trial.job]))) {
                 left_out.insert(name.into(), "could not run".into());
             } else if trials.iter().any(|trial| latencies[trial.job].is_none()) {
                 left_out.insert(name.into(), "could not be timed".into());
             } else {
-                all.add_tool(plan, name, trials, (&outcomes, &latencies), &workload)?;
+                all.add_tool(plan, name, trials, (&outcomes, &latencies), &workloads)?;
             }
         }
         all.add_combinations(plan, left_out)?;
@@ -137,10 +162,11 @@ impl Contenders {
         name: &str,
         trials: Vec<Trial>,
         (outcomes, latencies): (&[Outcome], &[Option<Vec<f64>>]),
-        workload: &Workload,
+        workloads: &Workloads,
     ) -> Result<()> {
         let first_job = trials[0].job;
-        for Trial { settings, mut facts, job } in trials {
+        for Trial { settings, mut facts, reading, job } in trials {
+            let workload = &workloads[reading];
             facts.startup = outcomes[job].startup.clone();
             // No entry's name has a line break.
             let answers = if job == first_job { name.into() } else { format!("{name}\n{job}") };

@@ -130,7 +130,7 @@ fn load(plan: &Plan) -> Result<[Vec<Dataset>; 2]> {
     ensure!(
         dev.iter().any(|dataset| dataset.facts.labelled),
         "a recommendation needs gold, and this text has none. Make some with `leakmeter run` and then \
-         `leakmeter label --documents`, or name its spans with --spans-field"
+         `leakmeter label --documents`, or name its spans with --spans-field. `leakmeter probe` needs none"
     );
     for Dataset { name, facts, .. } in &test {
         ensure!(

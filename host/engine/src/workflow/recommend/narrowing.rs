@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use leakmeter_protocol::finish::Finish;
+use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::tracks::{self, Config};
 use leakmeter_runs::requirements::{CHOICE, WITHOUT_PATTERNS};
 
@@ -78,6 +79,11 @@ impl Plan {
             }
         }
         all
+    }
+
+    /// Whether the search is free to give it JSON decoded.
+    pub(in crate::workflow) fn may_try_decoding(&self, entry: &Entry) -> bool {
+        !self.only_members.contains(entry.name()) && !entry.manifest.config.contains_key(READ_JSON)
     }
 
     /// From here on, the plan is that of the choice and, if it has patterns, of the same without them.

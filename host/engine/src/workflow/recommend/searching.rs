@@ -102,7 +102,7 @@ impl Contenders {
                 }
             }
         }
-        let taught = self.datasets.iter().filter(|_| !finish.patterns.is_empty());
+        let taught = self.datasets.iter().filter(|(facts, _)| !finish.patterns.is_empty() && !facts.planted);
         let fitted =
             taught.map(|(facts, stored)| (stored.dataset.clone(), plan.fitted_sample(facts))).collect();
         Recipe { parts, owners, finish, fitted }

@@ -9,7 +9,7 @@ use leakmeter_data::Dataset;
 use leakmeter_files::{self as files, Tree};
 use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::finish::Finish;
-use leakmeter_protocol::redaction::json::escaped_strings;
+use leakmeter_protocol::json_reading::{JsonReading, READ_JSON, has_escaped_json};
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::Config;
 use leakmeter_runs::requirements::CHOICE;
@@ -118,6 +118,8 @@ impl ChoiceManifest {
         let mut set = BTreeMap::new();
         let mut members = BTreeMap::new();
         let Study { experiment, local } = &plan.study;
+        let has_escapes =
+            measured_on.iter().flat_map(|own| &own.documents).any(|own| has_escaped_json(&own.text));
         for (place, part) in recipe.parts.iter().enumerate() {
             let member = &part.entry;
             let tools = plan.tools_of(member);
@@ -143,6 +145,10 @@ impl ChoiceManifest {
                     part.ignores_more
                         .then(|| (IGNORE_LABELS.into(), part.facts.ignore_labels.clone().into())),
                 );
+                // A redactor does this unasked, and the test must score what will run.
+                if has_escapes && !tool.manifest.config.contains_key(READ_JSON) {
+                    settings.entry(READ_JSON.into()).or_insert(JsonReading::Both.name().into());
+                }
                 let key = tool.family().replacen(name, &short, 1);
                 let place = MemberPlace {
                     endpoint: tool.mentioned_in(&experiment.address).cloned(),
@@ -153,10 +159,8 @@ impl ChoiceManifest {
             }
         }
         let usual = Experiment::default();
-        let mut documents = measured_on.iter().flat_map(|dataset| &dataset.documents);
         let switches = Switches {
             lang: languages(measured_on),
-            escapes_as_written: documents.any(|own| !escaped_strings(&own.text).is_empty()),
             language: Some(experiment.language).filter(|&own| own != usual.language),
             long_documents: Some(experiment.long_documents).filter(|&own| own != usual.long_documents),
         };

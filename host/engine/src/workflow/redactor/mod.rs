@@ -1,7 +1,6 @@
 //! One entry at work on text that nobody scores. It is installed, confined, fed and combined as in a run, so its masks
-//! are those that were scored, and any that `escaped` adds. Nothing of the text is stored.
+//! are those that were scored. Nothing of the text is stored.
 
-mod escaped;
 mod file;
 mod masked;
 mod output;
@@ -14,6 +13,7 @@ use anyhow::Result;
 use leakmeter_data::DatasetFacts;
 use leakmeter_protocol::document::{Answer, Document, Name, Span};
 use leakmeter_protocol::failures::Failure;
+use leakmeter_protocol::json_reading::JsonReading;
 use leakmeter_protocol::labels::{OTHER, type_of};
 use leakmeter_protocol::redaction::Mask;
 use leakmeter_protocol::text::Text;
@@ -24,13 +24,14 @@ pub use self::file::{Redacted, Request, redact};
 pub use self::masked::{Masked, Unmasked};
 pub use self::starting::Deployment;
 use super::plan::Plan;
-use super::workload::Workload;
+use super::workload::Workloads;
 use crate::schedule::crew::{Crew, Promised};
 
 struct Member {
     name: String,
     facts: EntryFacts,
     crew: Crew,
+    reading: JsonReading,
     /// The languages whose models it was installed with.
     fetched: BTreeSet<String>,
 }
@@ -50,15 +51,12 @@ pub struct Redactor {
     /// Each comes after those that are its members. The last gives the masks.
     combiners: Vec<(String, Combiner)>,
     facts: DatasetFacts,
-    decodes_escapes: bool,
 }
 
 /// Texts that the tools are working on.
 pub struct Asked {
     documents: Vec<Document>,
-    /// Of the last of those, which are strings within the others.
-    origins: Vec<escaped::Origin>,
-    workload: Workload,
+    workloads: Workloads,
     promised: Vec<Promised>,
 }
 
@@ -99,29 +97,23 @@ impl Redactor {
             lang: lang.unwrap_or(usual).into(),
             ..Document::default()
         };
-        let mut documents = Vec::from_iter(texts.into_iter().map(document));
-        let origins = if self.decodes_escapes { escaped::add_decoded(&mut documents) } else { Vec::new() };
-        let workload = Workload::of(experiment, [&documents[..]]);
-        let promised = self.members.iter().map(|member| member.crew.ask(&workload.asks)).collect();
-        Asked { documents, origins, workload, promised }
+        let documents = Vec::from_iter(texts.into_iter().map(document));
+        let workloads = Workloads::of(experiment, &[&documents], self.members.iter().map(|own| own.reading));
+        let promised = self.members.iter().map(|own| own.crew.ask(&workloads[own.reading].asks)).collect();
+        Asked { documents, workloads, promised }
     }
 
     /// Waits for the tools. There is a result for each text.
     pub fn masks(
         &self,
-        Asked { documents, origins, workload, promised }: Asked,
+        Asked { documents, workloads, promised }: Asked,
     ) -> Result<Vec<Result<Masked, Unmasked>>> {
         let mut stored = StoredAnswers { documents, ..StoredAnswers::default() };
         for (member, promised) in self.members.iter().zip(promised) {
             let replies = promised.wait().into_iter().collect::<Result<Vec<Answer>, _>>();
             let answers = match replies {
-                Ok(answers) => workload.gather(&answers, &member.facts)?.remove(0),
-                Err(stop) => {
-                    return Ok(vec![
-                        Err(member.stopped(&stop.cause));
-                        stored.documents.len() - origins.len()
-                    ]);
-                }
+                Ok(answers) => workloads[member.reading].gather(&answers, &member.facts)?.remove(0),
+                Err(stop) => return Ok(vec![Err(member.stopped(&stop.cause)); stored.documents.len()]),
             };
             stored.answers.insert(member.name.clone(), answers);
         }
@@ -142,9 +134,7 @@ impl Redactor {
                 .map_or(Ok(()), |why| Err(Unmasked::Failed(why)))?;
             Ok(Masked { masks: masks_of(&document.text, answer), finds: self.finds(&stored, at) })
         };
-        let mut results = stored.documents.iter().zip(whole).enumerate().map(masked).collect();
-        escaped::fold_decoded(&stored.documents, &origins, &mut results);
-        Ok(results)
+        Ok(stored.documents.iter().zip(whole).enumerate().map(masked).collect())
     }
 
     /// Without its model for a language, a tool would quietly take another.

@@ -10,6 +10,7 @@ use leakmeter_files::toml_file::TomlFile;
 use leakmeter_messages::Events;
 use leakmeter_protocol::combination::Rule;
 use leakmeter_protocol::failures::TIME_LIMIT_SECONDS;
+use leakmeter_protocol::json_reading::{JsonReading, READ_JSON};
 use leakmeter_protocol::tracks::Config;
 use leakmeter_runs::{Combined, Combiner};
 use leakmeter_study::{Experiment, Study, second_name};
@@ -30,7 +31,6 @@ const MOST_COPIES: usize = 16;
 pub struct Deployment {
     plan: Plan,
     languages: Vec<String>,
-    decodes_escapes: bool,
 }
 
 impl Deployment {
@@ -49,7 +49,6 @@ impl Deployment {
         let languages = if asked.lang.is_empty() { recorded.lang } else { asked.lang };
         Ok(Self {
             languages: languages.iter().map(normalised).collect::<Result<_>>()?,
-            decodes_escapes: !recorded.escapes_as_written,
             plan: Plan::new(study, TomlFile::none(), None, events)?,
         })
     }
@@ -65,7 +64,7 @@ impl Deployment {
 
     /// It does not wait for the tools to load. `named` are the languages that the texts are known to name.
     pub fn start(self, named: &BTreeSet<String>) -> Result<Redactor> {
-        let Self { plan, languages, decodes_escapes } = self;
+        let Self { plan, languages } = self;
         plan.ensure_gpu()?;
         plan.ensure_consent(&[], Passes::Endless, Readiness::Runnable)?;
         let usual = languages.first().unwrap_or(&plan.experiment().lang);
@@ -93,12 +92,14 @@ impl Deployment {
         {
             members.push(Member {
                 name: tool.name.clone(),
+                // Unless the entry says otherwise, an escape must not let a value pass.
+                reading: if facts.config.contains_key(READ_JSON) { tool.reading } else { JsonReading::Both },
                 facts,
                 fetched: entry.manifest.languages_to_fetch(&wanted).into_iter().map(Into::into).collect(),
                 crew: Crew::start(tool, allocations, memory_share),
             });
         }
-        Ok(Redactor { plan, languages, members, combiners, facts: DatasetFacts::default(), decodes_escapes })
+        Ok(Redactor { plan, languages, members, combiners, facts: DatasetFacts::default() })
     }
 }
 
