@@ -12,11 +12,11 @@ pub struct Verdict {
     pub advice: Advice,
     /// The one entry that beats every ranked rival, if no guard stands in its way. It need not meet the policy.
     pub winner: Option<String>,
-    /// Among all ranked entries.
+    /// The leaders among all ranked entries.
     pub lead: Lead,
-    /// Among those that say what they were trained on. It is there only if no leader does.
+    /// The leaders among those that declare their training data. It is there only if no overall leader does.
     pub declared_lead: Option<Lead>,
-    /// The choices under which none of the leaders would lead.
+    /// The other ways of scoring under which none of the leaders would lead.
     pub other_leads: Vec<OtherLead>,
 }
 
@@ -28,10 +28,12 @@ pub struct Lead {
     pub fewer_names: Vec<String>,
 }
 
+/// Another way of scoring: `without_type` names a type that is left out, or `annotator` the one whose gold alone counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OtherLead {
     #[serde(flatten)]
     pub choice: Choice,
+    /// Those that would lead then.
     pub entries: Vec<String>,
 }
 

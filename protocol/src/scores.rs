@@ -27,16 +27,21 @@ pub const OVERMASK_BUDGET: f64 = 0.10;
 pub struct Settings {
     pub task: Task,
     pub seed: u64,
+    /// Draws for intervals and tests.
     pub resamples: usize,
+    /// The most over-masking with which a detector still gets a rank.
     pub overmask_budget: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Scores {
+    /// The version of this file's format.
     pub format: u32,
+    /// The version of the rules under which it was scored.
     #[schemars(with = "u32")]
     pub protocol: Protocol,
     pub settings: Settings,
+    /// The scores on each dataset, by its name.
     pub datasets: BTreeMap<String, DatasetScores>,
     /// Means over languages and datasets, for each kind of dataset and each view.
     pub tables: Vec<Tables>,
@@ -46,10 +51,10 @@ pub struct Scores {
     /// For detectors: what must be hidden. Every count and measure is under it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy: Option<Policy>,
-    /// Under that policy, over all datasets.
+    /// For detectors: the answer over all datasets, under the study's policy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<OverallAdvice>,
-    /// In full: under that policy, and then under each other shipped one.
+    /// All that lies behind the verdicts: first under the study's policy, and then under each other shipped one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assessments: Vec<Assessment>,
     /// For rewriters, by dataset: those that no other beats on both leakage and utility, from the one that keeps most.
@@ -75,19 +80,24 @@ impl Scores {
 pub struct DatasetScores {
     pub kind: Kind,
     pub documents: usize,
+    /// Sets of documents that belong together, and are resampled as one.
     pub groups: usize,
+    /// How many gold spans were scored, and which were left out.
     pub coverage: Coverage,
+    /// The types that each view scores.
     pub types: BTreeMap<View, BTreeSet<String>>,
     /// The names of the counts, in the order of a tally.
     pub columns: Vec<String>,
     /// For detectors: all gold that has a type, whatever the policy.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gold: Vec<GoldClass>,
+    /// Each entry's scores, by its name.
     pub entries: BTreeMap<String, RowScores>,
+    /// The rows that need no tool. They have an entry's shape, with nothing under `by_type`.
     pub controls: BTreeMap<String, RowScores>,
-    /// In the full view, pooled over the documents.
+    /// Each two entries compared, in the full view and pooled over the documents.
     pub pairs: Vec<Pair>,
-    /// For detectors.
+    /// For detectors: the answer on this dataset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
 }
@@ -142,7 +152,9 @@ impl Block {
 /// One view, pooled over the documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pooled {
+    /// The totals from which the measures follow.
     pub counts: BTreeMap<String, u64>,
+    /// Each measure by its name, such as `miss_rate`.
     pub metrics: BTreeMap<String, Estimate>,
     pub by_language: BTreeMap<String, Block>,
 }
@@ -159,6 +171,7 @@ impl Pooled {
     }
 }
 
+/// One entry or control on one dataset. Its `counts` and `metrics` are those of the full view, pooled over the documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RowScores {
     #[serde(flatten)]
@@ -166,19 +179,23 @@ pub struct RowScores {
     /// The full view.
     #[serde(flatten)]
     pub full: Pooled,
+    /// The documents on which it failed, by the kind of failure.
     pub failures: BTreeMap<Failure, u64>,
     pub rank: Option<Rank>,
     /// Why a detector has no rank.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unranked: Option<String>,
-    /// Whether a detector meets the policy. Nothing, on a dataset without a value to hide.
+    /// Whether a detector meets the policy. It is absent on a dataset without a value to hide.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub meets: Option<Meets>,
+    /// Gold's labels with 8 or more values to hide, of which it misses over half.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blind_spots: Option<Vec<LabelMisses>>,
     /// The shared and the supported view.
     pub views: BTreeMap<View, Pooled>,
+    /// The same scores without the documents on which it failed.
     pub completed_only: Block,
+    /// Any span can hide a value of a type, but only that type's own spans count as its over-masking.
     pub by_type: BTreeMap<String, Block>,
     /// What the policy hides, by subtype and by gold's own label, as `NUMBER:account` and `NUMBER:iban`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -186,21 +203,26 @@ pub struct RowScores {
     /// For each class of the dataset's `gold`: the misses, and the misses where years may stay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missed_by_class: Vec<[u64; 2]>,
+    /// By where a value starts, in steps of 1,000 code points. It shows where a tool stops reading.
     pub by_position: Vec<Position>,
     /// Where any document has several annotators: the misses against each, in name order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by_annotator: Vec<AnnotatorMisses>,
+    /// Where a threshold only filters the spans: the scores at each threshold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curve: Vec<CurvePoint>,
+    /// The scores at the thresholds that reached a fixed masked recall on dev.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub operating_points: Vec<OperatingPoint>,
+    /// TAB's measures, where gold marks mentions as DIRECT or QUASI.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub masking: Option<Masking>,
+    /// Where the tool returns redacted text: the leak rate of that text, less its placeholders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_output: Option<OwnOutput>,
     #[serde(flatten)]
     pub notes: Notes,
-    /// Where values are planted.
+    /// Where values are planted: the misses by type and variation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probe: Option<Probe>,
     /// For each measure that is a mean of values from 0 to 1, the documents in each tenth.
@@ -238,9 +260,11 @@ impl RowScores {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
-    /// The bucket's first code point.
+    /// The first code point of this step.
     pub from: u32,
+    /// The gold spans that start in it.
     pub gold: u64,
+    /// Those that a prediction of the same type overlaps.
     pub partial_gold_hits: u64,
     pub partial_recall: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -253,6 +277,7 @@ pub struct AnnotatorMisses {
     pub missed: u64,
 }
 
+/// The counts and measures at one threshold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CurvePoint {
     pub threshold: f64,
@@ -263,8 +288,9 @@ pub struct CurvePoint {
 /// The threshold that reached a masked recall on dev, and what it gives here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OperatingPoint {
+    /// The masked recall that was to be reached.
     pub target: f64,
-    /// `None` when no threshold reached the target.
+    /// It is null when no threshold reached the target.
     pub threshold: Option<f64>,
     pub result: Option<Block>,
 }
@@ -279,30 +305,42 @@ pub struct Masking {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OwnOutput {
     pub gold: u64,
+    /// The values that can be read whole.
     pub leaked_full: u64,
+    /// The others, of which a word of four or more code points can be read.
     pub leaked_partial: u64,
     pub leak_rate: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rank {
+    /// The best is 1, and entries that tie share a place.
     pub place: usize,
+    /// The best place in its 95% interval.
     pub low: Option<usize>,
+    /// The worst place in that interval.
     pub high: Option<usize>,
+    /// Its over-masking is within the budget.
     pub within_budget: bool,
 }
 
-/// The difference is `a` − `b`.
+/// Two entries, `a` and `b` in name order, compared on one measure.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pair {
     pub a: String,
     pub b: String,
     pub metric: String,
+    /// The value of `a` less that of `b`.
     pub difference: Option<f64>,
+    /// The lower bound of the difference's 95% interval.
     pub low: Option<f64>,
+    /// The upper bound of that interval.
     pub high: Option<f64>,
+    /// The p-value before any correction.
     pub p: Option<f64>,
+    /// The p-value after Holm's correction for the number of pairs.
     pub p_holm: Option<f64>,
+    /// The better entry. It is named only where `p_holm` is below 0.05 and the pair is not withheld.
     pub winner: Option<String>,
     /// For an undecided pair, roughly the further groups that would decide it.
     pub more_groups: Option<u64>,
@@ -338,7 +376,9 @@ impl Pair {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct McNemar {
+    /// The documents that `a` leaves exposed and `b` does not.
     pub only_a: u64,
+    /// The documents that `b` leaves exposed and `a` does not.
     pub only_b: u64,
     pub p: f64,
 }
@@ -348,6 +388,7 @@ pub type Basis = BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Average {
+    /// The datasets that it rests on, each with its languages.
     pub basis: Basis,
     pub metrics: BTreeMap<String, Estimate>,
     /// One of its cells is below 99% completion.
@@ -355,13 +396,14 @@ pub struct Average {
     pub rank: Option<Rank>,
 }
 
+/// Means over languages and then datasets, for one kind of dataset and one view.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tables {
     pub kind: Kind,
     pub view: View,
     /// Each entry on its clean datasets and claimed languages. Not a ranking.
     pub own: BTreeMap<String, Average>,
-    /// The same on datasets where its cell is unknown.
+    /// As `own`, on the datasets where its contamination is unknown.
     pub unknown: BTreeMap<String, Average>,
     /// Datasets clean for all entries, languages that all claim. Empty when there are none.
     pub same_set: BTreeMap<String, Average>,
@@ -371,9 +413,11 @@ pub struct Tables {
     pub pairwise: Vec<PairOn>,
 }
 
+/// A pair, compared on the datasets and languages that suit both entries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PairOn {
     #[serde(flatten)]
     pub pair: Pair,
+    /// The datasets that it rests on, each with its languages.
     pub basis: Basis,
 }

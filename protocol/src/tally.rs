@@ -69,7 +69,9 @@ impl From<&Document> for Unit {
 /// How much of the gold the full view scores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
+    /// The gold spans that are scored.
     pub scored: u64,
+    /// All gold spans.
     pub total: u64,
     /// By type where the view leaves a type out, by label where a label is out of scope.
     pub left_out: BTreeMap<String, u64>,
@@ -94,13 +96,15 @@ pub struct Tally {
 /// What a manifest says of an entry, as far as it bears on comparing it on this dataset.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
+    /// Whether the entry may have seen this dataset while it was made: `clean` is no, and `excluded` is yes.
     pub contamination: Contamination,
-    /// Why the cell is not clean. `None` beside `unknown` means that no manifest was at hand.
+    /// Why it is not `clean`. Null beside `unknown` means that no manifest was at hand.
     pub contamination_reason: Option<String>,
     /// Languages of this dataset that the entry does not claim.
     pub unclaimed_languages: BTreeSet<String>,
     /// The types that the entry's label map can yield.
     pub supported_types: Option<BTreeSet<String>>,
+    /// Where it is one of several values of a setting: which one.
     pub sweep: Option<SweepPoint>,
     /// It was chosen after the misses on these documents had been opened, so they cannot show that it meets a policy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -109,7 +113,9 @@ pub struct Standing {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SweepPoint {
+    /// The entry that is swept.
     pub family: String,
+    /// The setting that varies.
     pub key: String,
     pub value: f64,
 }
@@ -175,7 +181,7 @@ pub struct Notes {
     pub ignore_labels: Vec<String>,
     /// Documents that the tool says it did not read to the end.
     pub truncated: u64,
-    /// Language identification: `[documents, correct]` by script.
+    /// Language identification: for each script, its documents and then the right answers.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub by_script: BTreeMap<String, [u64; 2]>,
     /// Language identification: `(true language, answer, documents)`, commonest first.

@@ -47,10 +47,10 @@ pub struct Assessment {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AssessedData {
-    /// Those that the policy hides. Without any, nothing is assessed.
+    /// The values that the policy hides. Without any, nothing is assessed.
     pub values: u64,
     pub entries: BTreeMap<String, Assessed>,
-    /// Those that need no skill.
+    /// The controls that need no skill.
     pub controls: BTreeMap<String, Assessed>,
     pub verdict: Advice,
     /// Its values are planted, so an entry is at best undecided on it.
@@ -75,7 +75,7 @@ impl AssessedData {
 pub struct Evidence {
     /// The share that is missed, by what each limit is on.
     pub miss_rates: BTreeMap<String, Estimate>,
-    /// Those with a miss, of those with a value.
+    /// The records with a miss, of those with a value.
     pub records: Missed,
     /// The rivals that miss significantly fewer identifiers.
     pub better_on_identifiers: Vec<String>,
@@ -84,25 +84,33 @@ pub struct Evidence {
 /// One entry on one dataset, under one policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Assessed {
+    /// Whether it meets the policy.
     pub meets: Meets,
     #[serde(flatten)]
     pub counts: Missed,
+    /// Its misses among the values to hide that are identifiers.
     pub identifiers: Missed,
+    /// What it leaves of the gold that is free to mask or to leave.
     pub context: Missed,
     pub overmask_rate: Option<f64>,
+    /// The share that it masks of the gold that the policy keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_mask_rate: Option<f64>,
+    /// Its rank under this policy.
     pub place: Option<usize>,
     /// Why it has no place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unranked: Option<String>,
+    /// Each of the policy's limits on misses, and whether it holds.
     pub limits: Vec<LimitCheck>,
+    /// Gold's labels with 8 or more values to hide, of which it misses over half.
     pub blind_spots: Vec<LabelMisses>,
     /// The labels of which it misses over half, but that have too few values for a blind spot.
     pub rare_and_missed: Vec<LabelMisses>,
     /// Of the labels on which it misses more than the overall limit, the one with the most misses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst_label: Option<LabelMisses>,
+    /// It has a blind spot among the identifiers.
     pub is_blind_to_identifiers: bool,
     /// Where it is undecided: about how many more documents would decide.
     pub more_documents: Option<u64>,
@@ -125,6 +133,7 @@ impl Assessed {
 pub struct LimitCheck {
     /// `all`, a type, a subtype or a label; or `identifiers`, where their share is above the overall limit.
     pub on: String,
+    /// The greatest share that may be missed.
     pub limit: f64,
     #[serde(flatten)]
     pub counts: Missed,
@@ -136,14 +145,14 @@ pub struct LimitCheck {
 pub struct Advice {
     /// The first in rank that meets the policy, after the guard on identifiers.
     pub advised: Option<String>,
-    /// Where none is advised: the first in rank, after that guard.
+    /// Where none is advised: the first in rank, after the guard on identifiers.
     pub nearest: Option<String>,
     /// What the policy hides or limits, and gold has no value of.
     pub not_tested: Vec<String>,
     /// The places that do not count, although gold does not tell addresses from them.
     #[serde(skip_serializing_if = "is_default")]
     pub places_that_may_be_addresses: u64,
-    /// The same for dates, and dates of birth.
+    /// The dates that do not count, although gold does not tell dates of birth from them.
     #[serde(skip_serializing_if = "is_default")]
     pub dates_that_may_be_births: u64,
     /// Where the entry that is named may have seen the data: the best that declares its training data.
@@ -162,13 +171,13 @@ impl Advice {
 /// Over all datasets that have a value to hide.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OverallAdvice {
-    /// It meets the policy on each of them.
+    /// The entry to choose. It meets the policy on each dataset.
     pub advised: Option<String>,
-    /// Only for one dataset. With several, each has its own.
+    /// Where none is advised: the best entry. It is null with several datasets, since each has its own.
     pub nearest: Option<String>,
-    /// What none of them can test.
+    /// What the policy hides or limits, and no dataset has a value of.
     pub not_tested: Vec<String>,
-    /// Those that are ranked on all come first, by their mean.
+    /// The entries in order. Those that are ranked on every dataset come first, by their mean miss rate.
     pub order: Vec<Mean>,
 }
 
@@ -178,5 +187,6 @@ pub struct Mean {
     pub is_ranked_on_all: bool,
     pub mean_miss_rate: f64,
     pub worst_miss_rate: f64,
+    /// The dataset on which its miss rate is highest.
     pub worst_on: String,
 }

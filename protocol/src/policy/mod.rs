@@ -30,7 +30,9 @@ pub struct Policy {
     pub keep: Vec<String>,
     /// A year alone is no value, and one within a date may stay.
     pub spare_years: bool,
+    /// An age under 90 is no value.
     pub spare_ages_under_90: bool,
+    /// The greatest share of the ordinary text that may be masked.
     pub max_overmask: f64,
     /// The greatest share that may be missed: of `all`, or of a type, a subtype or a label.
     pub max_miss: BTreeMap<String, f64>,

@@ -21,10 +21,13 @@ const BEYOND_CHANCE: f64 = 0.8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProbeCounts {
+    /// The planted values and their misses, for each type and variation.
     pub cells: Vec<ProbeCell>,
+    /// What was planted and must stay, by its kind.
     pub decoys: Vec<DecoyCounts>,
-    /// The letters and digits of the unlabelled text around the plain cases, and how many of them are masked.
+    /// The letters and digits of the unlabelled text around the plain cases.
     pub own_letters: u64,
+    /// How many of `own_letters` are masked.
     pub own_letters_masked: u64,
 }
 
@@ -49,6 +52,7 @@ pub struct DecoyCounts {
 pub struct Probe {
     #[serde(flatten)]
     pub counts: ProbeCounts,
+    /// The share of `own_letters` that is masked.
     pub own_text_masked: Option<f64>,
     /// The worst first.
     pub weaknesses: Vec<Weakness>,

@@ -15,13 +15,17 @@ use crate::text::Text;
 pub struct Findings {
     pub documents: u64,
     pub entries: BTreeMap<String, Finds>,
+    /// How far each two entries mask the same text.
     pub agreement: Vec<Agreement>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finds {
+    /// The spans that it found.
     pub by_type: BTreeMap<String, u64>,
+    /// The documents in which it found anything.
     pub documents_flagged: u64,
+    /// The documents on which it failed, by the kind of failure.
     pub failures: BTreeMap<Failure, u64>,
 }
 
@@ -34,6 +38,7 @@ pub struct Agreement {
     pub chars_masked_by_either: u64,
     /// Spans of `a` that `b` does not touch.
     pub only_a: u64,
+    /// Spans of `b` that `a` does not touch.
     pub only_b: u64,
 }
 

@@ -13,15 +13,17 @@ use crate::measures::MeasureId::{self, *};
 pub const MENTION_RECALLS: [MeasureId; 3] = [MaskingRecallDirect, MaskingRecallQuasi, MaskingRecallBoth];
 pub const ENTITY_RECALLS: [MeasureId; 3] = [EntityRecallDirect, EntityRecallQuasi, EntityRecallBoth];
 
-/// `[masked, all]` for direct, quasi and both.
+/// The counts behind TAB's measures, against one annotator.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MaskingCounts {
+    /// For direct, quasi and both, a pair: the mentions that are masked, and all of them.
     pub mentions: [[u64; 2]; 3],
+    /// For direct, quasi and both, a pair: the entities that are masked, and all of them.
     pub entities: [[u64; 2]; 3],
-    /// `[masked or filler, all]` of the mentions' words.
+    /// The mentions' words that are masked or are fillers, and then all their words.
     #[serde(default, skip_serializing_if = "is_default")]
     pub value_words: [u64; 2],
-    /// `[in a mention, all]` of the masked words.
+    /// The masked words that lie in a mention, and then all masked words.
     #[serde(default, skip_serializing_if = "is_default")]
     pub masked_words: [u64; 2],
 }
