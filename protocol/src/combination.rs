@@ -23,10 +23,13 @@ pub const FITTED: &str = "has patterns that were fitted to a dataset";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FittedSample {
+    /// How many there were.
     pub documents: usize,
-    /// Of their texts and gold together.
+    /// The hash of their texts and gold together.
     pub hash: String,
+    /// The study's `seed`.
     pub seed: u64,
+    /// The study's `dev_share`.
     pub dev_share: f64,
     /// The most documents of each language.
     pub dev_n: Option<usize>,

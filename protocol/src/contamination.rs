@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 pub struct TrainingData {
     /// Datasets or families that it was trained on (T).
     pub trained: Vec<String>,
-    /// Those that its vendor evaluates on (E).
+    /// Datasets or families that its vendor evaluates on (E).
     pub evaluated: Vec<String>,
-    /// Those that it was developed against (D).
+    /// Datasets or families that it was developed against (D).
     pub developed: Vec<String>,
     /// Its training data is not disclosed.
     pub undisclosed: bool,
-    /// Models inside it, whose marks it inherits.
+    /// Models inside it. It inherits what `adapters/models.toml` says that they have seen.
     pub models: Vec<String>,
     /// Where this is stated.
     pub source: Option<String>,

@@ -56,6 +56,7 @@ pub fn curve_thresholds() -> Vec<f64> {
 pub struct Axis {
     /// `threshold`, `language_pack`, `detectors` or `prompts`.
     pub kind: String,
+    /// The values to try.
     pub values: Vec<Value>,
 }
 

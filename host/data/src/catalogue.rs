@@ -29,31 +29,46 @@ pub enum Publish {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Manifest")]
 pub struct DatasetManifest {
+    /// Required. Its name in results.
     pub name: String,
+    /// One line, for lists and reports.
     pub description: String,
     /// A few words for a report's sentences, such as `Spanish clinical notes`.
     pub kind_of_text: Option<String>,
+    /// `real` or `synthetic` personal data, plain named `entities`, or `text` without gold.
     pub kind: Kind,
+    /// Its generator or source. A tool that has seen one dataset of a family counts as having seen all.
     pub family: Option<String>,
+    /// Its licence, for lists and reports.
     pub licence: Option<String>,
+    /// Its licence forbids commercial use. Lists and reports say so.
     pub non_commercial: bool,
+    /// Who made it and its labels.
     pub credit: Option<String>,
+    /// What a reader of its scores should know. Reports repeat it.
     pub caveat: Option<String>,
+    /// What a bundle may hold of it. `scores-and-ids` adds ids, each document's counts and predicted offsets.
     #[serde(alias = "policy")]
     pub publish: Publish,
     /// Its documents get the longer time limit.
     pub long: bool,
+    /// Its download needs a Hugging Face token, from `HF_TOKEN` or `hf auth login`.
     pub gated: bool,
     /// `rows` if the loader has read real rows of it, `layout` if only files laid out as it is.
     pub tested: Option<String>,
+    /// The language of documents that name none.
     pub lang: Option<String>,
-    /// Whole files that are recognised as a copy or sample.
+    /// The hashes of whole files that are recognised as a copy or a sample of it.
     pub sha256: Vec<String>,
-    /// Where labels go that `labels` does not list.
+    /// The type of labels that `labels` does not list. With `OTHER`, they may be masked or left.
     pub rest: Option<String>,
+    /// Where its files are downloaded from. Without it, they lie beside the manifest.
     pub source: DownloadSource,
+    /// Required. Its files.
     pub files: Vec<DatasetFile>,
+    /// How to read the files.
     pub read: Reading,
+    /// Gold's labels to types, subtypes, `NAME_PART` or `OTHER`.
     pub labels: BTreeMap<String, String>,
     /// The manifest's own folder, for one whose files lie beside it.
     #[serde(skip)]
@@ -66,9 +81,11 @@ pub struct DatasetManifest {
 pub struct DownloadSource {
     /// A Hugging Face dataset.
     pub hub: Option<String>,
+    /// A GitHub repository, as `owner/name`.
     pub github: Option<String>,
-    /// An address to which each file's path is added.
+    /// An address to which each file's path is added. Each file then needs its `sha256`.
     pub url: Option<String>,
+    /// The commit to download. `hub` and `github` need it.
     pub revision: Option<String>,
 }
 
@@ -76,11 +93,13 @@ pub struct DownloadSource {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "File")]
 pub struct DatasetFile {
-    /// Empty for the zip archive of a GitHub repository.
+    /// Its path in the source, or from the manifest's folder. Empty for the zip archive of a GitHub repository.
     pub path: String,
     /// A file or folder within a zip archive.
     pub member: Option<String>,
+    /// The language of this file's documents.
     pub lang: Option<String>,
+    /// The hash that the download must have.
     pub sha256: Option<String>,
     /// A hash that others have published for it. A download that differs draws a warning.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -21,16 +21,17 @@ pub const GENERATED_MACHINE: &str = "generated-machine";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
-    /// A catalogue name, `generated`, `generated-machine`, or the name to give the file at `path`.
+    /// A catalogue name, `generated`, `generated-machine`, or a name for the file at `path` [default: the file's stem]. The
+    /// split into dev and test depends on it.
     pub name: Option<String>,
-    /// A data file or folder, or a dataset's manifest (`.toml`).
+    /// A data file or folder, or a dataset's manifest (`.toml`). With a catalogue name, it is a copy of that dataset.
     pub path: Option<PathBuf>,
-    /// For your own file [default: real].
+    /// For your own file: `real` or `synthetic` personal data, named `entities`, or `text` without gold [default: real].
     pub kind: Option<Kind>,
-    /// A few words for a report's sentences, such as `Spanish clinical notes`.
+    /// Its kind of text in a few words, for a report's sentences, such as `Spanish clinical notes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// What a bundle may hold of your own file [default: scores-only].
+    /// What a bundle may hold of it [default: scores-only for your own file]. A catalogue dataset's can only be tightened.
     #[serde(alias = "policy")]
     pub publish: Option<Publish>,
     /// The language of documents that name none.
@@ -39,19 +40,20 @@ pub struct Spec {
     pub sample: bool,
     /// Labels to types, for this dataset alone.
     pub map: BTreeMap<String, String>,
+    /// How to read the file.
     pub read: Reading,
     /// Makes fresh text.
     pub generate: Option<Recipe>,
-    /// Scores invented values that are planted in its text, and sets any gold aside.
+    /// Scores invented values that are planted in its text, and sets any gold aside. `n` does not apply then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plant: Option<Sowing>,
     /// A file of what is known about each record's people, which rewrites must not give away.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<PathBuf>,
-    /// The most documents of each language from this dataset, if that is fewer than the study's.
+    /// The most documents of each language from this dataset, on dev too, if that is fewer than the study's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub n: Option<NonZeroUsize>,
-    /// The hash that its test sample must have, as a run's account gives it.
+    /// The hash that its test sample must have, from `account.datasets` of a run. Flags that draw another sample set it aside.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_hash: Option<String>,
 }

@@ -232,8 +232,11 @@ impl EntryFacts {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
+    /// The model's name, such as its Hugging Face repository.
     pub name: Option<String>,
+    /// The commit or release to fetch.
     pub revision: Option<String>,
+    /// The model's licence, for reports.
     pub licence: Option<String>,
 }
 

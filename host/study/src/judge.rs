@@ -34,29 +34,32 @@ pub enum JudgeScale {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct JudgeSpec {
-    /// Up to, but without, /chat/completions. Or `entailment`, for the judge that needs no server.
+    /// The endpoint's address up to, but without, /chat/completions. Or `entailment`, for the judge that needs no server.
     pub url: String,
-    /// [default: the only model that the endpoint lists, or facebook/bart-large-mnli for `entailment`]
+    /// The model to ask [default: the only one that the endpoint lists, or facebook/bart-large-mnli for `entailment`].
     pub model: Option<String>,
-    /// [default: the model's]
+    /// Its name in results [default: the model's].
     pub name: Option<String>,
     /// The environment variable with the key.
     pub key_env: Option<String>,
-    /// [default: all but validity]
+    /// What it is asked [default: all but validity].
     pub roles: Option<Vec<Role>>,
+    /// `continuous` gives `leakage_score`, from 0 to 1. `discrete` gives `leakage_score_5`, from 1 to 5.
     pub scale: JudgeScale,
-    /// [default: 2048]
+    /// The longest answer [default: 2048].
     pub max_tokens: Option<u32>,
     /// Questions asked at once [default: 4].
     pub concurrency: Option<usize>,
     /// The header that carries the key [default: Authorization, after `Bearer`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_header: Option<String>,
+    /// The most requests in a second.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests_per_second: Option<f64>,
-    /// Dollars for a million tokens.
+    /// Dollars for a million input tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_price: Option<f64>,
+    /// Dollars for a million output tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_price: Option<f64>,
     /// The most that it may cost [default: twice the estimate].

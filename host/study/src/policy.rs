@@ -25,18 +25,19 @@ pub enum PolicyChoice {
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "leakmeter policy")]
 pub struct PolicyFile {
-    /// [default: the file's]
+    /// Its name in results [default: the file's].
     pub name: Option<String>,
-    /// `identifiers`, `clinical` or `all`.
+    /// The shipped policy that it starts from: `identifiers`, `clinical` or `all`.
     pub extends: Option<String>,
     /// The types, subtypes and labels whose values count. A minus before one takes it out.
     pub hide: Option<Vec<String>>,
-    /// Masking these is over-masking, and the budget also holds for them alone.
+    /// The types, subtypes and labels that must stay. Masking these is over-masking, and the budget also holds for them alone.
     pub keep: Vec<String>,
     /// A year alone is no value, and one within a date may stay.
     pub spare_years: Option<bool>,
+    /// An age under 90 is no value.
     pub spare_ages_under_90: Option<bool>,
-    /// [default: 0.1]
+    /// The greatest share of ordinary text that may be masked [default: 0.1].
     pub max_overmask: Option<f64>,
     /// The greatest share that may be missed: of `all` [default: 0.05], or of a type, a subtype or a label.
     pub max_miss: BTreeMap<String, f64>,

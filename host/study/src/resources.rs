@@ -14,11 +14,13 @@ pub enum Device {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resources {
-    /// [default: an even share of the run's]
+    /// The number of cores that it runs on [default: an even share of the run's].
     pub cores: Option<usize>,
+    /// Its cap on memory. A gigabyte is 2^30 bytes.
     pub memory_gb: Option<f64>,
-    /// In a manifest, `cpu` says that the tool cannot use a GPU.
+    /// Where it runs. In a manifest, `cpu` says that the tool cannot use a GPU.
     pub device: Option<Device>,
+    /// Its cap on GPU memory.
     pub gpu_mem_gb: Option<f64>,
     /// Seconds for one document.
     pub timeout: Option<f64>,

@@ -12,38 +12,44 @@ use serde_json::Value;
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Run")]
 pub struct RunTable {
+    /// Kind: a script that uses the Python SDK.
     pub python: Option<String>,
+    /// Kind: a script that uses the Node SDK.
     pub node: Option<String>,
-    /// A `Cargo.toml`.
+    /// Kind: the `Cargo.toml` of a program that uses the Rust SDK.
     pub rust: Option<String>,
+    /// Kind: a program that serves the gRPC contract, with its arguments.
     pub command: Option<Words>,
-    /// A component, a Python guest or a Rust guest's `Cargo.toml`.
+    /// Kind: a component, a pure Python guest or a Rust guest's `Cargo.toml`. A Rust guest needs the target
+    /// `wasm32-unknown-unknown`, or `micromamba` to fetch a toolchain.
     pub wasm: Option<String>,
-    /// A Hugging Face repository, or `./folder`.
+    /// Kind: a token classifier, as a Hugging Face repository or `./folder`, run by ONNX Runtime.
     pub onnx: Option<String>,
-    /// The same, run by its own library.
+    /// Kind: a token classifier, as a Hugging Face repository or `./folder`, run by its own library.
     pub transformers: Option<String>,
-    /// For each label, a regular expression or a list of them.
+    /// Kind: for each label, a regular expression or a list of them.
     pub patterns: Option<BTreeMap<String, Words>>,
-    /// A program that reads a text, and prints it redacted or its spans as JSON.
+    /// Kind: a program that reads a text, and prints it redacted or its spans as JSON.
     pub filter: Option<Words>,
-    /// The JSON to post to the endpoint, with "{text}" where the document goes.
+    /// Kind: the JSON to post to the endpoint, with "{text}" where the document goes.
     pub http: Option<Value>,
-    /// What a chat model at the endpoint is asked to find.
+    /// Kind: what a chat model at the endpoint is asked to find.
     pub llm: Option<String>,
+    /// Kind: a cloud's detector, for the shipped entries.
     pub cloud: Option<Cloud>,
-    /// Other entries, as names or folders. It masks what any of them masks.
+    /// Kind: other entries, as names or folders. It masks what any of them masks.
     pub combine: Option<Vec<String>>,
     /// With `combine`: only what at least so many members mask.
     pub votes: Option<usize>,
     /// With `combine`: the one member whose spans count for each type, and under "*" for all others.
     pub types: BTreeMap<String, String>,
-    /// A built-in differential privacy mechanism.
+    /// Kind: a built-in differential privacy mechanism.
     pub noise: Option<String>,
-    /// The address of a server that you started.
+    /// Kind: the `unix://`, `http://` or `https://` address of a server of the gRPC contract that you started. It is neither
+    /// pinned nor confined.
     #[serde(rename = "endpoint")]
     pub server: Option<String>,
-    /// The name of a shipped lock file, or the path of one.
+    /// In place of `packages`: the path of a lock file, or the name of a shipped one in `envs/` without its ending.
     pub env: Option<String>,
     /// What the lock file is made from. A path is a local wheel or source folder.
     pub packages: Vec<String>,
@@ -53,12 +59,15 @@ pub struct RunTable {
     pub models: BTreeMap<String, String>,
     /// About how many gigabytes `prepare` downloads. It is said before the download.
     pub download_gb: Option<f64>,
-    /// `threshold` only filters scores, so one pass serves every threshold.
+    /// `threshold` only filters scores. The tool then runs once, at the lowest threshold, which gives all those of its grid and
+    /// a curve from 0.05 to 0.95.
     pub threshold_filters: bool,
     /// The most documents in a batch [default: 64, and 1,024 for `onnx` and `transformers`].
     pub batch: Option<usize>,
+    /// Environment variables to set for the tool.
     pub environment: BTreeMap<String, String>,
-    /// Further files and folders that it may read.
+    /// Further files and folders that it may read. Their contents, but for `.git` and `__pycache__`, are hashed, so the tool
+    /// runs again after a change. So is the installation of a program on your `PATH`, unless it is the system's.
     pub reads: Vec<String>,
 }
 

@@ -31,48 +31,65 @@ const CLASSIFIERS: [&str; 2] = ["onnx", "transformers"];
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "leakmeter entry")]
 pub struct EntryManifest {
+    /// Required. Its name in results.
     pub name: String,
+    /// One line, for lists and reports.
     pub description: Option<String>,
-    /// A shipped entry whose files and keys this one starts from.
+    /// A shipped entry whose files and keys this one starts from. `[labels]`, `[exposure]`, `[grid]` and `[sweep]` replace the
+    /// parent's, and other tables merge. `[labels.add]` extends the parent's map.
     pub extends: Option<String>,
+    /// The tool's licence, for lists and reports.
     pub licence: Option<String>,
+    /// Its licence forbids commercial use. Lists and reports say so.
     pub non_commercial: bool,
     /// The tool must report this version.
     pub version: Option<String>,
     /// The languages that it claims; `["*"]`, the default, for all.
     pub languages: Option<Vec<String>>,
-    /// [default: detect]
+    /// What it can do [default: detect].
     pub tasks: Option<Vec<Task>>,
-    /// Part of a run that names no entries.
+    /// For a shipped entry: it runs when a study names none.
     pub default: bool,
-    /// What has not been run, such as its real weights.
+    /// What has not been run, such as its real weights. Lists and reports repeat it.
     pub untested: Option<String>,
-    /// Its answers depend on the draw number.
+    /// It is a rewriter whose answers vary at random, by the draw number.
     pub random: bool,
     /// Its answers may differ a little with their batch, as in half precision.
     pub rounds: bool,
     /// It can mend a rewrite when told what leaked.
     pub repairs: bool,
-    /// Labels that would not be masked when it is deployed. Every other span masks, whatever its label.
+    /// Labels that would not be masked when it is deployed, so their spans are dropped. Every other span masks, whatever its
+    /// label. The list enters the fingerprint, and reports print it. `--set` changes it without running the tool again.
     pub ignore_labels: Vec<String>,
+    /// Required. Its kind, and how it is installed and started.
     pub run: RunTable,
+    /// The model that it runs.
     pub model: Model,
+    /// How to read an answer that is text or JSON.
     pub output: OutputTable,
-    /// The tool's labels to types, `NAME_PART` or `OTHER`.
+    /// The tool's labels to types, `NAME_PART` or `OTHER`. A detector needs it, unless it is a combination, a `transformers`
+    /// entry or an entry without code.
     #[serde(deserialize_with = "label_table::with_added")]
     #[schemars(with = "Option<BTreeMap<String, label_table::Target>>")]
     pub labels: Option<BTreeMap<String, String>>,
     /// It has `[labels.add]` alone and no parent, so those extend the labels that its kind gives it.
     #[serde(skip)]
     pub only_adds_labels: bool,
+    /// The data that the tool has seen. Without this table, it is never the sole winner on public data.
     #[serde(rename = "exposure")]
     pub training_data: Option<TrainingData>,
+    /// Settings, which are passed to the adapter. leakmeter also drops spans that score below `threshold`.
     pub config: Config,
-    /// Further settings that the adapter reads, and that have no default in [config].
+    /// Further settings that the adapter reads, and that have no default in `[config]`. `--set` on any other name is an error,
+    /// unless your own code gets it and it does not look like a misspelling of a known one.
     pub settings: Vec<String>,
+    /// By setting: what tuning may try, as in `threshold = { kind = "threshold", values = [0.2, 0.5] }`.
     pub grid: Grid,
+    /// Runs it once for each value of a setting, as entries named `NAME@VALUE`.
     pub sweep: Option<Sweep>,
+    /// Its limits, where the study gives none.
     pub resources: Resources,
+    /// The one HTTP service that the tool may reach.
     #[serde(rename = "endpoint")]
     pub service: Option<Service>,
     /// In a combination, by member: settings laid over its [config].
@@ -95,14 +112,23 @@ pub struct EntryManifest {
 pub struct OutputTable {
     /// A regular expression for a placeholder in redacted text. Its first group is the label.
     pub placeholder: Option<String>,
-    /// In the JSON of a `filter` or an `http` service: the path of the list of spans, as `result.entities`.
+    /// In the JSON of a `filter` or an `http` service: the path of the list of spans, as `result.entities`. Without it,
+    /// leakmeter tries `spans`, `entities`, `findings`, `results`, `matches`, `detections`, `predictions` and `pii`.
     pub spans: Option<String>,
-    /// The path of the redacted or rewritten text.
+    /// The path of the redacted or rewritten text. Without it, leakmeter tries `redacted`, `redacted_text`, `anonymized`,
+    /// `anonymized_text`, `masked`, `masked_text`, `output` and `result`, and `text` if the reply has no other text or list.
     pub text: Option<String>,
-    /// The paths within a span.
+    /// The path of the start within a span. Without it, leakmeter tries `start`, `begin`, `offset`, `begin_offset`,
+    /// `start_offset`, `start_index` and `start_char`.
     pub start: Option<String>,
+    /// The path of the end within a span. Without it, leakmeter tries `end`, `stop`, `end_offset`, `end_index` and `end_char`,
+    /// or a `length`.
     pub end: Option<String>,
+    /// The path of the label within a span. Without it, leakmeter tries `label`, `entity_type`, `entity_group`, `type`,
+    /// `category`, `entity`, `kind` and `tag`.
     pub label: Option<String>,
+    /// The path of the score within a span. Without it, leakmeter tries `score`, `confidence`, `confidence_score` and
+    /// `probability`.
     pub score: Option<String>,
     /// What its offsets count [default: codepoints].
     pub unit: Option<OffsetUnit>,
@@ -118,7 +144,9 @@ impl OutputTable {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sweep {
+    /// The setting that varies.
     pub key: String,
+    /// Its values. `--set` on that setting replaces them.
     pub values: Vec<f64>,
 }
 

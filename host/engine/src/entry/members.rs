@@ -23,6 +23,8 @@ pub struct Switches {
     /// The languages of the documents, the usual one first. A study goes by its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lang: Vec<String>,
+    /// Whether its members are told each document's language, as in a study.
     pub language: Option<LanguageHint>,
+    /// Whether long documents are cut into windows, as in a study.
     pub long_documents: Option<LongDocuments>,
 }

@@ -19,26 +19,33 @@ const LEAST_PIECE: usize = 100;
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Endpoint")]
 pub struct Service {
+    /// Requests stay below this address. A query, such as Azure's `?api-version=…`, goes with each. `--endpoint` replaces it.
     pub url: String,
     /// The environment variable with the key. The tool never sees it.
     pub key_env: Option<String>,
-    /// The header that carries the key [default: Authorization, after `Bearer`].
+    /// The header that carries the key [default: Authorization, after `Bearer`, or `api-key` for an address with
+    /// `api-version`].
     pub key_header: Option<String>,
-    /// `aws:SERVICE` or `google`: sign with your credentials for that cloud.
+    /// `aws:SERVICE` or `google`: sign with your credentials for that cloud. Only for that cloud's addresses and loopback.
     pub signature: Option<String>,
     /// Sent with every request. They are no place for a key.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
     /// Your word for what answers at the address. While it stays the same, stored answers are reused.
     pub version: Option<String>,
-    /// The most requests at once.
+    /// The most requests at once, from 1 to 64. Without it, the kinds without code send one document at a time.
     pub concurrency: Option<usize>,
+    /// The most requests in a second.
     pub requests_per_second: Option<f64>,
-    /// A longer document goes in pieces. For the kinds `http`, `llm` and `cloud`.
+    /// For the kinds `http`, `llm` and `cloud`: a longer document goes in pieces. Pieces overlap by 400 characters where the
+    /// answer is spans, and not where it is text.
     pub max_characters: Option<usize>,
+    /// As `max_characters`, but counted in bytes.
     pub max_bytes: Option<usize>,
+    /// What the service charges, for the estimate and the cap on spending.
     pub price: Option<Price>,
-    /// Set by the Python module, for a function that it serves from the user's own process.
+    /// Set by the Python module, for a function that it serves from the user's own process. Its row says that it was not
+    /// confined.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub function: bool,
 }

@@ -9,14 +9,19 @@ const MILLION: f64 = 1e6;
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Price {
+    /// For each call.
     pub call: f64,
+    /// For a million tokens sent.
     pub million_input_tokens: f64,
+    /// For a million tokens received.
     pub million_output_tokens: f64,
+    /// For a million characters of text.
     pub million_characters: f64,
+    /// For a million bytes of text.
     pub million_bytes: f64,
-    /// A call's characters or bytes are rounded up to a multiple of this,
+    /// A call's characters or bytes are rounded up to a multiple of this.
     pub step: u64,
-    /// and count as at least so many.
+    /// A call counts as at least so many characters or bytes.
     pub least: u64,
 }
 
