@@ -3,6 +3,7 @@
 leakmeter's cost is that of `score` with resamples, less that of `score` without.
 """
 
+import gzip
 import sys
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ def prepare(lab: Lab) -> Measurement:
         run = study / "run"
         lab.leakmeter("run", study / "study.toml", "--resamples", 0, "--out", run, replay.REASON)
         lab.leakmeter("publish", run, "--out", bundle)
+        for packed in bundle.glob("default/counts/*.gz"):
+            packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
 
     counts = lab.cached("resampling-bundle", publish) / "default/counts/gold.json"
     predictions = [f"{tool}={inputs.repeated(lab, tool, groups)}" for tool in inputs.TOOLS]

@@ -70,7 +70,11 @@ def commands_page() -> str:
     parts = ["# Commands and flags", "`leakmeter COMMAND --help` prints the same."]
     for name, help_text in helps.items():
         usage = re.findall(r"^Usage: \S+ (.*)", help_text, re.MULTILINE)[0]
-        parts += [f"## {name}", f"{help_text.splitlines()[0]}.", f"`leakmeter {usage}`"]
+        parts += [
+            f"## {name}",
+            " ".join(help_text.split("Usage:")[0].split()) + ".",
+            f"`leakmeter {usage}`",
+        ]
         shared = [row for row in flags(help_text) if name != "run" and row in of_run]
         own = [row for row in flags(help_text) if row not in shared]
         parts += [table(["Flag", "Meaning"], own)] if own else []

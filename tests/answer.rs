@@ -150,7 +150,14 @@ fn several_datasets_get_an_answer_for_each_kind_of_text_and_a_write_up_with_one_
     lab.run("publish run --out bundle").exits(0);
     let write_up = lab.read("bundle/COMPARISON.md");
     assert_eq!(write_up.lines().filter(|line| line.starts_with("| ---")).count(), 1);
-    assert_says(&write_up, &Vec::from_iter(answer.lines().take(3).map(str::trim)));
+    assert_says(&write_up, &Vec::from_iter(answer.lines().take(1).map(str::trim)));
+    assert_says(
+        &write_up,
+        &[
+            "On short requests (mails), mail meets it: it misses 0.0% (0 of 159), at 0.0% over-masking.",
+            "On notes with years (notes), none meets it, and no-mail is nearest: it misses 20.0% (84 of 420)",
+        ],
+    );
     assert_says(&write_up, &["## Versions and settings", "## What would change the verdict", "## Limits"]);
 }
 

@@ -68,4 +68,5 @@ mod slurm;
 mod snapshots;
 mod spending;
 mod stale;
+mod surveys;
 mod tasks;

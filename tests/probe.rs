@@ -128,6 +128,11 @@ fn planted_gold_can_show_a_miss_but_gives_no_advice_and_no_pattern() {
     assert_eq!(scores["verdict"]["advised"], Value::Null);
     assert_eq!([&own["counts"]["plain_chars_masked"], &own["counts"]["counted_pred"]], [0, 0]);
 
+    lab.run("run --data planted.jsonl --entry ./own --n 50")
+        .says("cannot be told from chance")
+        .never_says("No weakness");
+    lab.run("errors").exits(0).never_says("shaped like");
+
     // Beside real gold, it can only speak against an entry.
     let real = |at: usize| json!({"text": format!("{OWN_WORDS} {at} {}", "and so on ".repeat(9)), "spans": [{"value": OWN_WORDS, "label": "PERSON"}]});
     lab.records("real.jsonl", (0..200).map(real));
@@ -159,6 +164,8 @@ fn no_text_of_the_user_or_of_a_planted_value_reaches_the_report_or_a_bundle() {
     lab.run("verify shared/bundle").exits(0);
     let all = everything_in(&lab.path("shared"));
     assert!(all.contains("missed, by type and variation") && all.contains("do not estimate"));
+    let write_up = lab.read("shared/bundle/COMPARISON.md");
+    assert!(write_up.contains("In the plain case, it misses") && !write_up.contains("nearest"));
     assert!(!all.contains("zebra") && !all.contains("slept"));
     assert!(planted.iter().all(|(value, _)| value.len() < 12 || !all.contains(value)));
 
@@ -256,6 +263,13 @@ fn recommend_tries_json_decoded_and_the_choice_is_deployed_so() {
 
     lab.write("a.log", r#"INFO {"a":"x\n41110000"}"#);
     lab.run("redact a.log --entry ./tool").says(r#"INFO {"a":"x\n<NUMBER>"}"#);
+    for broken in
+        [r#"{"a":"x\n41110000 and the re"#, r"{'a': 'x\n41110000'}", r#"body={\"a\":\"x\\n41110000\"}"#]
+    {
+        lab.write("b.log", broken)
+            .run("redact b.log --entry ./tool")
+            .says(&broken.replace("41110000", "<NUMBER>"));
+    }
     lab.run("redact a.log --entry ./tool --set tool.read_json=as_written").says(r#"x\n41110000"#);
 }
 

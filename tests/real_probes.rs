@@ -49,7 +49,16 @@ fn the_scanners_find_secrets_in_machine_text_at_the_right_offsets() {
         "run --entry credsweeper --entry detect-secrets --data generated-machine --types SECRET --strict",
     );
     assert_no_failures(&scores, 2);
+    let token = lab
+        .run("data generate --machine --n 400")
+        .out
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .find(|word| word.starts_with("ghp_") && word.len() == 40)
+        .unwrap()
+        .to_owned();
+    lab.write("a.log", format!("pushed with {token} today"));
     for entry in ["credsweeper", "detect-secrets"] {
+        lab.run(&format!("redact a.log --entry {entry}")).exits(0).says("pushed with <SECRET> today");
         check_entry(&lab, entry);
         assert!(
             row(&scores, "generated-machine", entry)["counts"]["strict_hits"].as_u64() > Some(20),

@@ -7,6 +7,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
+from itertools import product
 from typing import Any
 
 from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
@@ -35,17 +36,20 @@ def readings(text: str) -> Iterator[list[str]]:
     yield get_transformed_file(file, use_eager_transformers=True) or []
 
 
-def matches(plugin: Any, line: str) -> Iterator[tuple[int, int]]:
-    """Each part of the line that the plugin could report as a value."""
+def matches(plugin: Any, line: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each value that the plugin could report, and where its secret stands in the line."""
     if isinstance(plugin, KeywordDetector):
         for pattern, group in QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items():
-            yield from (match.span(group) for match in pattern.finditer(line))
+            yield from ((match[group], match.span(group)) for match in pattern.finditer(line))
     elif isinstance(plugin, HighEntropyStringsPlugin):
-        yield from (match.span(2) for match in plugin.regex.finditer(line))
+        yield from ((match[2], match.span(2)) for match in plugin.regex.finditer(line))
     else:
         for pattern in plugin.denylist:
             groups = range(1, pattern.groups + 1) or [0]
-            yield from (match.span(group) for match in pattern.finditer(line) for group in groups)
+            for match, group in product(pattern.finditer(line), groups):
+                # Of some tokens it reports only the prefix, though it has matched them whole.
+                rest = line[match.end(group) : match.end()].rstrip("'\"@ ")
+                yield match[group], (match.start(group), match.end(group) + len(rest))
 
 
 def in_text(line: str, start: int, end: int, text: str, line_end: int) -> tuple[int, int] | None:
@@ -96,8 +100,8 @@ def load(config: dict[str, Any]) -> Callable[[str, str | None], list[Span]]:
             # Rewriting can push a setting down, even past the last line.
             own = min(row, len(ends) - 1)
             line_at = text.find(line, starts[own], ends[own])
-            for start, end in matches(plugins[label], line):
-                if line[start:end] not in values:
+            for value, (start, end) in matches(plugins[label], line):
+                if value not in values:
                     continue
                 if line_at >= 0:
                     spans.add((line_at + start, line_at + end, label))

@@ -193,7 +193,9 @@ impl<'a> Notes<'a> {
 /// Of the entries that are wanted, by name. All are rivals.
 pub fn explain(detection: &Detection, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<String, Explanation> {
     let entries = &detection.entries;
-    let wanted = (0..entries.len()).filter(|&at| is_wanted(&entries[at].name));
+    // The shapes and the cues of planted values are the generator's.
+    let is_planted = detection.documents.iter().any(|document| document.is_planted());
+    let wanted = (0..entries.len()).filter(|&at| !is_planted && is_wanted(&entries[at].name));
     let mut all = Vec::from_iter(wanted.map(|at| (at, Notes::default())));
     let mut values = 0;
     let mut hidden_words = HashSet::default();

@@ -1,16 +1,23 @@
 //! How a tool is given the JSON in a text. Many miss a value between quotes and commas, or after an escape such as `\n`.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Document;
 use crate::redaction::MOST_DEPTH;
-use crate::redaction::json::{Lexer, Token, TokenKind};
+use crate::redaction::json::{Decoded, Lexer, Token, TokenKind};
 
 /// The setting of an entry that holds a [`JsonReading`]. It is the host's, and no tool gets it.
 pub const READ_JSON: &str = "read_json";
 const LEAST_SHARE_WITH_JSON: f64 = 0.05;
+
+/// A path of Windows, such as `C:\Users\nadia`, or else escapes in a row.
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\b[A-Z]:\\[A-Z][\w\\]*|(\\u[0-9a-fA-F]{4}|\\[nrt"'/\\])+"#).expect("a fixed pattern")
+});
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
@@ -22,7 +29,7 @@ pub enum JsonReading {
     AsWritten,
     /// As lines of `key: value`.
     Decoded,
-    /// As written and, where the JSON has an escape, decoded too.
+    /// As written and, where the text has an escape, decoded too.
     Both,
 }
 
@@ -31,10 +38,12 @@ impl JsonReading {
         self.into()
     }
 
-    /// The decoded text, if a tool is to get one.
-    pub fn decode(self, text: &str) -> Option<DecodedText> {
-        let is_wanted = self == Self::Decoded || (self == Self::Both && has_escaped_json(text));
-        is_wanted.then(|| DecodedText::of(text)).flatten()
+    /// The decoded text if a tool is to get one, and whether it is to get the text as it is written.
+    pub fn decode(self, text: &str) -> (Option<DecodedText>, bool) {
+        let is_wanted = self == Self::Decoded || (self == Self::Both && has_escapes(text));
+        let decoded = is_wanted.then(|| DecodedText::of(text)).flatten();
+        let needs_written = self == Self::Both || decoded.as_ref().is_none_or(|own| own.is_a_guess);
+        (decoded, needs_written)
     }
 }
 
@@ -44,23 +53,17 @@ pub struct Fragment {
     leaves: Vec<Token>,
 }
 
-/// Each list or object, as far as it is valid, since logs cut them short. Also a string with an escape that opens the text
-/// or follows an `=`, as logs write them.
+/// Each list or object, as far as it is valid, since logs cut them short.
 pub fn fragments(text: &str) -> impl Iterator<Item = Fragment> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = from + memchr::memchr3(b'{', b'[', b'"', &text.as_bytes()[from..])?;
-            from = start + 1;
-            if text.as_bytes()[start] == b'"' && start > 0 && !text[..start].ends_with('=') {
-                continue;
-            }
+            let start = from + memchr::memchr2(b'{', b'[', &text.as_bytes()[from..])?;
             let fragment = fragment_at(text, start);
-            from = from.max(fragment.range.end);
+            from = fragment.range.end.max(start + 1);
             // `names["x"]` and `[1]` are no JSON.
             let has_a_key = fragment.leaves.iter().any(|own| matches!(own.kind, TokenKind::Key { .. }));
-            let strings = fragment.leaves.iter().filter(|own| own.is_quoted()).count();
-            if has_a_key || strings > 1 || text[fragment.range.clone()].contains('\\') {
+            if has_a_key || fragment.leaves.iter().filter(|own| own.is_quoted()).count() > 1 {
                 return Some(fragment);
             }
         }
@@ -79,13 +82,21 @@ fn fragment_at(text: &str, start: usize) -> Fragment {
     fragment
 }
 
-pub fn has_escaped_json(text: &str) -> bool {
-    text.contains('\\') && fragments(text).any(|own| text[own.range].contains('\\'))
+/// Wherever they stand: also in JSON that is broken, in Python's strings, and in a log's quoted values.
+fn escapes(text: &str) -> impl Iterator<Item = Range<usize>> {
+    ESCAPES.find_iter(text).filter(|own| own.as_str().starts_with('\\')).map(|own| own.range())
+}
+
+pub fn has_escapes(text: &str) -> bool {
+    text.contains('\\') && escapes(text).next().is_some()
 }
 
 /// Whether enough of these documents hold JSON for a search to try each tool on it decoded.
 pub fn is_worth_decoding(documents: &[Document]) -> bool {
-    let with_json = documents.iter().filter(|own| fragments(&own.text).next().is_some()).count();
+    let with_json = documents
+        .iter()
+        .filter(|own| has_escapes(&own.text) || fragments(&own.text).next().is_some())
+        .count();
     with_json as f64 >= LEAST_SHARE_WITH_JSON * documents.len().max(1) as f64
 }
 
@@ -96,21 +107,29 @@ struct Run {
 }
 
 /// A text with all its JSON decoded, also that within strings.
+#[derive(Default)]
 pub struct DecodedText {
     pub text: String,
     /// One list for each time that it was decoded.
     layers: Vec<Vec<Run>>,
+    /// Some escape stood outside valid JSON, and may have been none.
+    is_a_guess: bool,
 }
 
 impl DecodedText {
+    /// `None` for a text without JSON or escapes.
     fn of(written: &str) -> Option<Self> {
-        let (text, runs) = decoded_once(written)?;
-        let mut whole = Self { text, layers: vec![runs] };
-        while let Some((text, runs)) = decoded_once(&whole.text).filter(|_| whole.layers.len() < MOST_DEPTH) {
-            whole.text = text;
-            whole.layers.push(runs);
+        let mut whole = Self::default();
+        while whole.layers.len() < MOST_DEPTH {
+            let layer = Layer::of(if whole.layers.is_empty() { written } else { &whole.text });
+            if !layer.has_json && !layer.is_a_guess {
+                break;
+            }
+            whole.text = layer.text;
+            whole.is_a_guess |= layer.is_a_guess;
+            whole.layers.push(layer.runs);
         }
-        Some(whole)
+        (!whole.layers.is_empty()).then_some(whole)
     }
 
     /// Where these bytes are written: one range for each key or value that they touch.
@@ -136,32 +155,64 @@ fn written_once(runs: &[Run], range: &Range<usize>) -> impl Iterator<Item = Rang
     touched.take_while(|run| run.decoded.start < range.end).map(part).filter(|part| !part.is_empty())
 }
 
-/// `None` for a text without JSON.
-fn decoded_once(text: &str) -> Option<(String, Vec<Run>)> {
-    let (mut decoded, mut runs, mut done) = (String::new(), Vec::new(), 0);
-    let mut add = |decoded: &mut String, written: Range<usize>, meant: &str| {
-        runs.push(Run { written, decoded: decoded.len()..decoded.len() + meant.len() });
-        decoded.push_str(meant);
-    };
-    for Fragment { range, leaves } in fragments(text) {
-        add(&mut decoded, done..range.start, &text[done..range.start]);
-        decoded.extend((!decoded.is_empty() && !decoded.ends_with('\n')).then_some('\n'));
+/// A text that has been decoded once. Its strings may hold more JSON.
+#[derive(Default)]
+struct Layer {
+    text: String,
+    runs: Vec<Run>,
+    has_json: bool,
+    is_a_guess: bool,
+}
+
+impl Layer {
+    fn of(written: &str) -> Self {
+        let (mut layer, mut done) = (Self::default(), 0);
+        for Fragment { range, leaves } in fragments(written) {
+            layer.add_between(written, done..range.start);
+            layer.add_json(written, &leaves);
+            done = range.end;
+        }
+        layer.add_between(written, done..written.len());
+        layer
+    }
+
+    fn add(&mut self, written: Range<usize>, meant: &str) {
+        self.runs.push(Run { written, decoded: self.text.len()..self.text.len() + meant.len() });
+        self.text += meant;
+    }
+
+    fn add_string(&mut self, written: &str, range: Range<usize>) {
+        let string = Decoded::of(&written[range.clone()]);
+        for [own, meant] in string.runs() {
+            self.add(range.start + own.start..range.start + own.end, &string.text[meant]);
+        }
+    }
+
+    fn add_between(&mut self, written: &str, range: Range<usize>) {
+        let mut done = range.start;
+        for own in escapes(&written[range.clone()]).map(|own| range.start + own.start..range.start + own.end)
+        {
+            self.add(done..own.start, &written[done..own.start]);
+            done = own.end;
+            self.add_string(written, own);
+            self.is_a_guess = true;
+        }
+        self.add(done..range.end, &written[done..range.end]);
+    }
+
+    fn add_json(&mut self, written: &str, leaves: &[Token]) {
+        let is_key = |token: &Token| matches!(token.kind, TokenKind::Key { .. });
+        self.has_json = true;
+        self.text.extend((!self.text.is_empty() && !self.text.ends_with('\n')).then_some('\n'));
         for (at, leaf) in leaves.iter().enumerate() {
-            let (string, start) = (leaf.decoded(text), leaf.range.start);
-            for [written, meant] in string.runs() {
-                add(&mut decoded, start + written.start..start + written.end, &string.text[meant]);
-            }
-            let is_key = |token: &Token| matches!(token.kind, TokenKind::Key { .. });
-            decoded += match (is_key(leaf), leaves.get(at + 1).is_none_or(is_key)) {
+            self.add_string(written, leaf.range.clone());
+            self.text += match (is_key(leaf), leaves.get(at + 1).is_none_or(is_key)) {
                 (true, false) => ": ",
                 (true, true) => ":\n",
                 (false, _) => "\n",
             };
         }
-        done = range.end;
     }
-    add(&mut decoded, done..text.len(), if done > 0 { &text[done..] } else { return None });
-    Some((decoded, runs))
 }
 
 #[cfg(test)]
@@ -169,11 +220,11 @@ mod tests {
     use super::*;
 
     fn decoded(text: &str) -> Option<String> {
-        JsonReading::Decoded.decode(text).map(|own| own.text)
+        JsonReading::Decoded.decode(text).0.map(|own| own.text)
     }
 
     fn written<'a>(text: &'a str, part: &str) -> Vec<&'a str> {
-        let decoded = JsonReading::Decoded.decode(text).unwrap();
+        let decoded = JsonReading::Decoded.decode(text).0.unwrap();
         let start = decoded.text.find(part).unwrap();
         decoded.written(start..start + part.len()).into_iter().map(|range| &text[range]).collect()
     }
@@ -185,7 +236,11 @@ mod tests {
             (r#"INFO [main] {"a":"x"} done"#, "INFO [main] \na: x\n done"),
             (r#"{"args":"{\"to\":\"Ida\"}"}"#, "args: \nto: Ida\n\n"),
             (r#"sent {"a":"x\ty","b":"cut sho"#, "sent \na: x\ty\nb:\n\"cut sho"),
-            (r#"level=info msg="x\ny" user="ida""#, "level=info msg=\nx\ny\n user=\"ida\""),
+            (r#"level=info msg="x\ny" user="ida""#, "level=info msg=\"x\ny\" user=\"ida\""),
+            (r#"{"a":"card:\n4111, and the re"#, "a:\n\"card:\n4111, and the re"),
+            (r"{'n': 'it\'s\n4111'}", "{'n': 'it's\n4111'}"),
+            (r#"body={\"n\":\"x\\n4111\"}"#, "body=\nn: x\n4111\n"),
+            (r#"{"n":"bad \q\n4111\é\"#, "n:\n\"bad \\q\n4111\\é\\"),
         ] {
             assert_eq!(decoded(text).as_deref(), Some(wanted), "{text}");
         }
@@ -193,9 +248,13 @@ mod tests {
 
     #[test]
     fn brackets_and_quotes_alone_are_no_json() {
-        for text in
-            ["see [1] and {x}", r#"os.environ["TOKEN"]"#, r#""Hello," she said."#, r#"in "C:\temp\new""#, ""]
-        {
+        for text in [
+            "see [1] and {x}",
+            r#"os.environ["TOKEN"]"#,
+            r#""Hello," she said."#,
+            r#"in "C:\Users\nadia""#,
+            "",
+        ] {
             assert_eq!(decoded(text), None, "{text}");
         }
     }
@@ -209,9 +268,18 @@ mod tests {
     }
 
     #[test]
-    fn both_decodes_only_what_has_an_escape() {
-        assert!(JsonReading::Both.decode(r#"C:\temp {"a":"b"}"#).is_none());
-        assert!(JsonReading::Both.decode(r#"INFO {"a":"b\nc"}"#).is_some());
-        assert!(JsonReading::AsWritten.decode(r#"{"a":"b\nc"}"#).is_none());
+    fn the_text_is_also_read_as_written_under_both_and_where_an_escape_may_be_none() {
+        use JsonReading::*;
+        for (reading, text, wanted) in [
+            (Both, r#"{"a":"b"}"#, (false, true)),
+            (Both, r#"INFO {"a":"b\nc"}"#, (true, true)),
+            (AsWritten, r#"{"a":"b\nc"}"#, (false, true)),
+            (Decoded, r#"{"a":"b\nc"}"#, (true, false)),
+            (Decoded, r"OFFICE\nadia", (true, true)),
+            (Decoded, "plain", (false, true)),
+        ] {
+            let (decoded, needs_written) = reading.decode(text);
+            assert_eq!((decoded.is_some(), needs_written), wanted, "{text}");
+        }
     }
 }

@@ -31,7 +31,7 @@ const BODIES: [&str; 3] = [
     " Please write to {jane.miller@example.com} or call {212-555-0147} or open \
      {https://www.example.org/help} for more.",
     " The server {192.0.2.44} charged the card {4111 1111 1111 1111} on {03/14/2021} under the SSN \
-     {536-90-4399} as agreed, with password = \"{Plum7-Kettle-Zinc42}\" set.",
+     {536-90-4399} with password = \"{Plum7-Kettle-Zinc42}\" set.",
 ];
 
 /// Keeps a shifted span inside the text, where its shift can be measured.

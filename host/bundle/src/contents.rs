@@ -46,6 +46,8 @@ pub fn file_faults(manifest: &BundleManifest, tracks: &[ScoredRun]) -> Vec<Strin
                 .extend(account.settings.task.gives_spans().then(|| predictions_path(account.track, name)));
         }
     }
+    let as_listed = |name| crate::packing::listed(name, |own| manifest.files.contains_key(own));
+    let required = BTreeSet::from_iter(required.into_iter().map(as_listed));
     let entries = tracks.iter().flat_map(|run| run.account.entries_and_members());
     let mut lock_folders: BTreeSet<String> =
         entries.map(|(name, facts)| format!("locks/{}", file_name(family(name, &facts.sweep)))).collect();

@@ -13,6 +13,7 @@ use crate::MANIFEST;
 use crate::formats::{
     AccountFile, BundleManifest, CountsFile, account_path, attack_path, counts_path, scores_path,
 };
+use crate::packing::located;
 
 /// A scored run, with the per-document counts of each dataset that has them.
 pub struct CountedRun {
@@ -42,10 +43,10 @@ pub fn read_manifest(folder: &Path) -> Result<BundleManifest> {
 
 pub fn read_track(folder: &Path, track: Track) -> Result<CountedRun> {
     let AccountFile { account, chrf, .. } = files::read_json(&folder.join(account_path(track)))?;
-    let scores: Scores = files::read_json(&folder.join(scores_path(track)))?;
+    let scores: Scores = files::read_json(&located(folder, &scores_path(track)))?;
     let mut tallies = Vec::new();
     for name in scores.datasets.keys() {
-        let path = folder.join(counts_path(track, name));
+        let path = located(folder, &counts_path(track, name));
         if path.exists() {
             let CountsFile { tally, .. } = files::read_json(&path)?;
             let fits = tally.name == *name && tally.fits(account.protocol, scores.settings.task);

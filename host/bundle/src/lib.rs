@@ -11,6 +11,8 @@
 //! TRACK/attacks/         what the linking attack found
 //! ```
 //!
+//! In a large bundle the scores, the counts and the predictions end in `.gz`.
+//!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 
 mod contents;
@@ -18,6 +20,7 @@ pub mod diff;
 mod folder;
 mod formats;
 mod lost;
+mod packing;
 mod paired;
 pub mod publish;
 pub mod rank;

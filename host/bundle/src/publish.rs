@@ -66,6 +66,7 @@ pub fn publish(
     }
     tree.extend(crate::pages(&tracks, speed.as_ref())?);
     screen.search(&tree, publication.home)?;
+    let mut tree = crate::packing::packed(tree)?;
 
     for (name, schema) in &publication.schemas {
         tree.insert(format!("schemas/{name}.schema.json"), files::json(schema)?);

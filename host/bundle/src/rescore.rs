@@ -41,7 +41,7 @@ pub enum Rescored {
 impl Rescorer<'_> {
     pub fn rescore(&self, account: &Account, tally: &Tally) -> Result<Rescored> {
         let name = &tally.name;
-        let path = self.folder.join(predictions_path(account.track, name));
+        let path = crate::packing::located(self.folder, &predictions_path(account.track, name));
         let Some(facts) = account.datasets.get(name).filter(|_| path.exists()) else {
             return Ok(Rescored::NoPredictions);
         };

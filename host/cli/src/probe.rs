@@ -5,10 +5,10 @@ use leakmeter_data::plant::Sowing;
 use leakmeter_engine::workflow::plan::Plan;
 use leakmeter_engine::workflow::probe::{Probed, plant_in, probe};
 use leakmeter_messages::Events;
-use leakmeter_messages::wording::quoted;
+use leakmeter_messages::wording::{joined, quoted};
 use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::probe::Variation;
-use leakmeter_protocol::scores::DatasetScores;
+use leakmeter_protocol::scores::{DatasetScores, RowScores};
 use leakmeter_report::{Results, terminal};
 use leakmeter_runs::account::Account;
 use serde_json::json;
@@ -60,20 +60,21 @@ pub fn run(Args { sowing, flags }: Args, json: bool, events: &Events) -> Result<
     Ok(Status::of(comparison.complete))
 }
 
-/// A line for the first tool that is weak in JSON, and reads it as it is written.
+/// A line for the first entry that is weak in JSON, and has tools that read it as it is written.
 fn remedy(account: &Account, data: &DatasetScores) -> String {
-    let could_gain = |name: &&String| {
-        let mut weaknesses = data.entries[*name].probe.iter().flat_map(|probe| &probe.weaknesses);
-        weaknesses.any(|own| [Variation::Json, Variation::JsonEscape].contains(&own.variation))
-            && account
-                .entries
-                .get(*name)
-                .is_some_and(|own| own.combined.is_none() && !own.config.contains_key(READ_JSON))
+    let flags = |(name, row): (&String, &RowScores)| {
+        let mut weaknesses = row.probe.iter().flat_map(|probe| &probe.weaknesses);
+        weaknesses.find(|own| [Variation::Json, Variation::JsonEscape].contains(&own.variation))?;
+        let facts = account.entries.get(name)?;
+        let members = facts.combined.iter().flat_map(|own| &own.members).map(|own| (&own.name, &own.facts));
+        let mut tools = Vec::from_iter([(name, facts)].into_iter().chain(members));
+        tools.retain(|(_, own)| own.combined.is_none() && !own.config.contains_key(READ_JSON));
+        let flags =
+            tools.iter().map(|(name, _)| format!("--set {}", quoted(format!("{name}.{READ_JSON}=decoded"))));
+        Some(joined(flags, " ")).filter(|flags| !flags.is_empty())
     };
-    data.entries.keys().find(could_gain).map_or(String::new(), |name| {
-        format!(
-            "\n      add --set {}  (to give it JSON decoded)",
-            quoted(format!("{name}.{READ_JSON}=decoded"))
-        )
-    })
+    data.entries
+        .iter()
+        .find_map(flags)
+        .map_or(String::new(), |flags| format!("\n      add {flags}  (to have JSON read decoded)"))
 }

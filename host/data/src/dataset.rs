@@ -136,6 +136,11 @@ impl DatasetSource {
         let unplanted = Self { spec: Spec { plant: None, n: None, ..self.spec.clone() }, ..self.clone() };
         let of_hosts = Selection { parts: &[(Part::All, Some(MOST_HOSTS))], ..*selection };
         let hosts = unplanted.load(&of_hosts, mapping, events)?.remove(0);
+        if let Some(lang) = &hosts.facts.assumed_lang {
+            events.note(format_args!(
+                "Documents that name no language get their values in `{lang}`. For another, pass --lang."
+            ));
+        }
         let dataset = |&(part, _): &(Part, _)| {
             let documents =
                 sowing.plant(&hosts.documents, &mapping.policy, (selection.seed, part), events)?;

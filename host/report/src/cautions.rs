@@ -7,6 +7,7 @@ use leakmeter_messages::wording::{and, count};
 use leakmeter_protocol::Protocol;
 use leakmeter_protocol::tally::family;
 use leakmeter_protocol::tasks::Task;
+use leakmeter_runs::Combined;
 use leakmeter_runs::account::{Account, Erasure};
 
 use crate::judges;
@@ -52,7 +53,12 @@ pub fn cautions(account: &Account) -> Vec<String> {
         if let Some(service) = facts.service.as_ref().filter(|_| !is_all_reused) {
             cautions.push(format!("{name} sent text to {service}, through the host's relay."));
         }
-        for (dataset, sample) in facts.combined.iter().flat_map(|combined| &combined.fitted) {
+        // An entry that is left out of every rank for its fitting has that said beside its scores.
+        let is_ranked_somewhere =
+            |own: &&Combined| own.excluded_on.len() < account.datasets.len() || account.entries.len() == 1;
+        for (dataset, sample) in
+            facts.combined.iter().filter(is_ranked_somewhere).flat_map(|combined| &combined.fitted)
+        {
             let documents = count(sample.documents);
             cautions.push(format!(
                 "The patterns of {name} are fitted to {documents} dev documents of {dataset}."
@@ -63,11 +69,6 @@ pub fn cautions(account: &Account) -> Vec<String> {
                 "{name} was chosen after the misses on these documents had been opened, so it is at best undecided here."
             ));
         }
-        if facts.rounds {
-            cautions.push(format!(
-                "{name} rounds: its answers may differ a little with their batch. The stored ones are scored."
-            ));
-        }
         if let Some(traffic) = &facts.traffic {
             cautions.push(format!("{name} made {traffic}.{}", judges::left_out(&traffic.left_out)));
         }
@@ -75,6 +76,13 @@ pub fn cautions(account: &Account) -> Vec<String> {
             let source = facts.service.as_deref().unwrap_or("its server");
             cautions.push(format!("{name} did not ask {source} for {reused}."));
         }
+    }
+    let rounding = account.entries.iter().filter(|(_, facts)| facts.rounds);
+    let (tools, combinations): (Vec<_>, Vec<_>) = rounding.partition(|(_, facts)| facts.combined.is_none());
+    for (name, _) in if tools.is_empty() { combinations } else { tools } {
+        cautions.push(format!(
+            "{name} rounds: its answers may differ a little with their batch. The stored ones are scored."
+        ));
     }
     for Erasure { date, dataset, documents, looks } in &account.erasures {
         let source = dataset.as_ref().map_or(String::new(), |name| format!(" of {name}"));

@@ -115,6 +115,8 @@ pub fn page(account: &Account, contents: &RunContents, explanations: &Explanatio
     let documents = Vec::from_iter(documents.into_iter().take(MOST_DOCUMENTS).map(|(_, fields)| fields));
     let labelled = account.datasets.iter().filter(|(_, facts)| !facts.labelling.is_empty());
     let caveats = labelled.map(|(name, facts)| format!("{name}: {}", facts.labelling.caveat()));
+    let planted = account.datasets.iter().filter(|(_, facts)| facts.planted);
+    let caveats = caveats.chain(planted.map(|(name, _)| format!("{name}: {}", crate::probe::CAVEAT)));
     let policy = account
         .datasets
         .values()

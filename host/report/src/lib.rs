@@ -12,6 +12,7 @@ mod costs;
 mod detectors;
 pub mod errors;
 mod first_screen;
+mod fitting;
 pub mod html;
 mod identifiers;
 pub mod judges;
@@ -35,6 +36,7 @@ mod shown_spans;
 pub mod speed;
 pub mod spreadsheet;
 mod standings;
+mod survey;
 mod tables;
 mod task_sections;
 pub mod terminal;
@@ -96,6 +98,7 @@ pub fn leaderboard(run: &ScoredRun, publishers: &Publishers, sources: Vec<Block>
     for section in sections.iter_mut().filter(|section| section.place == Tier::FirstScreen) {
         section.blocks.insert(1, Block::Note(SELF_REPORTED.into()));
     }
+    sections.extend(fitting_gains(results));
     sections.push(standings::section(results).at(Tier::Next));
     sections.push(probe::section(results).at(Tier::Next));
     sections.push(Section::new("Who published each row", sources).at(Tier::Next));
@@ -134,13 +137,20 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
         sections.insert(0, evidence);
     }
     if run.account.recommendation.is_none() && results.is_all_planted() {
-        for section in sections.iter_mut().filter(|section| section.place == Tier::FirstScreen) {
-            (section.title, section.place) = ("Against the policy's limits".into(), Tier::BehindContents);
+        // What only another policy hides was not planted.
+        let own = run.scores.policy.as_ref().map(policy::title);
+        sections.retain(|section| section.policy.is_none() || section.policy == own);
+        for section in &mut sections {
+            section.place = Tier::BehindContents;
+        }
+        for section in sections.iter_mut().filter(|section| section.policy.is_some()) {
+            section.title = "Against the policy's limits".into();
         }
         sections.insert(0, probe::section(results).at(Tier::FirstScreen));
     } else {
         sections.push(probe::section(results).at(Tier::Next));
     }
+    sections.extend(fitting_gains(results));
     for (name, findings) in &run.scores.unlabelled {
         sections.push(
             Section::new(format!("Finds in {name}"), [Block::of_dataset(name, tables::findings(findings))])
@@ -164,6 +174,10 @@ fn pane(run: &ScoredRun, all: &[ScoredRun], speed: Option<&Speed>) -> Pane {
     sections.extend(speed.map(|speed| Section::new("Speed", speed::blocks(speed))));
     sections.extend(record::sections(&run.account));
     Pane::of(run, sections)
+}
+
+fn fitting_gains(results: Results) -> Option<Section> {
+    verdict::answer::Answer::all(results).next().map(|answer| fitting::section(answer).at(Tier::Next))
 }
 
 fn failures(results: Results) -> Section {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leakmeter_messages::wording::{and, count, number_of};
+use leakmeter_messages::wording::{and, count, joined, number_of};
 use leakmeter_protocol::measures::MeasureUnit::Percent;
 use leakmeter_protocol::missed::Missed;
-use leakmeter_protocol::probe::{DecoyKind, Probe, ProbeCounts, Variation, Weakness};
+use leakmeter_protocol::probe::{DecoyKind, LEAST_VALUES, Probe, ProbeCounts, Variation, Weakness};
 use leakmeter_protocol::scores::{DatasetScores, RowScores};
 use leakmeter_protocol::tasks::detect::Examples;
 
@@ -17,6 +17,7 @@ use crate::policy::{plural, so_many};
 const TYPES_NAMED: usize = 5;
 /// Of one entry, beneath the tables of a run.
 const WEAKNESSES_IN_BRIEF: usize = 3;
+const ENTRIES_IN_THE_ANSWER: usize = 4;
 
 pub(crate) const CAVEAT: &str = "Planted values test the tool. They do not estimate how much it misses of your real ones, and nothing \
                           is advised on them alone.";
@@ -53,7 +54,7 @@ fn in_words(variation: Variation) -> &'static str {
         Variation::Query => "In a web address's query",
         Variation::Markdown => "In Markdown",
         Variation::Table => "In a table",
-        Variation::LongStart => "At the start of a long document",
+        Variation::LongStart => "Near the start of a long document",
         Variation::LongDeep => "Deep in a long document",
     }
 }
@@ -106,6 +107,12 @@ fn summary(name: &str, row: &RowScores, Probe { counts, weaknesses, .. }: &Probe
     let failed: u64 = row.failures.values().sum();
     if failed > 0 {
         words += &format!(" It failed on {}, whose values count as missed.", number_of(failed, "document"));
+    }
+    if counts.has_too_few() {
+        return format!(
+            "{words} With under {LEAST_VALUES} values in a cell, a weakness cannot be told from chance. Raise --values or, for a \
+             planted file, pass --part all --n all."
+        );
     }
     words + if weaknesses.is_empty() { " No weakness is shown." } else { "" }
 }
@@ -187,11 +194,7 @@ fn beside_each_other(data: &DatasetScores) -> [Block; 2] {
     let own_text = row("the unlabelled text".into(), &|own| Cell::measure(Percent, own.own_text_masked));
     [
         table("Missed in the plain case", head("type"), plain.chain([varied])),
-        table(
-            "Masked. Decoys must stay; of the text around the values, nobody has said what must",
-            head(""),
-            decoys.chain([own_text]),
-        ),
+        table("Masked, of the decoys and of the text around the values", head(""), decoys.chain([own_text])),
     ]
 }
 
@@ -201,9 +204,9 @@ fn grid(name: &str, Probe { counts, weaknesses, .. }: &Probe) -> Block {
         let is_named = |kind: &String| {
             weaknesses.iter().any(|own| own.variation == variation && own.types.contains(kind))
         };
-        let cell = |kind: &&String| Cell {
-            detail: if is_named(kind) { "!" } else { "" }.into(),
-            ..share(counts.of(kind, variation))
+        let cell = |kind: &&String| {
+            let own = share(counts.of(kind, variation));
+            if is_named(kind) { Cell { text: own.text + "!", ..own } } else { own }
         };
         Vec::from_iter([in_words(variation).into()].into_iter().chain(types.iter().map(cell)))
     };
@@ -216,15 +219,19 @@ fn grid(name: &str, Probe { counts, weaknesses, .. }: &Probe) -> Block {
     )
 }
 
+fn key(data: &DatasetScores) -> Block {
+    let deepest = data.entries.values().take(1).filter_map(|row| row.by_position.last());
+    let depth = deepest
+        .map(|own| format!(" No value stands deeper than about {} characters.", count(own.from.max(1000))));
+    Block::Note([KEY.to_owned()].into_iter().chain(depth).collect())
+}
+
 /// What `probe` prints of one dataset. `examples` are by entry.
 pub(crate) fn blocks(data: &DatasetScores, examples: &BTreeMap<String, Examples>) -> Vec<Block> {
     let all = probed(data);
     let of_entries =
         all.iter().flat_map(|(name, row, probe)| of_entry(name, row, probe, examples.get(*name), usize::MAX));
-    of_entries
-        .chain(beside_each_other(data))
-        .chain([Block::Note(KEY.into()), Block::Text(CAVEAT.into())])
-        .collect()
+    of_entries.chain(beside_each_other(data)).chain([key(data), Block::Text(CAVEAT.into())]).collect()
 }
 
 /// What a run adds to its tables.
@@ -234,19 +241,33 @@ pub(crate) fn in_brief(data: &DatasetScores) -> impl Iterator<Item = Block> {
         .flat_map(|(name, row, probe)| of_entry(name, row, probe, None, WEAKNESSES_IN_BRIEF))
 }
 
+/// For a write-up: each entry's weaknesses, and two tables.
+pub(crate) fn conclusion(results: Results) -> Section {
+    results.each_dataset("Conclusion", |name, data| {
+        [vec![Block::Heading(name.into())], blocks(data, &BTreeMap::new())].concat()
+    })
+}
+
 /// Empty where nothing is planted. It has no examples, since a report holds no text.
 pub(crate) fn section(results: Results) -> Section {
     results.each_dataset("Planted values", |name, data| {
         if !data.is_planted() {
             return Vec::new();
         }
-        let mut blocks =
-            vec![Block::Answer(vec![format!("{name}: {CAVEAT}")]), Block::row(beside_each_other(data))];
+        let in_short = |(entry, row, probe): (&String, &RowScores, &Probe)| {
+            let worst = probe.weaknesses.first().map(|own| weakness(&probe.counts, own));
+            joined([summary(entry, row, probe)].into_iter().chain(worst), " ")
+        };
+        let mut blocks = vec![
+            Block::Answer(probed(data).into_iter().take(ENTRIES_IN_THE_ANSWER).map(in_short).collect()),
+            Block::Text(format!("{name}: {CAVEAT}")),
+            Block::row(beside_each_other(data)),
+        ];
         for (name, row, probe) in probed(data) {
             blocks.extend(of_entry(name, row, probe, None, usize::MAX));
             blocks.push(grid(name, probe));
         }
-        blocks.push(Block::Note(KEY.into()));
+        blocks.push(key(data));
         blocks
     })
 }

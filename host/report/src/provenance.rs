@@ -23,7 +23,7 @@ pub fn origin(facts: &DatasetFacts) -> String {
         sentences += &format!(" Documents that name no language were assumed to be in `{lang}`.");
     }
     if facts.planted {
-        sentences += " Its gold is planted, and the text around that is neither gold nor over-masking.";
+        sentences += " Its gold is planted. Over-masking counts the decoys and the words that carry the values, and not the text around them.";
     }
     if !facts.labelling.is_empty() {
         sentences += &format!(" {}", facts.labelling.caveat());

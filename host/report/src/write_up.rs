@@ -14,29 +14,37 @@ use crate::model::{Block, Section, Tier};
 use crate::recommendation::evidence;
 use crate::verdict::answer::Answer;
 use crate::verdict::changes;
-use crate::{Results, cautions, provenance, record};
+use crate::{Results, cautions, probe, provenance, record, survey};
 
 /// `runs` are the tracks of one study, in order, and `first` is the first of them.
 pub fn sections(first: &ScoredRun, runs: &[ScoredRun]) -> Vec<Section> {
     if let Some(evidence) = evidence::section(first) {
-        return vec![evidence, Section::new("Limits", [Block::List(limits(runs))])];
+        return vec![evidence, Section::new("Limits", [Block::List(limits(runs, of_datasets(first)))])];
     }
     let tuned = runs.iter().find(|run| run.account.track == Track::Tuned);
-    let (conclusion, changes) =
+    let beside = tuned.filter(|_| runs.len() > 1).and_then(|tuned| Answer::all(tuned.into()).next());
+    let in_full = |conclusion: Vec<Block>, changes: Vec<String>| {
+        vec![
+            Section::new("Conclusion", conclusion),
+            Section::new("Versions and settings", [Block::List(versions(first, tuned))]),
+            Section::new("What would change the verdict", [Block::List(changes)]),
+        ]
+    };
+    let (mut sections, of_data) =
         match Answer::all(first.into()).next().filter(|_| !first.scores.datasets.is_empty()) {
-            None => (first_screen(first), verdicts(first)),
+            Some(answer) if answer.results.is_all_planted() => {
+                let versions = Section::new("Versions and settings", [Block::List(versions(first, tuned))]);
+                (vec![probe::conclusion(answer.results), versions], of_datasets(first))
+            }
+            None => (in_full(first_screen(first), verdicts(first)), of_datasets(first)),
+            Some(answer) if answer.scored().len() > 1 => {
+                (survey::sections(answer, beside), survey::limits(answer))
+            }
             Some(answer) => {
-                let beside =
-                    tuned.filter(|_| runs.len() > 1).and_then(|tuned| Answer::all(tuned.into()).next());
-                (of_detectors(answer, beside), changes::sentences(answer))
+                (in_full(of_detectors(answer, beside), changes::sentences(answer)), of_datasets(first))
             }
         };
-    let mut sections = vec![
-        Section::new("Conclusion", conclusion),
-        Section::new("Versions and settings", [Block::List(versions(first, tuned))]),
-        Section::new("What would change the verdict", [Block::List(changes)]),
-        Section::new("Limits", [Block::List(limits(runs))]),
-    ];
+    sections.push(Section::new("Limits", [Block::List(limits(runs, of_data))]));
     sections.retain(|section| !section.blocks.is_empty());
     sections
 }
@@ -139,14 +147,18 @@ pub(crate) fn version(facts: &EntryFacts) -> String {
     if parts.is_empty() { "no version is stated".into() } else { joined(parts, ", ") }
 }
 
-fn limits(runs: &[ScoredRun]) -> Vec<String> {
-    let mut limits =
-        vec!["A score describes a sample. It does not show that any text is anonymous.".to_owned()];
+fn of_datasets(run: &ScoredRun) -> Vec<String> {
     let of_dataset = |(name, facts): (&String, &DatasetFacts)| {
         let caveat = facts.caveat.as_ref().map_or(String::new(), |caveat| format!(" {caveat}"));
         format!("{name} ({}): {}{caveat}", provenance::used(facts), provenance::origin(facts))
     };
-    limits.extend(runs.iter().take(1).flat_map(|run| &run.account.datasets).map(of_dataset));
+    run.account.datasets.iter().map(of_dataset).collect()
+}
+
+fn limits(runs: &[ScoredRun], of_data: Vec<String>) -> Vec<String> {
+    let mut limits =
+        vec!["A score describes a sample. It does not show that any text is anonymous.".to_owned()];
+    limits.extend(of_data);
     let changes = runs.iter().flat_map(|run| &run.account.looks).filter(|look| look.changed);
     let changes = changes.filter_map(|Look { entry, reason, .. }| {
         let reason = reason.as_ref()?.trim_end_matches('.');

@@ -12,7 +12,7 @@ use super::{ALL, Policy, Role, ValueClass};
 use crate::missed::Missed;
 
 /// A label with fewer values cannot show a blind spot.
-const VALUES_OF_A_BLIND_SPOT: u64 = 8;
+pub const VALUES_OF_A_BLIND_SPOT: u64 = 8;
 /// Missing more than this of a label is being blind to it.
 pub const BLIND_ABOVE: f64 = 0.5;
 

@@ -16,7 +16,7 @@ use crate::document::is_default;
 use crate::labels::LabelMap;
 
 pub use class::{ALL, CountedAs, DIRECT, UNKNOWN, ValueClass};
-pub use demands::{BLIND_ABOVE, Demands, LabelMisses, Limit};
+pub use demands::{BLIND_ABOVE, Demands, LabelMisses, Limit, VALUES_OF_A_BLIND_SPOT};
 
 /// The customary target, and the limit of every shipped policy.
 pub const CUSTOMARY_LIMIT: f64 = 0.05;

@@ -14,8 +14,8 @@ use crate::statistics::significance::{fisher, holm};
 
 pub use planting::{Decoy, DecoyKind, Planting, Variation};
 
-/// With fewer plain values, a type is not called a weakness.
-const LEAST_PLAIN_VALUES: u64 = 8;
+/// With fewer in a cell, even missing them all can be chance.
+pub const LEAST_VALUES: u64 = 8;
 /// A tool that finds most values of a type does not miss this share of the plain ones by chance.
 const BEYOND_CHANCE: f64 = 0.8;
 
@@ -78,6 +78,11 @@ impl ProbeCounts {
             .fold(Missed::default(), |sum, cell| sum.plus(cell.counts))
     }
 
+    /// Whether most cells are too small for any weakness to be named.
+    pub fn has_too_few(&self) -> bool {
+        2 * self.cells.iter().filter(|cell| cell.counts.values < LEAST_VALUES).count() > self.cells.len()
+    }
+
     /// How many values of the cell are missed beyond what its plain case explains.
     fn excess(&self, cell: &ProbeCell) -> f64 {
         let plain = Some(cell.variation).filter(|&own| own != Variation::Plain);
@@ -90,11 +95,16 @@ impl ProbeCounts {
             self.cells.iter().partition(|cell| cell.variation == Variation::Plain);
         weak.retain(|ProbeCell { kind, counts, .. }| {
             let least = counts.rate().min(self.sum(|cell| cell.kind == *kind).rate());
-            counts.values >= LEAST_PLAIN_VALUES && (least > BLIND_ABOVE || counts.rate() >= BEYOND_CHANCE)
+            counts.values >= LEAST_VALUES && (least > BLIND_ABOVE || counts.rate() >= BEYOND_CHANCE)
         });
         let p_value = |cell: &&ProbeCell| fisher(cell.counts, self.of(&cell.kind, Variation::Plain));
         let p_values = holm(&Vec::from_iter(varied.iter().map(p_value)));
         weak.extend(varied.into_iter().zip(p_values).filter(|&(_, p)| p < ALPHA).map(|(cell, _)| cell));
+        // A tool that reads only the first lines misses both, and its fault is at depth.
+        let deep = Vec::from_iter(
+            weak.iter().filter(|own| own.variation == Variation::LongDeep).map(|own| &own.kind),
+        );
+        weak.retain(|own| own.variation != Variation::LongStart || !deep.contains(&&own.kind));
         weak
     }
 }

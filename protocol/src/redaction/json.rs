@@ -184,7 +184,8 @@ pub struct Decoded<'a> {
 }
 
 impl<'a> Decoded<'a> {
-    fn of(written: &'a str) -> Self {
+    /// Every backslash must open a whole escape.
+    pub(crate) fn of(written: &'a str) -> Self {
         let (mut text, mut escapes, mut done) = (String::new(), Vec::new(), 0);
         while let Some(at) = written[done..].find('\\').map(|next| done + next) {
             text += &written[done..at];

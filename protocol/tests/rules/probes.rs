@@ -63,7 +63,8 @@ fn a_weakness_in_one_cell_is_named_first_beside_misses_at_random() {
 
 #[test]
 fn a_type_that_is_always_missed_is_named_once_and_after_a_wider_weakness() {
-    let found = probe(1, |kind, variation| f64::from(kind == 0 || variation == LongDeep));
+    let found =
+        probe(1, |kind, variation| f64::from(kind == 0 || [LongStart, LongDeep].contains(&variation)));
     let named = Vec::from_iter(found.weaknesses.iter().map(|own| (own.variation, own.types.len())));
     assert_eq!(named, [(LongDeep, 11), (Plain, 1)]);
 }

@@ -21,6 +21,7 @@ use leakmeter_protocol::probe::{Decoy, DecoyKind, Planting, Variation};
 use leakmeter_protocol::splits::Part;
 use leakmeter_protocol::text::sha256;
 use rand::SeedableRng;
+use rand::seq::SliceRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +36,11 @@ const USUAL_VALUES: usize = 20;
 const MOST_VALUES: usize = 1000;
 /// Tuning runs each tool many times over, so dev has one round for so many of test's.
 const TEST_ROUNDS_FOR_ONE_ON_DEV: usize = 4;
-/// Between the values at the start of a long document and those deep in it. It is beyond 2,048 tokens.
-const LONG_CHARACTERS: usize = 12_000;
+/// Between the values near the start of a long document and those deep in it: as many as the longest text has, within
+/// these bounds. They lie beyond 2,048 and 8,192 tokens.
+const LONG_CHARACTERS: (usize, usize) = (12_000, 40_000);
+/// With less text than this, the excerpts are nearly all alike.
+const LITTLE_TEXT: usize = 2000;
 const ROUNDS_IN_A_LONG_DOCUMENT: usize = 2;
 const PLACES_OF_ANY_TYPE: [Variation; 5] =
     [Variation::Json, Variation::JsonEscape, Variation::Query, Variation::Markdown, Variation::Table];
@@ -92,8 +96,9 @@ impl Sowing {
                 planter.plant_decoy(kind, (&decoy.value, &decoy.keys), round)?;
             }
         }
+        let longest = texts.iter().map(|own| own.text.chars().count()).max().unwrap_or(0);
         for rounds in Vec::from_iter(0..rounds).chunks(ROUNDS_IN_A_LONG_DOCUMENT) {
-            planter.plant_long(&types, rounds)?;
+            planter.plant_long(&types, rounds, longest.clamp(LONG_CHARACTERS.0, LONG_CHARACTERS.1))?;
         }
 
         let lacking =
@@ -103,6 +108,9 @@ impl Sowing {
                 "there are no sentences to plant in {}, so English ones stand in",
                 wording::or(lacking)
             ));
+        }
+        if texts.iter().map(|own| own.text.len()).sum::<usize>() < LITTLE_TEXT && part != Part::Dev {
+            events.warn("there is so little text that the same excerpts recur. More would test the tools in more surroundings");
         }
         Ok(planter.documents)
     }
@@ -217,13 +225,15 @@ impl Planter<'_> {
     }
 
     /// The values at its start are other ones than those deep in it, so that finding one gives no other away.
-    fn plant_long(&mut self, types: &[&PlantedType], rounds: &[usize]) -> Result<()> {
+    fn plant_long(&mut self, types: &[&PlantedType], rounds: &[usize], depth: usize) -> Result<()> {
         let mut random = self.random("long", rounds[0]);
         let host = self.next_host(&mut random);
         let mut draft = Draft::default();
+        let mut types = types.to_vec();
+        types.shuffle(&mut random);
         for variation in [Variation::LongStart, Variation::LongDeep] {
             if variation == Variation::LongDeep {
-                draft.push(&self.hosts.filling(&host.lang, LONG_CHARACTERS, &mut random));
+                draft.push(&self.hosts.filling(&host.lang, depth, &mut random));
             }
             for (&round, kind) in rounds.iter().flat_map(|round| types.iter().map(move |kind| (round, kind)))
             {

@@ -65,7 +65,7 @@ fn a_variation_changes_one_thing_of_the_plain_case() {
 
     let long = under(&documents, Variation::LongStart);
     let [early, late] = &long.spans[..] else { panic!("two values") };
-    assert!(early.start < 100 && late.start as usize > LONG_CHARACTERS);
+    assert!(early.start < 100 && late.start as usize > LONG_CHARACTERS.0);
     assert_eq!(Text::new(&long.text).slice(late.start, late.end), plain);
     assert_ne!(value(long), plain);
 }
@@ -85,6 +85,15 @@ fn every_language_has_a_value_and_a_sentence_for_every_type() {
             "{lang}"
         );
         assert_eq!(Wording::of(lang).unwrap().is_borrowed, lang == "sv");
+    }
+}
+
+#[test]
+fn a_long_document_is_as_deep_as_the_longest_text_within_bounds() {
+    for (sentences, depth) in [(2000, 22_000), (9000, LONG_CHARACTERS.1)] {
+        let documents = planted_in(&"It rained. ".repeat(sentences), "en", &only("IP"), 1);
+        let deep = under(&documents, Variation::LongStart).spans[1].start as usize;
+        assert!((depth..depth + 500).contains(&deep), "{deep}");
     }
 }
 

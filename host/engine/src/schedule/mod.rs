@@ -89,9 +89,9 @@ impl<'a> Scheduler<'a> {
             stored => format!(" ({} already stored)", wording::count(stored)),
         };
         self.events.note(format_args!(
-            "Running {} on {} texts{resumed}, on cores {}...",
+            "Running {} on {}{resumed}, on cores {}...",
             tool.name,
-            wording::count(pending.len()),
+            wording::number_of(pending.len(), "text"),
             wording::list(&allocation.cpus)
         ));
         let activity = self.events.progress(&tool.name, pending.len());

@@ -164,8 +164,8 @@ impl Plan {
         let characters: usize = asks.iter().map(|ask| ask.text.chars().count()).sum();
         let times = if passes > 1 { format!(", up to {passes} times each,") } else { String::new() };
         format!(
-            "{} texts ({} characters){times} to {}, {money}",
-            count(asks.len()),
+            "{} ({} characters){times} to {}, {money}",
+            wording::number_of(asks.len(), "text"),
             count(characters),
             service.url
         )

@@ -83,12 +83,13 @@ impl Workload {
         let rules = experiment.rules();
         let is_hinted = experiment.hints_language(experiment.task);
         let is_chunked = experiment.long_documents == LongDocuments::Chunked && rules.may_chunk;
+        let reading = if experiment.task.gives_spans() { reading } else { JsonReading::AsWritten };
         let mut asks = Vec::new();
         let mut cut = |document: &Document| {
             let lang = if is_hinted && document.lang != "und" { document.lang.as_str() } else { "" };
             let input = (rules.input)(experiment.seed, &document.text);
-            let decoded = experiment.task.gives_spans().then(|| reading.decode(&input)).flatten();
-            let written = Some(&*input).filter(|_| decoded.is_none() || reading == JsonReading::Both);
+            let (decoded, needs_written) = reading.decode(&input);
+            let written = Some(&*input).filter(|_| needs_written);
             let mut add_asks = |text: &str| {
                 let text = Text::new(text);
                 let windows = if is_chunked { chunks::windows(&text) } else { vec![(0, text.len())] };

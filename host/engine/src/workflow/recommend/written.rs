@@ -9,7 +9,7 @@ use leakmeter_data::Dataset;
 use leakmeter_files::{self as files, Tree};
 use leakmeter_protocol::combination::FittedSample;
 use leakmeter_protocol::finish::Finish;
-use leakmeter_protocol::json_reading::{JsonReading, READ_JSON, has_escaped_json};
+use leakmeter_protocol::json_reading::{JsonReading, READ_JSON, has_escapes};
 use leakmeter_protocol::text::sha256_hex;
 use leakmeter_protocol::tracks::Config;
 use leakmeter_runs::requirements::CHOICE;
@@ -118,8 +118,8 @@ impl ChoiceManifest {
         let mut set = BTreeMap::new();
         let mut members = BTreeMap::new();
         let Study { experiment, local } = &plan.study;
-        let has_escapes =
-            measured_on.iter().flat_map(|own| &own.documents).any(|own| has_escaped_json(&own.text));
+        let meets_escapes =
+            measured_on.iter().flat_map(|own| &own.documents).any(|own| has_escapes(&own.text));
         for (place, part) in recipe.parts.iter().enumerate() {
             let member = &part.entry;
             let tools = plan.tools_of(member);
@@ -146,7 +146,7 @@ impl ChoiceManifest {
                         .then(|| (IGNORE_LABELS.into(), part.facts.ignore_labels.clone().into())),
                 );
                 // A redactor does this unasked, and the test must score what will run.
-                if has_escapes && !tool.manifest.config.contains_key(READ_JSON) {
+                if meets_escapes && !tool.manifest.config.contains_key(READ_JSON) {
                     settings.entry(READ_JSON.into()).or_insert(JsonReading::Both.name().into());
                 }
                 let key = tool.family().replacen(name, &short, 1);

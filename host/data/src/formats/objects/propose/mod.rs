@@ -95,7 +95,7 @@ fn of(survey: &FieldSurvey, notes: &mut ReadingNotes) -> Result<Plan> {
     let has_text = !text.names().is_empty() || tokens.is_some() || matches!(marks, FieldMarks::Inline(_));
     ensure!(
         has_text || !side.is_gold(),
-        "no field holds the text. Name it with --text-field{}. {}",
+        "no field holds the text. Name it with --text-field{}. To read each line whole, pass --format lines. {}",
         text::example(survey),
         survey.names()
     );

@@ -1,0 +1,41 @@
+//! A large bundle has its scores, counts and predictions gzipped. Each is known by its name without `.gz`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use leakmeter_files::Tree;
+use rayon::prelude::*;
+
+/// A smaller bundle stays plain, so that any program can read it.
+const MOST_PLAIN_BYTES: usize = 10_000_000;
+const ENDING: &str = ".gz";
+
+fn may_be_packed(name: &str) -> bool {
+    matches!(Vec::from_iter(name.split('/'))[..], [track, "scores.json"] | [track, "counts" | "predictions", _] if track != "locks")
+}
+
+pub fn packed(tree: Tree) -> Result<Tree> {
+    let is_large = tree.values().map(Vec::len).sum::<usize>() > MOST_PLAIN_BYTES;
+    let pack = |(name, bytes): (String, Vec<u8>)| {
+        if !(is_large && may_be_packed(&name)) {
+            return Ok((name, bytes));
+        }
+        let mut packer = GzEncoder::new(Vec::new(), Compression::best());
+        packer.write_all(&bytes)?;
+        Ok((name + ENDING, packer.finish()?))
+    };
+    tree.into_par_iter().map(pack).collect()
+}
+
+/// Where the file of this name lies. One that is missing has its plain name.
+pub fn located(folder: &Path, name: &str) -> PathBuf {
+    Some(folder.join(name.to_owned() + ENDING)).filter(|packed| packed.exists()).unwrap_or(folder.join(name))
+}
+
+/// The name under which a bundle with these files holds this one.
+pub fn listed(name: String, is_listed: impl Fn(&str) -> bool) -> String {
+    Some(name.clone() + ENDING).filter(|packed| may_be_packed(&name) && is_listed(packed)).unwrap_or(name)
+}
