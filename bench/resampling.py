@@ -3,12 +3,12 @@
 leakmeter's cost is that of `score` with resamples, less that of `score` without.
 """
 
-import gzip
 import sys
 from pathlib import Path
 from typing import Any
 
 import inputs
+import pyarrow
 import replay
 import table
 from lab import BENCH, Lab, Measurement, require
@@ -40,8 +40,8 @@ def prepare(lab: Lab) -> Measurement:
         run = study / "run"
         lab.leakmeter("run", study / "study.toml", "--resamples", 0, "--out", run, replay.REASON)
         lab.leakmeter("publish", run, "--out", bundle)
-        for packed in bundle.glob("default/counts/*.gz"):
-            packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+        for packed in bundle.glob("default/counts/*.zst"):
+            packed.with_suffix("").write_bytes(pyarrow.input_stream(packed, "zstd").read())
 
     counts = lab.cached("resampling-bundle", publish) / "default/counts/gold.json"
     predictions = [f"{tool}={inputs.repeated(lab, tool, groups)}" for tool in inputs.TOOLS]

@@ -56,7 +56,7 @@ fn a_large_bundle_is_packed_and_still_verifies_and_joins() {
     lab.json("run study.toml --entry ./names --entry ./mail --out run");
     lab.run("publish run --out bundle").exits(0);
     for file in ["scores", "counts/notes", "predictions/notes"] {
-        assert!(lab.path(&format!("bundle/default/{file}.json.gz")).exists());
+        assert!(lab.path(&format!("bundle/default/{file}.json.zst")).exists());
         assert!(!lab.path(&format!("bundle/default/{file}.json")).exists());
     }
     lab.run("verify bundle --data notes.jsonl").exits(0).says("predictions").says("bundle verifies");

@@ -16,8 +16,8 @@ use crate::text::Text;
 /// In [`Rule::ByType`], every type that is not listed, and the spans that have none.
 pub const OTHER_TYPES: &str = "*";
 
-/// Why an entry with learned patterns has no rank on a benchmark, in words that follow "it".
-pub const FITTED: &str = "has patterns that were fitted to a dataset";
+/// Why a fitted entry has no rank on a benchmark, in words that follow "it".
+pub const FITTED: &str = "was fitted to a dataset";
 
 /// Dev documents from which patterns were learned. It is enough to draw them again, and holds no hash of one text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@
 //! TRACK/attacks/         what the linking attack found
 //! ```
 //!
-//! In a large bundle the scores, the counts and the predictions end in `.gz`.
+//! In a large bundle the scores, the counts and the predictions end in `.zst`.
 //!
 //! This crate is internal to leakmeter. Its interface may change in any release.
 

@@ -1,17 +1,17 @@
-//! A large bundle has its scores, counts and predictions gzipped. Each is known by its name without `.gz`.
+//! A large bundle has its scores, counts and predictions compressed with Zstandard. Each is known by its name
+//! without `.zst`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use leakmeter_files::Tree;
 use rayon::prelude::*;
 
 /// A smaller bundle stays plain, so that any program can read it.
 const MOST_PLAIN_BYTES: usize = 10_000_000;
-const ENDING: &str = ".gz";
+const ENDING: &str = ".zst";
+/// It gives under half the size of gzip, since the rows of a tally repeat one another from afar.
+const LEVEL: i32 = 15;
 
 fn may_be_packed(name: &str) -> bool {
     matches!(Vec::from_iter(name.split('/'))[..], [track, "scores.json"] | [track, "counts" | "predictions", _] if track != "locks")
@@ -23,9 +23,7 @@ pub fn packed(tree: Tree) -> Result<Tree> {
         if !(is_large && may_be_packed(&name)) {
             return Ok((name, bytes));
         }
-        let mut packer = GzEncoder::new(Vec::new(), Compression::best());
-        packer.write_all(&bytes)?;
-        Ok((name + ENDING, packer.finish()?))
+        Ok((name + ENDING, zstd::encode_all(&bytes[..], LEVEL)?))
     };
     tree.into_par_iter().map(pack).collect()
 }

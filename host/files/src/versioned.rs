@@ -61,17 +61,18 @@ pub fn read_json<T: Versioned>(path: &Path) -> Result<T> {
     struct Head {
         format: u32,
     }
-    const MOST_TIMES_ITS_SIZE: u64 = 200;
-    const ALWAYS_UNPACKED: u64 = 1 << 30;
+    const MOST_UNPACKED_BYTES: u64 = 4 << 30;
     const DAMAGED: &str = "the file is damaged, or leakmeter did not write it";
     let name = path.display();
     let mut bytes = crate::read(path)?;
-    if path.extension().is_some_and(|ending| ending == "gz") {
+    if let Some(ending) = path.extension().filter(|&ending| ending == "gz" || ending == "zst") {
         let packed = std::mem::take(&mut bytes);
-        // A stranger's small file must not fill the memory. One that is cut here reads as damaged.
-        let most = MOST_TIMES_ITS_SIZE * packed.len() as u64;
-        let mut unpacked = GzDecoder::new(&packed[..]).take(most.max(ALWAYS_UNPACKED));
-        unpacked.read_to_end(&mut bytes).map_err(|_| anyhow!("{name}: {DAMAGED}"))?;
+        let unpacked = match ending == "gz" {
+            true => GzDecoder::new(&packed[..]).read_to_end(&mut bytes),
+            // A stranger's bundle must not fill the memory. A file that is cut here reads as damaged.
+            false => zstd::Decoder::new(&packed[..])?.take(MOST_UNPACKED_BYTES).read_to_end(&mut bytes),
+        };
+        unpacked.map_err(|_| anyhow!("{name}: {DAMAGED}"))?;
     }
     let damaged = |error: serde_json::Error| anyhow!("{name}:{}: {DAMAGED}", error.line().max(1));
     let Head { format } = serde_json::from_slice(&bytes).map_err(damaged)?;

@@ -8,10 +8,10 @@ use crate::model::{Cell, Section, table};
 use crate::verdict::answer::Answer;
 use crate::verdict::on_data::OnData;
 
-const CAPTION: &str = "Each combination learned patterns from the dev part of one dataset, and is scored on its test part. It has no \
+const CAPTION: &str = "Each combination was fitted to the dev part of one dataset, and is scored on its test part. It has no \
                        rank, and says nothing of other text";
 
-/// The datasets from which the entry learned patterns, if that keeps it from a rank on all.
+/// The datasets to which the entry was fitted, if that keeps it from a rank on all.
 pub(crate) fn fitted_on<'a>(results: Results<'a>, entry: &str) -> Vec<&'a String> {
     let combined = results.account.and_then(|account| account.entries.get(entry)?.combined.as_ref());
     let is_left_out = results
@@ -38,7 +38,6 @@ pub(crate) fn section(answer: Answer) -> Section {
         };
         Vec::from_iter(on.assessed.entries.iter().filter(|(name, _)| is_fitted_here(name)).map(row))
     };
-    let head =
-        ["dataset", "fitted entry", "the nearest ranked entry misses", "it misses", "its over-masking"];
+    let head = ["dataset", "fitted entry", "nearest ranked entry", "missed", "over-masking"];
     Section::new("What fitting gains", [table(CAPTION, head, answer.scored().into_iter().flat_map(rows_of))])
 }

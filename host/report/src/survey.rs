@@ -182,12 +182,16 @@ fn under_another(own: Answer, other: Answer) -> String {
     let Some((least, most)) = rates().reduce(f64::min).zip(rates().reduce(f64::max)) else {
         return other.opening();
     };
+    let opening = match datasets.iter().any(|on| on.assessed.verdict.advised.is_some()) {
+        true => other.opening(),
+        false => format!("Under {}, no entry is advised.", policy::named(&other.assessment.policy)),
+    };
     let changed = named().filter(|(on, (name, _))| before.get(on.name) != Some(&Some(*name)));
     let changed = match and(changed.map(|(on, (name, _))| format!("{name} on {}", on.name))) {
         none if none.is_empty() => "The same entries are named".into(),
         some => format!("It now names {some}"),
     };
-    format!("{} {changed}. Those named miss {}% to {}%.", other.opening(), percent(least), percent(most))
+    format!("{opening} {changed}. Those named miss {}% to {}%.", percent(least), percent(most))
 }
 
 fn with_tuning(untuned: Answer, tuned: Answer) -> String {
@@ -198,14 +202,17 @@ fn with_tuning(untuned: Answer, tuned: Answer) -> String {
         ((before - own.mean_miss_rate).abs() >= TELLING_CHANGE).then_some(words)
     });
     let changes = match few(changes.collect()) {
-        none if none.is_empty() => "no entry".into(),
-        some => some,
+        none if none.is_empty() => {
+            format!("No entry's mean moves by {} points.", count(100.0 * TELLING_CHANGE))
+        }
+        some => format!("The mean moves for {some}."),
     };
-    format!(
-        "With settings tuned on other documents: {} The mean moves by {} points or more for {changes}.",
-        tuned.opening(),
-        count(100.0 * TELLING_CHANGE)
-    )
+    let is_same =
+        |(one, other): (&OnData, &OnData)| one.assessed.verdict.advised == other.assessed.verdict.advised;
+    match untuned.scored().iter().zip(&tuned.scored()).all(is_same) {
+        true => format!("Tuning each tool's settings changes no advice. {changes}"),
+        false => format!("With each tool's settings tuned: {} {changes}", tuned.opening()),
+    }
 }
 
 /// What the datasets are, beyond their names. TABLES.md has the rest.
