@@ -84,7 +84,7 @@ fn a_tool_with_one_weakness_has_it_named_first_and_one_without_has_none() {
     let (lower_case, _) = values(&documents).into_iter().find(|(_, own)| own == "lower_case").unwrap();
     lab.run(&line)
         .says(&format!(
-            "In lower case, it misses 20 of 20 names (plain: 0). For example: I spoke to {lower_case} about"
+            "In lower case, it misses 20 of 20 names (0 when plain). For example: I spoke to {lower_case} about"
         ))
         .says("They do not estimate how much it misses")
         .says("--set escapes.read_json=decoded")
@@ -134,7 +134,10 @@ fn planted_gold_can_show_a_miss_but_gives_no_advice_and_no_pattern() {
     lab.run("errors").exits(0).never_says("shaped like");
 
     // Beside real gold, it can only speak against an entry.
-    let real = |at: usize| json!({"text": format!("{OWN_WORDS} {at} {}", "and so on ".repeat(9)), "spans": [{"value": OWN_WORDS, "label": "PERSON"}]});
+    let real = |at: usize| {
+        let text = format!("{OWN_WORDS} {at} {}", "and so on ".repeat(9));
+        json!({"text": text, "spans": [{"value": OWN_WORDS, "label": "PERSON"}]})
+    };
     lab.records("real.jsonl", (0..200).map(real));
     let both = lab.json(&format!("{run} --data real.jsonl --entry ./sound+./own"));
     assert_eq!(both["datasets"]["real"]["entries"]["own"]["meets"], "yes");
@@ -270,6 +273,8 @@ fn recommend_tries_json_decoded_and_the_choice_is_deployed_so() {
             .run("redact b.log --entry ./tool")
             .says(&broken.replace("41110000", "<NUMBER>"));
     }
+    lab.patterns("mail", r"EMAIL = '\w+@\w+'", "").write("c.log", r"{'a': 'x\nida@example'}");
+    lab.run("redact c.log --entry ./mail").says("{'a': 'x<EMAIL>'}");
     lab.run("redact a.log --entry ./tool --set tool.read_json=as_written").says(r#"x\n41110000"#);
 }
 

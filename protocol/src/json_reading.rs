@@ -9,14 +9,20 @@ use serde::{Deserialize, Serialize};
 use crate::document::Document;
 use crate::redaction::MOST_DEPTH;
 use crate::redaction::json::{Decoded, Lexer, Token, TokenKind};
+use crate::text::Text;
 
 /// The setting of an entry that holds a [`JsonReading`]. It is the host's, and no tool gets it.
 pub const READ_JSON: &str = "read_json";
 const LEAST_SHARE_WITH_JSON: f64 = 0.05;
 
-/// A path of Windows, such as `C:\Users\nadia`, or else escapes in a row.
+/// A path of Windows, such as `C:\Users\nadia`, one of Python's own escapes, or JSON's in a row.
 static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\b[A-Z]:\\[A-Z][\w\\]*|(\\u[0-9a-fA-F]{4}|\\[nrt"'/\\])+"#).expect("a fixed pattern")
+    let kinds = [
+        r"\b[A-Z]:\\[A-Z][\w\\]*",
+        r"\\x[[:xdigit:]]{2}|\\U000[[:xdigit:]]{5}",
+        r#"(\\u[[:xdigit:]]{4}|\\[nrt"'/\\])+"#,
+    ];
+    Regex::new(&kinds.join("|")).expect("a fixed pattern")
 });
 
 #[derive(
@@ -89,6 +95,13 @@ fn escapes(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 pub fn has_escapes(text: &str) -> bool {
     text.contains('\\') && escapes(text).next().is_some()
+}
+
+/// Where a find in the text as written should start, so as not to leave the backslash of an escape behind.
+pub fn start_of_escape(text: &Text, start: u32) -> u32 {
+    let may_be_in_one = text.around(start)[1].is_some_and(|next| "nrtuxU".contains(next));
+    let backslashes = text.slice(0, start).chars().rev().take_while(|&c| may_be_in_one && c == '\\');
+    start - backslashes.count() as u32
 }
 
 /// Whether enough of these documents hold JSON for a search to try each tool on it decoded.
@@ -194,7 +207,13 @@ impl Layer {
         {
             self.add(done..own.start, &written[done..own.start]);
             done = own.end;
-            self.add_string(written, own);
+            match written[own.clone()].strip_prefix("\\x").or(written[own.clone()].strip_prefix("\\U")) {
+                Some(digits) => {
+                    let meant = u32::from_str_radix(digits, 16).ok().and_then(char::from_u32);
+                    self.add(own, &meant.unwrap_or(char::REPLACEMENT_CHARACTER).to_string());
+                }
+                None => self.add_string(written, own),
+            }
             self.is_a_guess = true;
         }
         self.add(done..range.end, &written[done..range.end]);
@@ -238,6 +257,7 @@ mod tests {
             (r#"sent {"a":"x\ty","b":"cut sho"#, "sent \na: x\ty\nb:\n\"cut sho"),
             (r#"level=info msg="x\ny" user="ida""#, "level=info msg=\"x\ny\" user=\"ida\""),
             (r#"{"a":"card:\n4111, and the re"#, "a:\n\"card:\n4111, and the re"),
+            (r"'Tel:\xa0212 \U0001f600\xz'", "'Tel:\u{a0}212 😀\\xz'"),
             (r"{'n': 'it\'s\n4111'}", "{'n': 'it's\n4111'}"),
             (r#"body={\"n\":\"x\\n4111\"}"#, "body=\nn: x\n4111\n"),
             (r#"{"n":"bad \q\n4111\é\"#, "n:\n\"bad \\q\n4111\\é\\"),

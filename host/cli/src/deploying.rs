@@ -38,7 +38,7 @@ impl EntryFlags {
         study.experiment.entries = vec![entry];
         running.apply(&mut study);
         study.anchor(&std::env::current_dir()?);
-        Deployment::new(study, Switches { lang, language, long_documents, ..Switches::default() }, events)
+        Deployment::new(study, Switches { lang, language, long_documents }, events)
     }
 }
 

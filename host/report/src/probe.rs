@@ -17,6 +17,8 @@ use crate::policy::{plural, so_many};
 const TYPES_NAMED: usize = 5;
 /// Of one entry, beneath the tables of a run.
 const WEAKNESSES_IN_BRIEF: usize = 3;
+/// A type of which this share is missed in the plain case stands in an entry's first sentences.
+const OFTEN: f64 = 1.0 / 3.0;
 const ENTRIES_IN_THE_ANSWER: usize = 4;
 
 pub(crate) const CAVEAT: &str = "Planted values test the tool. They do not estimate how much it misses of your real ones, and nothing \
@@ -87,7 +89,7 @@ fn weakness(counts: &ProbeCounts, Weakness { variation, types }: &Weakness) -> S
     let is_plain = *variation == Variation::Plain;
     let of_type = |kind: &String| {
         let plain = Some(counts.of(kind, Variation::Plain)).filter(|_| !is_plain);
-        let plain = plain.map_or(String::new(), |own| format!(" (plain: {})", count(own.missed)));
+        let plain = plain.map_or(String::new(), |own| format!(" ({} when plain)", count(own.missed)));
         format!("{} {}{plain}", so_many(counts.of(kind, *variation)), values_of(kind))
     };
     let has_too_many = !is_plain && types.len() > TYPES_NAMED + 1;
@@ -104,13 +106,23 @@ fn summary(name: &str, row: &RowScores, Probe { counts, weaknesses, .. }: &Probe
         so_many(counts.sum(|_| true)),
         so_many(plain)
     );
+    let mut often =
+        Vec::from_iter(types(counts).into_iter().map(|kind| (kind, counts.of(kind, Variation::Plain))));
+    often.retain(|(_, own)| own.rate() >= OFTEN && !counts.has_too_few());
+    often.sort_by_key(|(_, own)| std::cmp::Reverse(own.missed));
+    if (1..=TYPES_NAMED).contains(&often.len()) {
+        words += &format!(
+            " Among those are {}.",
+            and(often.iter().map(|(kind, own)| format!("{} {}", so_many(*own), values_of(kind))))
+        );
+    }
     let failed: u64 = row.failures.values().sum();
     if failed > 0 {
         words += &format!(" It failed on {}, whose values count as missed.", number_of(failed, "document"));
     }
     if counts.has_too_few() {
         return format!(
-            "{words} With under {LEAST_VALUES} values in a cell, a weakness cannot be told from chance. Raise --values or, for a \
+            "{words} With under {LEAST_VALUES} values in a cell, most weaknesses cannot be told from chance. Raise --values or, for a \
              planted file, pass --part all --n all."
         );
     }

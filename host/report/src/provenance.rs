@@ -23,7 +23,8 @@ pub fn origin(facts: &DatasetFacts) -> String {
         sentences += &format!(" Documents that name no language were assumed to be in `{lang}`.");
     }
     if facts.planted {
-        sentences += " Its gold is planted. Over-masking counts the decoys and the words that carry the values, and not the text around them.";
+        sentences += " Its gold is planted. Over-masking counts the decoys and the words that carry the values, \
+                      and not the text around them.";
     }
     if !facts.labelling.is_empty() {
         sentences += &format!(" {}", facts.labelling.caveat());

@@ -2,6 +2,7 @@
 
 use leakmeter_data::DatasetFacts;
 use leakmeter_messages::wording::{count, joined};
+use leakmeter_protocol::json_reading::READ_JSON;
 use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::scores::headline_pairs;
 use leakmeter_protocol::tasks::Task;
@@ -142,7 +143,8 @@ pub(crate) fn version(facts: &EntryFacts) -> String {
         }
         (name, None) => name.clone(),
     };
-    let parts = [tool, model, facts.non_commercial.then(|| "not for commercial use".into())];
+    let reading = facts.config.get(READ_JSON).map(|own| format!("{READ_JSON} = {own}"));
+    let parts = [tool, model, reading, facts.non_commercial.then(|| "not for commercial use".into())];
     let parts = Vec::from_iter(parts.into_iter().flatten());
     if parts.is_empty() { "no version is stated".into() } else { joined(parts, ", ") }
 }

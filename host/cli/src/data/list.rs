@@ -39,8 +39,8 @@ pub fn run(json: bool) -> Result<()> {
         .map(Cell::from)
         .into()
     };
-    let hint = "`generated` is fresh synthetic prose, and `generated-machine` is logs, JSON and code. Use any with --data NAME, or a copy that you have with \
-         --data NAME=PATH.";
+    let hint = "`generated` is fresh synthetic prose, and `generated-machine` is logs, JSON and code. Use any with \
+         --data NAME, or a copy that you have with --data NAME=PATH.";
     console::print_blocks([
         table(
             "",

@@ -39,13 +39,13 @@ impl Piece {
             .between("\"", "\"")
     }
 
-    fn as_pair(self, key: &str) -> Self {
+    fn into_pair(self, key: &str) -> Self {
         let needs_quotes =
             [&self.before, &self.value, &self.after].iter().any(|text| text.contains([' ', '\n', '\t']));
         if needs_quotes { self.quoted() } else { self }.between(format!("{key}="), "")
     }
 
-    fn as_field(self, key: &str, colon: &str) -> Self {
+    fn into_field(self, key: &str, colon: &str) -> Self {
         self.quoted().between(format!("\"{key}\"{colon}"), "")
     }
 }
@@ -60,8 +60,8 @@ impl Subject {
         let value = Piece::bare(&self.value);
         match form {
             Form::Prose => self.in_sentence(value),
-            Form::Log => value.as_pair(&self.key),
-            Form::Json { colon, .. } => value.as_field(&self.key, colon).between("{", "}"),
+            Form::Log => value.into_pair(&self.key),
+            Form::Json { colon, .. } => value.into_field(&self.key, colon).between("{", "}"),
         }
     }
 
@@ -72,7 +72,7 @@ impl Subject {
         Some(match variation {
             Variation::Json => (
                 "payload",
-                bare.as_field(key, ":").between(format!("{{\"seq\":{number},"), ",\"status\":\"open\"}"),
+                bare.into_field(key, ":").between(format!("{{\"seq\":{number},"), ",\"status\":\"open\"}"),
             ),
             Variation::JsonEscape => {
                 ("note", bare.between(format!("{}:\n", key.replace('_', " ")), "\nthanks"))
@@ -111,7 +111,7 @@ impl Host {
         let has_a_place = placed.is_some();
         let (key, mut piece) = placed.unwrap_or((&subject.key, Piece::bare(&subject.value)));
         if variation == Variation::JsonEscape && !matches!(self.form, Form::Json { .. }) {
-            piece = piece.as_field(key, ":").between("{", "}");
+            piece = piece.into_field(key, ":").between("{", "}");
         }
         let apart = |piece: Piece, gap: &str| {
             let needs_a_gap = |next: Option<char>| next.is_some_and(|c| c != '\n' && !gap.contains(c));
@@ -126,11 +126,11 @@ impl Host {
                 };
                 let key = (0..).map(|more| key.to_owned() + &"_".repeat(more)).find(|key| !is_taken(key));
                 let comma = if is_first { String::new() } else { colon.replace(':', ",") };
-                piece.as_field(&key.unwrap_or_default(), colon).between(comma, "")
+                piece.into_field(&key.unwrap_or_default(), colon).between(comma, "")
             }
             (_, Variation::Table) => apart(piece, "\n"),
             (Form::Log, Variation::Json | Variation::JsonEscape) => apart(piece.between("payload=", ""), " "),
-            (Form::Log, _) => apart(piece.as_pair(key), " "),
+            (Form::Log, _) => apart(piece.into_pair(key), " "),
             (Form::Prose, Variation::Markdown) => apart(piece, " "),
             (Form::Prose, _) if has_a_place => apart(piece, "\n"),
             (Form::Prose, _) => apart(subject.in_sentence(piece), " "),

@@ -7,7 +7,7 @@ use leakmeter_data::Dataset;
 use leakmeter_protocol::chunks;
 use leakmeter_protocol::document::{Answer, Document, Span};
 use leakmeter_protocol::failures::Failure;
-use leakmeter_protocol::json_reading::{DecodedText, JsonReading};
+use leakmeter_protocol::json_reading::{DecodedText, JsonReading, start_of_escape};
 use leakmeter_protocol::tasks::detect::cleanup::in_bounds;
 use leakmeter_protocol::tasks::detect::leaks::visible_text;
 use leakmeter_protocol::tasks::detect::ranges::Ranges;
@@ -187,7 +187,12 @@ impl Cut {
             }
             let places = |span: &Span| {
                 let (start, end) = (span.start + offset, span.end + offset);
-                let Some((decoded, text)) = decoded else { return vec![(start, end)] };
+                let Some((decoded, text)) = decoded else {
+                    return vec![(
+                        if self.decoded.is_some() { start_of_escape(&whole, start) } else { start },
+                        end,
+                    )];
+                };
                 let written = decoded.written(text.slice(0, start).len()..text.slice(0, end).len());
                 Vec::from_iter(
                     written
