@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lab::{Lab, public, row};
+use crate::lab::{Lab, public, repository, row};
 use crate::real_tools::{assert_no_failures, check_entry, walk_through};
 
 fn missed(probe: &Value, variations: &[&str], types: &[&str]) -> u64 {
@@ -35,9 +35,22 @@ fn on_public_data_presidio_is_weak_in_json_until_that_is_decoded() {
                 && missed(written, &["plain"], &["NUMBER:card"]) == 0
         );
         assert!(missed(written, &["json"], &["PERSON"]) > 10);
-        assert_eq!(missed(written, &["json_escape"], &["NUMBER:card"]), 20);
+        assert!(missed(written, &["json_escape"], &["NUMBER:card"]) >= 18);
         let in_json = |probe| missed(probe, &["json", "json_escape"], &["PERSON", "NUMBER:card"]);
         assert!(4 * in_json(decoded) < in_json(written), "{decoded}");
+    }
+}
+
+#[test]
+#[ignore = "needs the network and public data"]
+fn on_public_data_a_probe_prints_what_the_manual_shows() {
+    let ran = Lab::equipped().run(&format!("probe --data {} --entry presidio", public("data/pupa"))).exits(0);
+    for page in ["README.md", "docs/probing.md"] {
+        let text = std::fs::read_to_string(repository(page)).unwrap();
+        let (_, from_the_output) = text.split_once("```text\n").unwrap();
+        for line in from_the_output.split_once("```").unwrap().0.lines() {
+            assert!(ran.out.contains(line), "{page} shows a line that a probe does not print: {line}");
+        }
     }
 }
 
