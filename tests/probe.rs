@@ -101,6 +101,11 @@ fn the_same_seed_plants_the_same_values_of_the_types_that_the_policy_hides() {
     let has_dates = |documents: &[Value]| documents.iter().any(|own| own["spans"][0]["label"] == "DATE");
     assert!(!has_dates(&first) && has_dates(&plant(&lab, "--values 2 --policy clinical")));
     assert_eq!(lab.run("data convert planted.jsonl").exits(0).out, lab.read("planted.jsonl"));
+    lab.records(
+        "bare.jsonl",
+        first.iter().map(|own| json!({"id": own["id"], "text": own["text"], "spans": own["spans"]})),
+    );
+    lab.run("data convert bare.jsonl").exits(2).says("lacks the field `leakmeter`");
     lab.run("data plant --values 1").exits(0).says("planted-1");
     lab.run("data plant planted.jsonl").exits(2).says("has planted values already");
     lab.run("data plant tickets.jsonl --values 0").exits(2).says("--values must be from 1");
@@ -169,6 +174,7 @@ fn no_text_of_the_user_or_of_a_planted_value_reaches_the_report_or_a_bundle() {
     assert!(all.contains("missed, by type and variation") && all.contains("do not estimate"));
     let write_up = lab.read("shared/bundle/COMPARISON.md");
     assert!(write_up.contains("In the plain case, it misses") && !write_up.contains("nearest"));
+    assert!(all.contains("It masks 0.0% of the unlabelled text. "));
     assert!(!all.contains("zebra") && !all.contains("slept"));
     assert!(planted.iter().all(|(value, _)| value.len() < 12 || !all.contains(value)));
 

@@ -9,6 +9,7 @@ use leakmeter_protocol::text::Text;
 
 use super::formats::{Identifier, Offsets, RawMention, RawRecord, RawSpan, ReadingNotes, SpanText};
 use super::offsets::{self, Misfit};
+use super::plant::ID_PREFIX;
 
 pub struct Gold {
     /// The first annotator's.
@@ -46,6 +47,17 @@ pub fn gold(
     ensure!(
         record.planted.iter().all(|own| own.start <= own.end && own.end <= indexed.len()),
         "{place}: the text is shorter than when its values were planted. Plant them again"
+    );
+    // Without that field, invented values would pass for real gold, and the text around them for ordinary text.
+    let has_its_id = record
+        .id
+        .as_deref()
+        .and_then(|id| id.strip_prefix(ID_PREFIX))
+        .is_some_and(|rest| rest.parse::<u32>().is_ok());
+    ensure!(
+        !(has_its_id && record.planted.is_empty() && !stored.is_empty()),
+        "{place}: the record has an id from `leakmeter data plant`, but lacks the field `leakmeter`, which says what is \
+         planted. Keep that field or, if this is real gold, give it other ids"
     );
     let mut spans = Vec::with_capacity(stored.len());
     let mut mentions = Vec::new();

@@ -268,7 +268,11 @@ pub(crate) fn section(results: Results) -> Section {
         }
         let in_short = |(entry, row, probe): (&String, &RowScores, &Probe)| {
             let worst = probe.weaknesses.first().map(|own| weakness(&probe.counts, own));
-            joined([summary(entry, row, probe)].into_iter().chain(worst), " ")
+            // Masking everything misses nothing.
+            let cost = probe
+                .own_text_masked
+                .map(|share| format!("It masks {}% of the unlabelled text.", percent(share)));
+            joined([summary(entry, row, probe)].into_iter().chain(cost).chain(worst), " ")
         };
         let mut blocks = vec![
             Block::Answer(probed(data).into_iter().take(ENTRIES_IN_THE_ANSWER).map(in_short).collect()),

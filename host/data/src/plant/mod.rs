@@ -30,6 +30,7 @@ use self::material::{Catalogue, PlantedType, Wording};
 use self::pieces::{Piece, Subject};
 use crate::generate::Random;
 
+pub const ID_PREFIX: &str = "planted-";
 /// So many documents of each language are enough to draw excerpts from.
 pub const MOST_HOSTS: usize = 2000;
 const USUAL_VALUES: usize = 20;
@@ -249,7 +250,8 @@ impl Planter<'_> {
     }
 
     fn add(&mut self, Draft { document, .. }: Draft, host: &Host) {
-        let (id, group) = (format!("planted-{}", self.documents.len() + 1), format!("round-{}", self.groups));
+        let (id, group) =
+            (format!("{ID_PREFIX}{}", self.documents.len() + 1), format!("round-{}", self.groups));
         self.documents.push(Document {
             id: id.into(),
             lang: host.lang.clone(),
