@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
+import analysis
 import engines
 import pipelines
 
@@ -13,18 +14,16 @@ from leakmeter_adapter import Span, serve
 analyzers: dict[str, Any] = {}
 
 
-def load(config: dict[str, Any]) -> Callable[[str, str | None], list[Span]]:
+def load(config: dict[str, Any]) -> Callable[[list[str], list[str | None]], list[list[Span]]]:
     for language, folder in pipelines.fetched().items():
         analyzers[language] = engines.build(language, folder, config.get("optional", []))
     threshold = config.get("threshold")
 
-    def detect(text: str, lang: str | None) -> list[Span]:
-        language = pipelines.language_for(lang, analyzers)
-        analyzer = analyzers[language]
+    def detect(texts: list[str], hints: list[str | None]) -> list[list[Span]]:
+        languages = [pipelines.language_for(hint, analyzers) for hint in hints]
         return [
-            Span(offset + hit.start, offset + hit.end, hit.entity_type, hit.score)
-            for offset, piece in pipelines.pieces(text, language)
-            for hit in analyzer.analyze(text=piece, language=language, score_threshold=threshold)
+            [Span(hit.start, hit.end, hit.entity_type, hit.score) for hit in hits]
+            for hits in analysis.analyze(analyzers, texts, languages, threshold)
         ]
 
     return detect
@@ -40,6 +39,7 @@ def labels() -> list[str]:
 
 serve(
     load,
+    batched=True,
     version=version("presidio-analyzer"),
     model_version=model_version,
     labels=labels,

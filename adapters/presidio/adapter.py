@@ -1,13 +1,14 @@
 """Presidio's analyzer, and for the rewrite task its anonymizer on the analyzer's findings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import analysis
 import presidio_analyzer
 import yaml
-from presidio_analyzer import AnalyzerEngine, RecognizerResult
+from presidio_analyzer import AnalyzerEngine
 from presidio_analyzer.nlp_engine import NlpEngineProvider
 from presidio_analyzer.recognizer_registry import RecognizerRegistryProvider
 
@@ -17,10 +18,6 @@ from leakmeter_adapter import Span, serve, settings
 DEFAULTS = Path(presidio_analyzer.__file__).parent / "conf"
 # English is the only language with a pack in that configuration, so hints are not used.
 LANGUAGE = "en"
-# spaCy refuses a million characters, and asks for about 1 GB of memory per 100,000.
-PIECE = 100_000
-# In characters. Larger batches take more memory, and are no quicker.
-BATCH = 8_000
 OPTIONAL = {"organizations", "countries"}
 
 Answer = list[Span] | str
@@ -56,50 +53,13 @@ def with_countries(nlp_engine: Any) -> Any:
     return registry
 
 
-def pieces(text: str) -> Iterator[tuple[int, str]]:
-    """The text in pieces that spaCy can hold, cut after a line or else a word, with offsets."""
-    start = 0
-    while len(text) - start > PIECE:
-        earliest, latest = start + PIECE // 2, start + PIECE
-        end = text.rfind("\n", earliest, latest) + 1 or text.rfind(" ", earliest, latest) + 1
-        yield start, text[start : end or latest]
-        start = end or latest
-    yield start, text[start:]
-
-
-def batches(texts: list[str]) -> Iterator[list[tuple[int, int, str]]]:
-    """Each piece after the number of its text and its offset."""
-    batch: list[tuple[int, int, str]] = []
-    size = 0
-    for number, text in enumerate(texts):
-        for offset, piece in pieces(text):
-            if batch and size + len(piece) > BATCH:
-                yield batch
-                batch, size = [], 0
-            batch.append((number, offset, piece))
-            size += len(piece)
-    yield batch
-
-
 def load(config: dict[str, Any]) -> Callable[[list[str], list[str | None]], Sequence[Answer]]:
     global engine
     engine = build(config.get("optional", []))
-    options = {"language": LANGUAGE, "score_threshold": config.get("threshold")}
 
     def analyze(texts: list[str]) -> list[list[Any]]:
-        """As BatchAnalyzerEngine does: spaCy reads many texts at once, and the rest each alone."""
-        found: list[list[Any]] = [[] for _ in texts]
-        for batch in batches(texts):
-            own = [piece for _, _, piece in batch]
-            read = engine.nlp_engine.process_batch(own, LANGUAGE, batch_size=len(own))
-            for (number, offset, piece), (_, artifacts) in zip(batch, read, strict=True):
-                found[number] += [
-                    RecognizerResult(
-                        hit.entity_type, offset + hit.start, offset + hit.end, hit.score
-                    )
-                    for hit in engine.analyze(text=piece, nlp_artifacts=artifacts, **options)
-                ]
-        return found
+        languages = [LANGUAGE] * len(texts)
+        return analysis.analyze({LANGUAGE: engine}, texts, languages, config.get("threshold"))
 
     if settings().task == "rewrite":
         from presidio_anonymizer import AnonymizerEngine

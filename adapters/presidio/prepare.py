@@ -85,7 +85,7 @@ def main() -> None:
                 return
     sys.exit(
         f"cannot fetch {NAME} {REVISION} ({'; '.join(causes)}). "
-        "Download and unpack it elsewhere, then pass --model presidio=DIR"
+        "Download and unpack it elsewhere, then pass --model ENTRY=DIR"
     )
 
 

@@ -12,18 +12,22 @@ from leakmeter_adapter import Span, serve
 loaded: dict[str, Any] = {}
 
 
-def detect(text: str, lang: str | None) -> list[Span]:
-    language = pipelines.language_for(lang, loaded)
-    return [
-        Span(offset + hit.start_char, offset + hit.end_char, hit.label_, text=hit.text)
-        for offset, piece in pipelines.pieces(text, language)
+def detect(texts: list[str], hints: list[str | None]) -> list[list[Span]]:
+    found: list[list[Span]] = [[] for _ in texts]
+    languages = [pipelines.language_for(hint, loaded) for hint in hints]
+    for language, batch in pipelines.batches(texts, languages):
         # The transformer pipeline raises an error on nothing but white space.
-        if piece.strip()
-        for hit in loaded[language](piece).ents
-    ]
+        pieces = [piece for piece in batch if piece.text.strip()]
+        read = loaded[language].pipe(piece.text for piece in pieces)
+        for (document, offset, _), parsed in zip(pieces, read, strict=True):
+            found[document] += [
+                Span(offset + hit.start_char, offset + hit.end_char, hit.label_, text=hit.text)
+                for hit in parsed.ents
+            ]
+    return found
 
 
-def load(config: dict[str, Any]) -> Callable[[str, str | None], list[Span]]:
+def load(config: dict[str, Any]) -> Callable[[list[str], list[str | None]], list[list[Span]]]:
     for language, folder in pipelines.fetched().items():
         loaded[language] = spacy.load(folder)
     return detect
@@ -35,6 +39,7 @@ def labels() -> list[str]:
 
 serve(
     load,
+    batched=True,
     version=version("spacy"),
     model_version=lambda: pipelines.versions(loaded.values()),
     labels=labels,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakmeter_adapter import settings
 
@@ -13,6 +13,14 @@ PIECE = 100_000
 JAPANESE_PIECE = 12_000
 # Where a piece may end, best first.
 BREAKS = ("\n", "。", " ")
+# In characters. Larger batches take more memory, and are no quicker.
+BATCH = 8_000
+
+
+class Piece(NamedTuple):
+    document: int
+    offset: int
+    text: str
 
 
 def fetched() -> dict[str, Path]:
@@ -47,6 +55,23 @@ def last_break(text: str, earliest: int, latest: int) -> int:
         if place >= 0:
             return place + 1
     return latest
+
+
+def batches(texts: list[str], languages: list[str]) -> Iterator[tuple[str, list[Piece]]]:
+    """The pieces of the texts, in batches of one language each."""
+    for language in dict.fromkeys(languages):
+        batch: list[Piece] = []
+        size = 0
+        for document, text in enumerate(texts):
+            if languages[document] != language:
+                continue
+            for offset, piece in pieces(text, language):
+                if batch and size + len(piece) > BATCH:
+                    yield language, batch
+                    batch, size = [], 0
+                batch.append(Piece(document, offset, piece))
+                size += len(piece)
+        yield language, batch
 
 
 def versions(pipelines: Iterable[Any]) -> str:

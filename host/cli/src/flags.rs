@@ -103,7 +103,7 @@ pub struct Flags {
     /// A study file, as `leakmeter init` writes. Flags override its keys
     #[arg(value_name = "STUDY.toml")]
     pub file: Option<PathBuf>,
-    /// A shipped study with fixed documents, such as core-1, in place of a file. Only your entries run
+    /// A shipped study with fixed documents, such as core-2, in place of a file. Only your entries run
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
     pub benchmark: Option<String>,
     /// A tool to compare; repeat it. A+B is their union. NEW=OLD gives one a second name, for other settings [default: the default entries]

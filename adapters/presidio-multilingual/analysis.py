@@ -1,0 +1,1 @@
+../presidio/analysis.py

@@ -1,0 +1,1 @@
+../presidio/prepare.py
