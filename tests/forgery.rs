@@ -33,7 +33,7 @@ fn set(lab: &Lab, file: &str, pointer: &str, value: Value) {
 }
 
 /// Lists every file that is there now, under its new hash.
-fn reseal(lab: &Lab) -> &Lab {
+pub fn reseal(lab: &Lab) -> &Lab {
     let root = lab.path("bundle");
     let mut files = serde_json::Map::new();
     for item in walkdir::WalkDir::new(&root).into_iter().flatten() {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::forgery::reseal;
 use crate::lab::Lab;
 
 fn study(lab: &Lab, hashes: [&str; 2]) {
@@ -37,15 +38,16 @@ fn the_write_up_has_blind_spots_and_what_fitting_gains_and_ranks_no_fitted_entry
     lab.run("publish run --out bundle").exits(0);
     let write_up = lab.read("bundle/COMPARISON.md");
     for wanted in [
-        "On cases, none meets it, and names is nearest: it misses 50.0%",
+        "- On cases, names misses 50.0% (",
+        "On that dataset they miss 0.0%, and are shown to keep the limits on cases.",
         "| names | **50.0** |",
         "- names: EMAIL, NUMBER\n",
         "- mail: NUMBER, PERSON\n",
-        "| cases | fitted | 50.0% | 0.0%",
+        "| fitted on cases | 0.0%",
     ] {
         assert!(write_up.contains(wanted), "{wanted} is not in {write_up}");
     }
-    assert!(!write_up.contains("\n| fitted") && !write_up.contains("| notes | fitted"));
+    assert_eq!(write_up.matches("\n| fitted").count(), 1);
 }
 
 #[test]
@@ -55,13 +57,17 @@ fn a_large_bundle_is_packed_and_still_verifies_and_joins() {
     lab.write("study.toml", "protocol = 3\nn = \"all\"\nresamples = 0\n[[data]]\npath = \"notes.jsonl\"\npublish = \"scores-and-ids\"");
     lab.json("run study.toml --entry ./names --entry ./mail --out run");
     lab.run("publish run --out bundle").exits(0);
-    for file in ["scores", "counts/notes", "predictions/notes"] {
-        assert!(lab.path(&format!("bundle/default/{file}.json.zst")).exists());
-        assert!(!lab.path(&format!("bundle/default/{file}.json")).exists());
+    for file in ["scores.json", "scores.csv", "counts/notes.json", "predictions/notes.json"] {
+        assert!(lab.path(&format!("bundle/default/{file}.zst")).exists());
+        assert!(!lab.path(&format!("bundle/default/{file}")).exists());
     }
     lab.run("verify bundle --data notes.jsonl").exits(0).says("predictions").says("bundle verifies");
     lab.run("rank bundle").exits(0).says("names");
     lab.run("diff run bundle --fail-on-regression").exits(0);
+    let (table, forged) = ("bundle/default/scores.csv.zst", zstd::encode_all(&b"entry\n"[..], 0).unwrap());
+    let true_table = std::fs::read(lab.path(table)).unwrap();
+    reseal(lab.write(table, forged)).run("verify bundle").exits(1).says("scores.csv.zst does not follow");
+    reseal(lab.write(table, true_table)).run("verify bundle").exits(0);
     lab.write("bundle/default/scores.json", lab.read("run/scores.json")).run("verify bundle").exits(1);
 }
 

@@ -29,7 +29,7 @@ pub fn is_for_reading(name: &str) -> bool {
 pub fn is_page(name: &str, tracks: &[Track]) -> bool {
     ["COMPARISON.md", "TABLES.md", "report.html"].contains(&name)
         || name.strip_prefix("charts/").is_some_and(|chart| chart.ends_with(".svg"))
-        || tracks.iter().any(|track| name == format!("{}/scores.csv", track.name()))
+        || tracks.iter().any(|track| crate::packing::plain(name) == format!("{}/scores.csv", track.name()))
 }
 
 /// Files that are lacking, and files other than pages that do not belong.

@@ -14,7 +14,10 @@ const ENDING: &str = ".zst";
 const LEVEL: i32 = 15;
 
 fn may_be_packed(name: &str) -> bool {
-    matches!(Vec::from_iter(name.split('/'))[..], [track, "scores.json"] | [track, "counts" | "predictions", _] if track != "locks")
+    match Vec::from_iter(name.split('/'))[..] {
+        [track, "scores.json" | "scores.csv"] | [track, "counts" | "predictions", _] => track != "locks",
+        _ => false,
+    }
 }
 
 pub fn packed(tree: Tree) -> Result<Tree> {
@@ -31,6 +34,10 @@ pub fn packed(tree: Tree) -> Result<Tree> {
 /// Where the file of this name lies. One that is missing has its plain name.
 pub fn located(folder: &Path, name: &str) -> PathBuf {
     Some(folder.join(name.to_owned() + ENDING)).filter(|packed| packed.exists()).unwrap_or(folder.join(name))
+}
+
+pub fn plain(name: &str) -> &str {
+    name.strip_suffix(ENDING).filter(|plain| may_be_packed(plain)).unwrap_or(name)
 }
 
 /// The name under which a bundle with these files holds this one.

@@ -31,7 +31,7 @@ use crate::folder::{self, CountedRun, HiddenFiles};
 use crate::formats::{BundleManifest, PredictionsFile};
 use crate::recomputed::{difference, following_from_totals};
 use crate::rescore::{Rescored, Rescorer};
-use crate::{MANIFEST, contents};
+use crate::{MANIFEST, contents, packing};
 
 /// No study may ask for more, and a bundle that claimed to would never finish verifying.
 const MOST_RESAMPLES: usize = 1_000_000;
@@ -405,8 +405,10 @@ impl Verification {
     fn check_pages(&mut self, folder: &Path, manifest: &BundleManifest) -> Result<()> {
         let drawn = crate::pages(&self.tracks, self.speed.as_ref())?;
         let listed = manifest.files.keys().filter(|name| contents::is_page(name, &manifest.tracks));
-        for name in BTreeSet::from_iter(listed.chain(drawn.keys())) {
-            if files::read(&folder.join(name)).ok().as_ref() != drawn.get(name) {
+        let wanted =
+            drawn.keys().map(|name| packing::listed(name.clone(), |own| manifest.files.contains_key(own)));
+        for name in BTreeSet::from_iter(listed.cloned().chain(wanted)) {
+            if files::read_unpacked(&folder.join(&name)).ok().as_ref() != drawn.get(packing::plain(&name)) {
                 self.faults.push(format!("{name} does not follow from the scores"));
             }
         }

@@ -25,7 +25,7 @@ pub use digests::{digest, hash_of, path_digest, tree_digest};
 pub use home::{Home, InUse};
 use leakmeter_protocol::text::sha256_hex;
 pub use removal::remove;
-pub use versioned::{Versioned, dense_json, ensure_readable, gzipped_json, json, read_json};
+pub use versioned::{Versioned, dense_json, ensure_readable, gzipped_json, json, read_json, read_unpacked};
 
 /// Contents by relative path.
 pub type Tree = BTreeMap<String, Vec<u8>>;

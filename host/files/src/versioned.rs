@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::upgrade::{self, History};
 
+const DAMAGED: &str = "the file is damaged, or leakmeter did not write it";
+
 /// A file whose `format` field says which version of its layout it has.
 pub trait Versioned: DeserializeOwned {
     const HISTORY: History = History::UNCHANGED;
@@ -55,25 +57,27 @@ pub fn gzipped_json(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(writer.into_inner().map_err(std::io::Error::from)?.finish()?)
 }
 
+/// A file whose name ends in `.gz` or `.zst` is unpacked, and any other is read as it is.
+pub fn read_unpacked(path: &Path) -> Result<Vec<u8>> {
+    // A stranger's bundle must not fill the memory. A file that is cut here reads as damaged.
+    const MOST_BYTES: u64 = 4 << 30;
+    let (stored, mut bytes) = (crate::read(path)?, Vec::new());
+    let unpacked = match path.extension().and_then(|ending| ending.to_str()) {
+        Some("gz") => GzDecoder::new(&stored[..]).read_to_end(&mut bytes),
+        Some("zst") => zstd::Decoder::new(&stored[..])?.take(MOST_BYTES).read_to_end(&mut bytes),
+        _ => return Ok(stored),
+    };
+    unpacked.map_err(|_| anyhow!("{}: {DAMAGED}", path.display()))?;
+    Ok(bytes)
+}
+
 /// Reads a file that this release or an earlier one wrote, as today's format.
 pub fn read_json<T: Versioned>(path: &Path) -> Result<T> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
-    const MOST_UNPACKED_BYTES: u64 = 4 << 30;
-    const DAMAGED: &str = "the file is damaged, or leakmeter did not write it";
-    let name = path.display();
-    let mut bytes = crate::read(path)?;
-    if let Some(ending) = path.extension().filter(|&ending| ending == "gz" || ending == "zst") {
-        let packed = std::mem::take(&mut bytes);
-        let unpacked = match ending == "gz" {
-            true => GzDecoder::new(&packed[..]).read_to_end(&mut bytes),
-            // A stranger's bundle must not fill the memory. A file that is cut here reads as damaged.
-            false => zstd::Decoder::new(&packed[..])?.take(MOST_UNPACKED_BYTES).read_to_end(&mut bytes),
-        };
-        unpacked.map_err(|_| anyhow!("{name}: {DAMAGED}"))?;
-    }
+    let (name, bytes) = (path.display(), read_unpacked(path)?);
     let damaged = |error: serde_json::Error| anyhow!("{name}:{}: {DAMAGED}", error.line().max(1));
     let Head { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
     ensure_readable(path, format, T::FORMAT)?;

@@ -85,8 +85,16 @@ pub(crate) fn its_values(policy: &Policy) -> &'static str {
 
 /// What it hides and what it keeps, for someone who reads a result or marks a text.
 pub fn what_it_hides(policy: &Policy) -> String {
-    let (taken_out, hidden): (Vec<&String>, Vec<&String>) =
-        policy.hide.iter().partition(|word| word.starts_with('-'));
+    what_it_hides_in(policy, true)
+}
+
+/// Only the user's own gold can have labels without a known type.
+fn what_it_hides_in(policy: &Policy, own_gold: bool) -> String {
+    let (taken_out, hidden): (Vec<&String>, Vec<&String>) = policy
+        .hide
+        .iter()
+        .filter(|word| own_gold || *word != UNKNOWN)
+        .partition(|word| word.starts_with('-'));
     let is_undone = |word: &&&String| {
         policy.hide.iter().rfind(|own| own.trim_start_matches('-') == word.trim_start_matches('-'))
             != Some(word)
@@ -114,9 +122,13 @@ pub fn what_it_hides(policy: &Policy) -> String {
 
 /// All that it asks.
 pub(crate) fn described(policy: &Policy) -> String {
+    described_for(policy, true)
+}
+
+pub(crate) fn described_for(policy: &Policy, own_gold: bool) -> String {
     let narrower = policy.max_miss.iter().filter(|(on, _)| *on != ALL);
     let narrower = narrower.map(|(on, &limit)| format!("{} of {} missed", round_rate(limit), plural(on)));
     let limits = [format!("{} missed", round_rate(policy.limit()))].into_iter().chain(narrower);
     let limits = and(limits.chain([format!("{} over-masking", round_rate(policy.max_overmask))]));
-    format!("{} It allows {limits}.", what_it_hides(policy))
+    format!("{} It allows {limits}.", what_it_hides_in(policy, own_gold))
 }

@@ -92,14 +92,14 @@ impl<'a> Answer<'a> {
         }
     }
 
+    pub fn has_own_text(self, datasets: &[OnData]) -> bool {
+        let mut facts = datasets.iter().filter_map(|own| self.results.account?.datasets.get(own.name));
+        facts.any(|facts| facts.origin == leakmeter_data::Origin::Own)
+    }
+
     fn next_step(self, scored: &[OnData], advised: Option<&String>) -> String {
         let named = || scored.iter().filter_map(OnData::named).map(|(_, own)| own);
-        let is_own_text = self.results.account.is_some_and(|account| {
-            scored
-                .iter()
-                .filter_map(|own| account.datasets.get(own.name))
-                .any(|facts| facts.origin == leakmeter_data::Origin::Own)
-        });
+        let is_own_text = self.has_own_text(scored);
         let step = match (self.results.account, advised) {
             _ if scored.is_empty() => {
                 "choose a policy that hides what this gold marks, as with --policy all."
