@@ -1,6 +1,7 @@
-//! `core-1` on its real files, and the published results.
+//! The benchmarks on their real files, and the published results.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufReader, Write};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -9,10 +10,10 @@ use crate::lab::{Lab, assert_near, public, repository, row};
 use crate::real_tools::walk_through;
 use crate::server::Server;
 
-/// The newest published bundle of `core-1`.
+/// The newest published bundle of `core-2`.
 fn published() -> PathBuf {
     let dated =
-        std::fs::read_dir(repository("results")).unwrap().map(|item| item.unwrap().path().join("core-1"));
+        std::fs::read_dir(repository("results")).unwrap().map(|item| item.unwrap().path().join("core-2"));
     dated.filter(|bundle| bundle.exists()).max().unwrap()
 }
 
@@ -39,41 +40,49 @@ fn github() -> Server {
 }
 
 #[test]
-fn the_published_benchmark_ranks_three_entries_everywhere_and_has_a_short_write_up() {
-    let read = |file: &str| std::fs::read_to_string(published().join(file)).unwrap();
-    assert!(read("COMPARISON.md").split_whitespace().count() < 2500);
+fn the_published_benchmark_is_small_has_a_short_write_up_and_ranks_no_fitted_entry() {
+    let write_up = std::fs::read_to_string(published().join("COMPARISON.md")).unwrap();
+    assert!(write_up.split_whitespace().count() < 1500);
+    // Its own version, and not that of the spaCy model in it.
+    assert!(write_up.contains("| presidio 2.2.366 |"));
+    let files = walkdir::WalkDir::new(published()).into_iter();
+    assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 25_000_000);
     for track in ["default", "tuned"] {
-        let scores: Value = serde_json::from_str(&read(&format!("{track}/scores.json"))).unwrap();
-        assert_eq!(scores["datasets"].as_object().unwrap().len(), 7);
+        let packed = File::open(published().join(track).join("scores.json.zst")).unwrap();
+        let scores: Value = serde_json::from_slice(&zstd::decode_all(packed).unwrap()).unwrap();
+        assert_eq!(scores["policy"]["name"], "identifiers");
+        assert_eq!(scores["datasets"].as_object().unwrap().len(), 8);
         for (name, data) in scores["datasets"].as_object().unwrap() {
-            let ranked = data["entries"].as_object().unwrap().values().filter(|row| !row["rank"].is_null());
-            assert!(ranked.count() >= 3 && !row(&scores, name, "privacy-filter")["rank"].is_null(), "{name}");
+            let ranked =
+                data["entries"].as_object().unwrap().iter().filter(|(_, row)| !row["rank"].is_null());
+            let ranked = Vec::from_iter(ranked.map(|(entry, _)| entry));
+            assert!(ranked.len() >= 3 && !ranked.iter().any(|entry| entry.starts_with("for-")), "{name}");
         }
     }
 }
 
-fn stored(path: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(published().join(path)).unwrap()).unwrap()
+/// From the default track of the bundle `results/2027-01-02/core-1` at commit 339f95b: each entry's `languages`, and
+/// under `datasets` the `ids`, and each entry's `predictions` and `counts`.
+fn core_1() -> Value {
+    let file = File::open(repository("tests/fixtures/core-1.json.gz")).unwrap();
+    serde_json::from_reader(BufReader::new(flate2::read::GzDecoder::new(file))).unwrap()
 }
 
 /// A server that gives the published predictions again, and the flags of an entry for each of their tools.
-fn replay(lab: &Lab) -> (Server, String) {
+fn replay(lab: &Lab, published: &Value) -> (Server, String) {
     let mut answers = std::collections::HashMap::new();
-    let account = stored("default/account.json");
-    for dataset in account["datasets"].as_object().unwrap().keys() {
+    for (dataset, data) in published["datasets"].as_object().unwrap() {
         let command = if dataset == "generated" {
             "data generate --lang ar,de,en,es,nl,zh".into()
         } else {
             format!("data convert {dataset}")
         };
         let records = lab.run(&command).exits(0).out;
-        let predictions = stored(&format!("default/predictions/{dataset}.json"));
         for record in records.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-            let Some(at) = predictions["ids"].as_array().unwrap().iter().position(|id| *id == record["id"])
-            else {
+            let Some(at) = data["ids"].as_array().unwrap().iter().position(|id| *id == record["id"]) else {
                 continue;
             };
-            for (entry, own) in predictions["entries"].as_object().unwrap() {
+            for (entry, own) in data["predictions"].as_object().unwrap() {
                 answers
                     .insert(json!({"entry": entry, "text": record["text"]}).to_string(), own[at].to_string());
             }
@@ -85,11 +94,12 @@ fn replay(lab: &Lab) -> (Server, String) {
         (200, answers.get(&key).map_or("[]", String::as_str).into())
     });
     let mut flags = String::new();
-    for (entry, facts) in account["entries"].as_object().unwrap() {
+    for (entry, languages) in published["languages"].as_object().unwrap() {
         let name = entry.replace('+', "-and-");
         let manifest = format!(
-            "name = {name:?}\nlanguages = {}\n[run]\nhttp = {{ entry = {entry:?}, text = \"{{text}}\" }}\n[endpoint]\nurl = {:?}\nversion = \"1\"",
-            facts["languages"], server.address
+            "name = {name:?}\nlanguages = {languages}\n[run]\nhttp = {{ entry = {entry:?}, text = \"{{text}}\" }}\n\
+             [endpoint]\nurl = {:?}\nversion = \"1\"",
+            server.address
         );
         lab.write(&format!("{name}/entry.toml"), manifest);
         flags += &format!(" --entry ./{name}");
@@ -99,11 +109,12 @@ fn replay(lab: &Lab) -> (Server, String) {
 
 #[test]
 #[ignore = "needs LEAKMETER_TEST_DATA"]
-fn the_published_predictions_give_the_known_misses_of_identifiers_and_under_all_their_published_counts_on_public_data()
+fn the_predictions_of_core_1_give_the_known_misses_of_identifiers_and_under_all_their_published_counts_on_public_data()
  {
     let server = github();
     let lab = Lab::new().with("LEAKMETER_GITHUB", &server.address);
-    let (_replaying, entries) = replay(&lab);
+    let published = core_1();
+    let (_replaying, entries) = replay(&lab, &published);
     let run = |flags: &str| lab.json(&format!("run --benchmark core-1 --resamples 0 {flags} {entries}"));
     let replayed = |scores: &Value, dataset: &str, entry: &str| {
         row(scores, dataset, &entry.replace('+', "-and-")).clone()
@@ -111,10 +122,10 @@ fn the_published_predictions_give_the_known_misses_of_identifiers_and_under_all_
 
     let under_all = run("");
     assert_eq!(under_all["policy"]["name"], "all");
-    for (dataset, data) in stored("default/scores.json")["datasets"].as_object().unwrap() {
-        for (entry, published) in data["entries"].as_object().unwrap() {
+    for (dataset, data) in published["datasets"].as_object().unwrap() {
+        for (entry, counts) in data["counts"].as_object().unwrap() {
             let again = replayed(&under_all, dataset, entry);
-            for (count, wanted) in published["counts"].as_object().unwrap() {
+            for (count, wanted) in counts.as_object().unwrap() {
                 assert_eq!(&again["counts"][count], wanted, "{dataset} {entry} {count}");
             }
         }

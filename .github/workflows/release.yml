@@ -35,7 +35,7 @@ jobs:
         run: >-
           docker run --rm --network none --volume "$PWD:/checkout:ro" quay.io/pypa/manylinux_2_28_x86_64 bash -ec
           'python3.11 -m venv /env && /env/bin/pip install --no-index /checkout/dist/leakmeter-*.whl &&
-          /env/bin/leakmeter verify /checkout/results/2027-01-02/core-1'
+          /env/bin/leakmeter verify /checkout/results/2027-01-04/core-2'
       - uses: actions/upload-artifact@v4
         with:
           name: dist
