@@ -51,6 +51,28 @@ fn the_write_up_has_blind_spots_and_what_fitting_gains_and_ranks_no_fitted_entry
 }
 
 #[test]
+fn the_write_up_says_when_the_nearest_entry_leads_on_numbers_and_leaves_the_names() {
+    let lab = Lab::new();
+    let case = |at: usize| {
+        let [one, other] = [100_000 + at, 200_000 + at].map(|number| format!("QX-{number}"));
+        let spans = [("Ove", "PERSON"), (&one, "NUMBER"), (&other, "NUMBER")];
+        let spans = spans.map(|(value, label)| json!({"value": value, "label": label}));
+        json!({"id": at, "text": format!("Ove filed {one} and {other} on a grey day"), "spans": spans})
+    };
+    lab.notes(60).records("cases.jsonl", (0..60).map(case));
+    lab.patterns("people", "PERSON = 'Ida|Ove'", "").patterns("codes", r"NUMBER = 'QX-\d+'", "");
+    study(&lab, ["", ""]);
+    lab.json("run study.toml --entry ./people --entry ./codes --out run");
+    lab.run("publish run --out bundle").exits(0);
+    let write_up = lab.read("bundle/COMPARISON.md");
+    let line = |start: &str| write_up.lines().find(|line| line.starts_with(start)).expect(&write_up);
+    assert!(
+        line("- On cases, codes misses 33.3%").contains("Of names it misses 100.0%, against people's 0.0%.")
+    );
+    assert!(!line("- On notes, people").contains("Of names"));
+}
+
+#[test]
 fn a_large_bundle_is_packed_and_still_verifies_and_joins() {
     let lab = Lab::new();
     lab.notes(9000).patterns("names", "PERSON = 'Ida'", "").patterns("mail", r"EMAIL = '\S+@\S+'", "");

@@ -9,7 +9,7 @@ use crate::model::{Cell, Section, percent, table};
 use crate::verdict::answer::Answer;
 use crate::verdict::on_data::OnData;
 
-const CAPTION: &str = "Each was fitted to one dataset's dev part, and scored on its test part";
+const CAPTION: &str = "Fitted on dev, scored on test";
 
 /// The datasets to which the entry was fitted, if that keeps it from a rank on all.
 pub(crate) fn fitted_on<'a>(results: Results<'a>, entry: &str) -> Vec<&'a String> {
@@ -76,6 +76,6 @@ pub(crate) fn section(answer: Answer) -> Section {
             Cell::measure(Percent, on.named().map(|(_, own)| own.counts.rate())),
         ]
     };
-    let head = ["entry", "missed", "over-masking", "missed unfitted"];
+    let head = ["entry", "missed", "over-masking", "nearest ranked"];
     Section::new("What fitting gains", [table(CAPTION, head, fitted(answer).into_iter().map(row))])
 }

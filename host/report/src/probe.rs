@@ -235,7 +235,11 @@ fn key(data: &DatasetScores) -> Block {
     let deepest = data.entries.values().take(1).filter_map(|row| row.by_position.last());
     let depth = deepest
         .map(|own| format!(" No value stands deeper than about {} characters.", count(own.from.max(1000))));
-    Block::Note([KEY.to_owned()].into_iter().chain(depth).collect())
+    let has_names =
+        probed(data).iter().flat_map(|(.., probe)| &probe.counts.cells).any(|cell| cell.kind == "PERSON");
+    let of_names =
+        has_names.then(|| " Names are planted in full, so a first name alone is not tried.".into());
+    Block::Note([KEY.to_owned()].into_iter().chain(depth).chain(of_names).collect())
 }
 
 /// What `probe` prints of one dataset. `examples` are by entry.

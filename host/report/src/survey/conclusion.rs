@@ -8,10 +8,9 @@ use leakmeter_protocol::ledger::Look;
 use leakmeter_protocol::measures::MeasureUnit::Percent;
 use leakmeter_protocol::scores::headline_pairs;
 use leakmeter_protocol::tally::Kind;
-use leakmeter_protocol::tracks::THRESHOLD;
-use leakmeter_runs::Member;
 use leakmeter_runs::requirements::CHOICE;
 
+use super::entries::by_type;
 use crate::model::{Block, Section, percent, shown};
 use crate::policy::{self, so_many};
 use crate::verdict::answer::Answer;
@@ -57,7 +56,26 @@ fn on_dataset(on: &OnData) -> String {
         on.assessed.verdict.unbeaten_controls.iter().filter_map(|name| on.assessed.controls.get(name));
     let control = unbeaten.min_by_key(|own| own.counts.missed);
     let control = control.map(|own| format!("A control misses {}%.", percent(own.counts.rate())));
-    joined([figures].into_iter().chain(outcome).chain(close_gaps(on, name)).chain(control), " ")
+    joined(
+        [figures]
+            .into_iter()
+            .chain(outcome)
+            .chain(weaker_on_names(on, name))
+            .chain(close_gaps(on, name))
+            .chain(control),
+        " ",
+    )
+}
+
+/// A lead that is won on other types must not hide that a ranked rival keeps the limit on names, and it does not.
+fn weaker_on_names(on: &OnData, name: &str) -> Option<String> {
+    let of_names = |entry: &str| by_type(on, entry).get("PERSON").map(|own| own.rate());
+    let ranked = on.assessed.entries.iter().filter(|(_, own)| own.place.is_some());
+    let rivals = ranked.filter_map(|(rival, _)| Some((rival, of_names(rival)?)));
+    let (rival, least) = rivals.min_by(|one, other| one.1.total_cmp(&other.1))?;
+    let own = of_names(name)?;
+    (least <= on.policy.limit() && own > on.policy.limit())
+        .then(|| format!("Of names it misses {}%, against {rival}'s {}%.", percent(own), percent(least)))
 }
 
 fn close_gaps(on: &OnData, name: &str) -> Option<String> {
@@ -81,17 +99,14 @@ fn combinations(answer: Answer) -> Vec<String> {
         let account = answer.results.account?;
         let facts = account.entries.get(name)?;
         let is_its_choice = |look: &Look| look.entry == CHOICE && look.fingerprint == facts.fingerprint;
-        let origin = if account.looks.iter().any(is_its_choice) { ", chosen on dev documents," } else { "" };
-        let combined = facts.combined.as_ref()?;
-        let member = |own: &Member| {
-            let tool = own.name.strip_prefix(&format!("{name}.")).unwrap_or(&own.name);
-            match own.facts.config.get(THRESHOLD) {
-                Some(threshold) => format!("{tool} (threshold {threshold})"),
-                None => tool.into(),
-            }
+        let origin = if account.looks.iter().any(is_its_choice) {
+            ", with settings and steps chosen on dev documents"
+        } else {
+            ""
         };
-        (!name.contains('+'))
-            .then(|| format!("{name}{origin} joins {}.", and(combined.members.iter().map(member))))
+        let prefix = format!("{name}.");
+        let members = facts.combined.as_ref()?.members.iter().map(|own| own.name.trim_start_matches(&prefix));
+        (!name.contains('+')).then(|| format!("{name} joins {}{origin}.", and(members)))
     };
     named(answer).into_iter().filter_map(described).collect()
 }

@@ -15,7 +15,7 @@ use crate::verdict::on_data::OnData;
 use crate::{fitting, policy, tables};
 
 const KEY: &str =
-    "Bold is named above. † has no rank there, mostly for masking too much. ‡ may have seen that data.";
+    "Bold is named above. † has no rank there, mostly for over-masking. ‡ may have seen that data.";
 
 pub(super) fn section(answer: Answer) -> Section {
     Section::new("What each entry misses", [misses(answer), Block::Note(KEY.into()), blind_spots(answer)])
@@ -45,7 +45,8 @@ fn misses(answer: Answer) -> Block {
     let datasets = answer.scored();
     let cell = |on: &OnData, name: &String, own: Option<&Assessed>| {
         let Some(own) = own else { return Cell::default() };
-        let may_have_seen = on.data.entries.get(name).is_some_and(|row| is_undeclared(&row.standing));
+        let may_have_seen =
+            on.data.entries.get(name).is_some_and(|row| row.is_excluded() || is_undeclared(&row.standing));
         let marks = [(own.unranked.is_some(), "†"), (may_have_seen, "‡")]
             .map(|(holds, mark)| if holds { mark } else { "" });
         let is_named = on.assessed.verdict.named() == Some(name);
@@ -59,10 +60,7 @@ fn misses(answer: Answer) -> Block {
     };
     let controls = datasets.iter().take(1).flat_map(|on| on.assessed.controls.keys());
     table(
-        format!(
-            "Per cent of the {} missed, in order of the mean",
-            policy::its_values(&answer.assessment.policy)
-        ),
+        format!("Per cent of {} missed, ordered by the mean", policy::its_values(&answer.assessment.policy)),
         ["entry"].into_iter().chain(datasets.iter().map(|on| on.name)),
         unfitted(answer)
             .into_iter()
@@ -71,20 +69,27 @@ fn misses(answer: Answer) -> Block {
     )
 }
 
+/// An entry's misses of each type and subtype that the policy hides.
+pub(super) fn by_type(on: &OnData, name: &str) -> BTreeMap<String, Missed> {
+    let sizes = Vec::from_iter(on.data.gold.iter().map(|own| own.values));
+    let counts = on.data.entries.get(name).and_then(|row| row.counts_by_class(&sizes, on.policy));
+    let mut sums = BTreeMap::<String, Missed>::new();
+    for (class, own) in on.data.gold.iter().map(|own| &own.class).zip(counts.unwrap_or_default()) {
+        if class.is_value() && on.policy.hides(class) && TYPES.contains(&class.kind.as_str()) {
+            let sum = sums.entry(class.narrowest_type()).or_default();
+            *sum = sum.plus(own);
+        }
+    }
+    sums
+}
+
 /// For each type that a dataset tests: on how many the entry misses over half of it, of how many that test it.
 fn blindness(datasets: &[OnData], name: &str) -> BTreeMap<String, Missed> {
     let mut all = BTreeMap::<String, Missed>::new();
     for on in datasets.iter().filter(|on| !on.assessed.is_planted) {
-        let sizes = Vec::from_iter(on.data.gold.iter().map(|own| own.values));
-        let counts = on.data.entries.get(name).and_then(|row| row.counts_by_class(&sizes, on.policy));
-        let mut by_type = BTreeMap::<String, Missed>::new();
-        for (class, own) in on.data.gold.iter().map(|own| &own.class).zip(counts.unwrap_or_default()) {
-            if class.is_value() && on.policy.hides(class) && TYPES.contains(&class.kind.as_str()) {
-                let sum = by_type.entry(class.narrowest_type()).or_default();
-                *sum = sum.plus(own);
-            }
-        }
-        for (kind, own) in by_type.into_iter().filter(|(_, own)| own.values >= VALUES_OF_A_BLIND_SPOT) {
+        for (kind, own) in
+            by_type(on, name).into_iter().filter(|(_, own)| own.values >= VALUES_OF_A_BLIND_SPOT)
+        {
             let sum = all.entry(kind).or_default();
             *sum = sum.plus(Missed { missed: (own.rate() > BLIND_ABOVE).into(), values: 1 });
         }

@@ -2,18 +2,18 @@
 
 mod conclusion;
 mod entries;
+mod limits;
 
 use std::collections::BTreeMap;
 
-use leakmeter_messages::wording::{and, count};
+use leakmeter_messages::wording::and;
 
 use crate::model::{Block, Section, percent};
 use crate::verdict::answer::Answer;
-use crate::verdict::on_data::{OnData, few};
-use crate::{fitting, policy, probe};
+use crate::verdict::on_data::OnData;
+use crate::{fitting, policy};
 
-/// A change below this share is left out of the words on tuning.
-const TELLING_CHANGE: f64 = 0.02;
+pub(crate) use limits::limits;
 
 /// `tuned` is the same study's other track.
 pub(crate) fn sections(answer: Answer, tuned: Option<Answer>) -> Vec<Section> {
@@ -64,58 +64,10 @@ fn under_another(own: Answer, other: Answer) -> String {
 }
 
 fn with_tuning(untuned: Answer, tuned: Answer) -> String {
-    let before = &untuned.assessment.verdict.order;
-    let changes = tuned.assessment.verdict.order.iter().filter_map(|own| {
-        let before = before.iter().find(|other| other.entry == own.entry)?.mean_miss_rate;
-        let words = format!("{} ({}% to {}%)", own.entry, percent(before), percent(own.mean_miss_rate));
-        ((before - own.mean_miss_rate).abs() >= TELLING_CHANGE).then_some(words)
-    });
-    let changes = match few(changes.collect()) {
-        none if none.is_empty() => {
-            format!("No entry's mean moves by {} points.", count(100.0 * TELLING_CHANGE))
-        }
-        some => format!("The mean moves for {some}."),
-    };
     let is_same =
         |(one, other): (&OnData, &OnData)| one.assessed.verdict.advised == other.assessed.verdict.advised;
     match untuned.scored().iter().zip(&tuned.scored()).all(is_same) {
-        true => format!("Tuning each tool within the over-masking limit changes no advice. {changes}"),
-        false => format!("With each tool's settings tuned: {} {changes}", tuned.opening()),
+        true => "Tuning each tool's settings changes no advice.".into(),
+        false => format!("With each tool's settings tuned: {}", tuned.opening()),
     }
-}
-
-/// What the datasets are, beyond their names. TABLES.md has the rest.
-pub(crate) fn limits(answer: Answer) -> Vec<String> {
-    let datasets = answer.results.account.into_iter().flat_map(|account| &account.datasets);
-    let mut limits =
-        vec!["Other tools may do better, and your own text may rank these otherwise.".to_owned()];
-    let (entries, scored) = (entries::unfitted(answer), answer.scored());
-    let reads_unclaimed = |name: &str| {
-        scored
-            .iter()
-            .filter_map(|on| on.data.entries.get(name))
-            .any(|row| !row.standing.unclaimed_languages.is_empty())
-    };
-    let so_many = entries.iter().filter(|name| reads_unclaimed(name)).count();
-    if so_many > 0 {
-        limits.push(format!(
-            "Of {} entries, {so_many} also read languages that they do not claim.",
-            entries.len()
-        ));
-    }
-    let generated = datasets.clone().filter(|(_, facts)| facts.origin == leakmeter_data::Origin::Generated);
-    let generated = and(generated.map(|(name, _)| name));
-    limits.extend(
-        (!generated.is_empty()).then(|| format!("The text of {generated} is from model-written templates.")),
-    );
-    limits.extend(datasets.clone().any(|(_, facts)| facts.planted).then(|| probe::CAVEAT.into()));
-    for (name, facts) in datasets {
-        let caveats = facts
-            .caveat
-            .clone()
-            .into_iter()
-            .chain((!facts.labelling.is_empty()).then(|| facts.labelling.caveat()));
-        limits.extend(caveats.map(|caveat| format!("{name}: {caveat}")));
-    }
-    limits
 }
