@@ -154,11 +154,11 @@ fn several_datasets_get_an_answer_for_each_kind_of_text_and_a_write_up_with_one_
     assert_says(
         &write_up,
         &[
-            "On short requests (mails), mail meets it: it misses 0.0% (0 of 159), at 0.0% over-masking.",
-            "On notes with years (notes), none meets it, and no-mail is nearest: it misses 20.0% (84 of 420)",
+            "On short requests (mails), mail misses 0.0% (0.0–2.1), in 0 of 159 records, and over-masks 0.0%. It meets the policy.",
+            "On notes with years (notes), no-mail misses 20.0% (18.5–26.0), in 84 of 84 records, and over-masks 0.0%. A control",
         ],
     );
-    assert_says(&write_up, &["## Versions and settings", "## What would change the verdict", "## Limits"]);
+    assert_says(&write_up, &["## What each entry misses", "## What would change the verdict", "## Limits"]);
 }
 
 #[test]

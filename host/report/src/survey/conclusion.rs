@@ -120,5 +120,5 @@ fn cost(answer: Answer) -> Option<String> {
         Some(format!("{name} {}", costs::hours(Some(cost)).text))
     };
     let each = and(named(answer).into_iter().filter_map(hours));
-    (!each.is_empty()).then(|| format!("CPU hours for a million documents like {}'s: {each}.", on.name))
+    (!each.is_empty()).then(|| format!("CPU hours per million documents of {}: {each}.", on.name))
 }
