@@ -48,6 +48,7 @@ fn the_write_up_has_blind_spots_and_what_fitting_gains_and_ranks_no_fitted_entry
         assert!(write_up.contains(wanted), "{wanted} is not in {write_up}");
     }
     assert_eq!(write_up.matches("\n| fitted").count(), 1);
+    assert!(!lab.read("bundle/TABLES.md").contains("has seen it"));
 }
 
 #[test]

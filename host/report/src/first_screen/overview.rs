@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use leakmeter_messages::wording::{count, joined, list};
 use leakmeter_protocol::assessment::{Assessed, Mean, Meets};
+use leakmeter_protocol::combination::FITTED;
 use leakmeter_protocol::measures::MeasureUnit::Percent;
 use leakmeter_protocol::ranking::INCOMPLETE;
 use leakmeter_protocol::verdict::is_undeclared;
@@ -23,6 +24,7 @@ const SPOTS_NAMED: usize = 2;
 pub fn obstacle(on: &OnData, name: &str, own: &Assessed) -> Option<&'static str> {
     let row = on.data.entries.get(name);
     Some(match own.unranked.as_deref()? {
+        FITTED => "fitted",
         _ if row.is_some_and(|row| row.is_excluded()) => "has seen it",
         _ if row.is_some_and(|row| row.standing.sweep.is_some()) => "in a sweep",
         INCOMPLETE => "fails often",
@@ -175,6 +177,11 @@ impl Overview {
             [tables::control(name), Cell::default(), Cell::default()].into_iter().chain(cells).collect()
         };
         let controls = datasets.iter().take(1).flat_map(|on| on.assessed.controls.keys());
+        let is_fitted = |mean: &&Mean| {
+            let mut assessed = datasets.iter().filter_map(|on| on.assessed.entries.get(&mean.entry));
+            assessed.all(|own| own.unranked.as_deref() == Some(FITTED))
+        };
+        let (fitted, others): (Vec<&Mean>, Vec<&Mean>) = order.iter().partition(is_fitted);
         let head = ["entry", "mean", "worst"]
             .into_iter()
             .chain(datasets.iter().map(|on| on.name))
@@ -182,7 +189,7 @@ impl Overview {
         Self {
             caption: "The share that is missed on each dataset. Entries with a rank on all come first, by their mean".into(),
             head: head.map(Into::into).collect(),
-            rows: order.iter().map(of_entry).chain(controls.map(of_control)).collect(),
+            rows: others.into_iter().chain(fitted).map(of_entry).chain(controls.map(of_control)).collect(),
         }
     }
 }
